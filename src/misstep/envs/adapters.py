@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from misstep.core.graph_map import GraphMap
+from misstep.core.logged_episode import LoggedEpisode
 from misstep.core.protocols import Map, Moves, Wording
 from misstep.core.scene import Scene
 from misstep.envs.scenes.wording import SceneWording
@@ -33,6 +34,8 @@ class Adapter(NamedTuple):
     """From a name, the settings, a place in a file and the record there. By default, that has a seed and actions."""
     read_actions: "Callable[[SceneWorld, Mapping[str, Any]], Moves] | None" = None
     """From the world of a record's seed, and the record. By default, they are a list of text."""
+    read_log: "Callable[[str, Settings, LoggedEpisode], Walk] | None" = None
+    """From a name, the settings and an episode in anyone's log."""
 
 
 @cache
