@@ -79,7 +79,7 @@ def report(
     page, figure_folder, table_folder, picture = (
         None if to is None else Path(to) for to in (out, figures, tables, image)
     )
-    _check_targets(page, figure_folder, table_folder, picture)
+    check_targets(page, figure_folder, table_folder, picture)
     if (picture is None) != (episode is None) or (step is not None and episode is None):
         raise InputError("a picture of an episode takes both --episode N and --image FILE, and perhaps --step.")
     check_choice("aggregation", aggregate, AGGREGATIONS)
@@ -110,7 +110,7 @@ def demo(*, out: PathLike = "misstep-demo", progress: bool = True) -> Demo:
     from misstep.api.running import run
 
     folder = Path(out)
-    _check_targets(folder / "report.html", folder)
+    check_targets(folder / "report.html", folder)
     agents, labels = list(DEMO_AGENTS.values()), list(DEMO_AGENTS)
     played = run(out=folder / "demo.db", agents=agents, label=labels, suite="paper", repeats=3, progress=progress)
     specs = [f"{label} is {spec}" for label, spec in DEMO_AGENTS.items() if label != spec]
@@ -192,7 +192,7 @@ def _label_and_name(text: str, labels: set[str]) -> tuple[str, str]:
     return label, text[len(label) + 1 :]
 
 
-def _check_targets(
+def check_targets(
     page: Path | None, figures: Path | None, tables: Path | None = None, image: Path | None = None
 ) -> None:
     if not (page or figures or tables or image):
