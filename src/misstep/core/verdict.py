@@ -33,6 +33,10 @@ class Verdict(NamedTuple):
         """What the error counts as: "exploration", "exploitation" or "both". None for a sound step."""
         return _KINDS[self.case] if self.error else None
 
+    def columns(self) -> dict[str, Any]:
+        """The verdict as columns of a step's row."""
+        return {**self._asdict(), "kind": self.kind, "why": self.why}
+
     @property
     def why(self) -> str:
         if not self.case:

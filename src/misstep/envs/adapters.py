@@ -9,6 +9,8 @@ from misstep.core.graph_map import GraphMap
 from misstep.core.logged_episode import LoggedEpisode
 from misstep.core.protocols import Map, Moves, Wording
 from misstep.core.scene import Scene
+from misstep.core.vocabulary import Vocabulary
+from misstep.envs.grid.vocabulary import VOCABULARY as GRID_VOCABULARY
 from misstep.envs.scenes.wording import SceneWording
 
 if TYPE_CHECKING:
@@ -36,6 +38,7 @@ class Adapter(NamedTuple):
     """From the world of a record's seed, and the record. By default, they are a list of text."""
     read_log: "Callable[[str, Settings, LoggedEpisode], Walk] | None" = None
     """From a name, the settings and an episode in anyone's log."""
+    vocabulary: Vocabulary = Vocabulary()
 
 
 @cache
@@ -43,6 +46,16 @@ def adapter_of(env: str) -> Adapter:
     """A user's own class, and scenes from a file, have the plain one."""
     family = env.partition(":")[0]
     return import_module(f"misstep.envs.{family}").ADAPTER if family in BUILT_IN else Adapter()
+
+
+@cache
+def vocabulary_of(env: str) -> Vocabulary:
+    """The words of the environment that a row's `env` names. A user's own class has plain words, under its name."""
+    if env == "grid":
+        return GRID_VOCABULARY
+    if is_users(env) and env != "scenes":
+        return Vocabulary(name=env.rpartition(":")[2].rpartition(".")[2])
+    return adapter_of(env).vocabulary
 
 
 def is_users(env: str) -> bool:

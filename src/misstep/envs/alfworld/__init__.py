@@ -1,7 +1,20 @@
 """ALFWorld's logs, read from their text alone."""
 
+from misstep.core.vocabulary import Vocabulary
 from misstep.envs.adapters import Adapter
 from misstep.envs.alfworld.logs import read_log
 from misstep.envs.alfworld.room_map import RoomMap
 
-ADAPTER = Adapter(new_map=RoomMap, read_walk=read_log)
+VOCABULARY = Vocabulary(
+    name="ALFWorld",
+    activity="The agent types commands to do a household chore in one room, such as putting a clean mug on a desk.",
+    place="receptacle",
+    places="receptacles",
+    unexplored="unsearched receptacle",
+    exploring="Exploring means going to a receptacle, such as a shelf or a drawer, or opening it for the first time.",
+    task="A task is the next part of the chore: taking the object, cleaning, heating or cooling it, or putting it down.",
+    never_found="never found the object",
+    not_returned="knew where the object was, but did not finish the chore",
+    unclear="found the object, but did not finish the chore",
+)
+ADAPTER = Adapter(new_map=RoomMap, read_walk=read_log, vocabulary=VOCABULARY)
