@@ -10,7 +10,7 @@ def command(*, out: str = "misstep-demo") -> None:
         The folder for the run file and the report.
     """
     from misstep.analysis.tally import tally
-    from misstep.api.reporting import DEMO_NOTE, demo
+    from misstep.api.demo import DEMO_NOTE, demo
     from misstep.cli.summary import print_summary
 
     run, page = demo(out=out)
