@@ -30,6 +30,11 @@ def entry_text(entry: Entry) -> str:
     return "-" if entry is None else f"{entry:,}" if isinstance(entry, int) else " ".join(printable(entry).split())
 
 
+def name_pieces(name: str) -> list[str]:
+    """The name, split where a line may end."""
+    return re.split(r"(?<=[ ,:/-])(?! )", name)
+
+
 def as_csv(sheet: Sheet, method: Mapping[str, Any]) -> str:
     """Numbers in full, with each interval and own count in columns of its own. `method` stands in for the caption."""
     measured = [

@@ -13,6 +13,9 @@ const element = (tag, attributes = {}, ...children) => filled(document.createEle
 const shape = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+/** Unlike a disabled button, this one keeps the focus. Its action must do nothing when it is not available. */
+const setAvailable = (button, available) => button.setAttribute("aria-disabled", !available);
+
 const whole = (number) => number.toLocaleString("en-US");
 
 const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;

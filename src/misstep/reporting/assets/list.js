@@ -69,7 +69,12 @@ function listRow(episode) {
   const opener = element("a", { href: linkTo(episode) }, episode.condition);
   cells[1].replaceChildren(opener);
   const row = element("tr", {}, ...cells);
-  row.addEventListener("click", (event) => event.target !== opener && opener.click());
+  row.addEventListener("click", (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    history.pushState({ fromList: true }, "", opener.href);
+    followAddress(event);
+  });
   return row;
 }
 
@@ -82,8 +87,8 @@ function drawList(wanted = 0) {
   byId("list-count").textContent = shown.length
     ? `${whole(start + 1)} to ${whole(start + shown.length)} of ${whole(chosen.length)}. Choose one to replay it.`
     : "No episode matches.";
-  byId("earlier-page").disabled = !page;
-  byId("later-page").disabled = start + PAGE_SIZE >= chosen.length;
+  setAvailable(byId("earlier-page"), page > 0);
+  setAvailable(byId("later-page"), start + PAGE_SIZE < chosen.length);
   for (const { header } of COLUMNS) header.removeAttribute("aria-sort");
   listing.column.header.setAttribute("aria-sort", listing.direction > 0 ? "ascending" : "descending");
 }

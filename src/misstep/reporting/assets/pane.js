@@ -12,7 +12,7 @@ function explanation(record, step) {
     if (states.some(([since, state]) => since === step && state === "achieved")) return [`Achieved ${name}.`];
     return states[0][0] === step ? [world.graph ? `Found ${name}.` : `Ready: ${name}.`] : [];
   });
-  if (wasted[step]) news.push(`The stretch that ends here wasted ${counted(wasted[step], "step")}.`);
+  if (wasted[step]) news.push(`It wasted ${counted(wasted[step], "step")} on the way here.`);
   if (step === record.moves.length) news.push(`The episode stops here: ${record.episode.outcome}.`);
   return news.length ? [...lines, news.join(" ")] : lines;
 }
@@ -40,10 +40,11 @@ class Pane {
     this.read = element("div", { class: "read" });
     this.talk = element("div", { class: "talk" });
     const { episode } = record;
-    const told = [this.verdict, element("div", { class: "timeline" }, this.scores, this.timeline), this.read];
+    const timeline = element("div", { class: "timeline" }, this.scores, this.timeline);
+    // What was said and read stands right under the verdict, where it needs no scrolling.
     const columns = record.talk || record.texts.length
-      ? [[this.map.node, this.tasks.node], [...told, this.talk]]
-      : [[this.map.node], [...told, this.tasks.node]];
+      ? [[this.map.node, timeline, this.tasks.node], [this.verdict, this.talk, this.read]]
+      : [[this.map.node], [this.verdict, timeline, this.tasks.node]];
     this.node = element(
       "article",
       { class: record.world.axes ? "pane" : "pane of-places" },
@@ -63,7 +64,7 @@ class Pane {
     this.verdict.dataset.kind = step ? record.judgements[step - 1].kind : "start";
     const lines = explanation(record, step).map((line) => element("p", {}, line));
     this.verdict.replaceChildren(element("strong", {}, headline(record, step)), ...lines);
-    const wasted = element("span", { class: "wasted" }, `Wasted in past stretches: ${whole(record.wastedBy[step])}`);
+    const wasted = element("span", { class: "wasted" }, `Steps wasted so far: ${whole(record.wastedBy[step])}`);
     this.scores.replaceChildren(`Stale score: ${step ? record.stale[step - 1] : 0}`, wasted);
     this.tasks.draw(step);
     this.read.replaceChildren(...reading(record, step));

@@ -18,16 +18,17 @@ function errorFrom(step, direction) {
 
 function show(step = view.step) {
   view.step = Math.max(0, Math.min(view.last, step));
+  byId("notice").textContent = "";
   byId("slider").value = view.step;
   byId("step-count").value = `Step ${whole(view.step)} of ${whole(view.last)}`;
-  byId("next-error").disabled = errorFrom(view.step, 1) === null;
-  byId("previous-error").disabled = errorFrom(view.step, -1) === null;
+  setAvailable(byId("next-error"), errorFrom(view.step, 1) !== null);
+  setAvailable(byId("previous-error"), errorFrom(view.step, -1) !== null);
   const mapHeight = Math.max(280, Math.min(innerWidth, innerHeight - (view.panes.length > 1 ? 440 : 270)));
   for (const pane of view.panes) pane.draw(view.step, view.last, byId("reveal").checked, mapHeight);
   // Browsers limit how often the address may change.
   view.addressTimer ??= setTimeout(() => {
     view.addressTimer = null;
-    if (dialog.open) history.replaceState(null, "", currentLink());
+    if (dialog.open) history.replaceState(history.state, "", currentLink());
   }, 320);
 }
 
@@ -64,7 +65,6 @@ async function openReplay(first, second, step) {
   byId("reveal-label").hidden = byId("reveal-key").hidden = byId("reveal").disabled = !records[0].world.hidden.length;
   if (byId("reveal").disabled) byId("reveal").checked = false;
   byId("slider").max = view.last;
-  byId("notice").textContent = "";
   byId("beside").replaceChildren(new Option("nothing", ""));
   for (const other of onSameWorld(first)) {
     const text = `${other.condition}, repeat ${other.repeat}: ${other.outcome}`;
@@ -117,7 +117,7 @@ async function followAddress(event) {
 }
 
 async function copyLink() {
-  history.replaceState(null, "", currentLink());
+  history.replaceState(history.state, "", currentLink());
   try {
     await navigator.clipboard.writeText(location.href);
     byId("notice").textContent = "Copied.";
@@ -173,7 +173,9 @@ addEventListener("keydown", (event) => {
 dialog.addEventListener("close", () => {
   if (dialog.open) return; // another link opened it again before this event came
   pause();
-  if (location.hash.includes("=")) history.replaceState(null, "", listLink());
+  // Opening a replay from the list added an entry to the history, so closing it takes that entry away.
+  if (history.state?.fromList) history.back();
+  else if (location.hash.includes("=")) history.replaceState(null, "", listLink());
 });
 addEventListener("resize", () => dialog.open && show());
 addEventListener("hashchange", followAddress);

@@ -23,6 +23,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
 from misstep.analysis.metrics import METRICS
 from misstep.reporting.colours import INK, MUTED, RULE, SERIES
+from misstep.reporting.table_formats import name_pieces
 from misstep.text import is_name
 
 T = TypeVar("T")
@@ -129,11 +130,6 @@ def labels(names: Iterable[object], width: int = 30, lines: int = 3) -> list[str
     short = [_fitted(str(name), width, lines) for name in names]
     uses = Counter(short)
     return [f"{name} #{number}" if uses[name] > 1 else name for number, name in enumerate(short, 1)]
-
-
-def name_pieces(name: str) -> list[str]:
-    """The name, split where a line may end."""
-    return re.split(r"(?<=[ ,:/-])(?! )", name)
 
 
 def _fitted(name: str, width: int, lines: int) -> str:

@@ -9,6 +9,7 @@ from misstep.reporting.maps.symbols import Layer, Lettering, Point, Points, Shap
 
 HEIGHT = 34
 GAP = 36
+_EXIT_HEAD, _MOVE_HEAD = 6, 11
 
 
 @cache
@@ -64,13 +65,22 @@ def route(width: int, dx: int, dy: int) -> Points:
 
 @cache
 def exit_line(width: int, dx: int, dy: int, colour: str, weight: float, layer: int) -> Symbol:
-    *points, tip = route(width, dx, dy)
-    size = 5.5 + 2 * weight
+    """Several lines can lie on one exit, so only the exit itself and the arrows of one step have a head."""
+    points = route(width, dx, dy)
+    if layer not in (Layer.EXIT, Layer.ARROW):
+        between_heads, _ = _cut_back(_cut_back(points, _EXIT_HEAD)[0][::-1], _EXIT_HEAD)
+        return Symbol(layer, (Shape(between_heads, None, colour, weight),))
+    shaft, arrowhead = _cut_back(points, _EXIT_HEAD if layer == Layer.EXIT else _MOVE_HEAD)
+    return Symbol(layer, (Shape(shaft, None, colour, weight), Shape(arrowhead, colour)))
+
+
+def _cut_back(line: Points, size: float) -> tuple[Points, Points]:
+    """The line as far as the neck of an arrowhead of this size, and that arrowhead."""
+    *points, tip = line
     while len(points) > 1 and hypot(tip[0] - points[-1][0], tip[1] - points[-1][1]) < size:
         points.pop()
     _, left, right = arrowhead = head(points[-1], tip, size)
-    neck = round((left[0] + right[0]) / 2, 1), round((left[1] + right[1]) / 2, 1)
-    return Symbol(layer, (Shape((*points, neck), None, colour, weight), Shape(arrowhead, colour)))
+    return (*points, (round((left[0] + right[0]) / 2, 1), round((left[1] + right[1]) / 2, 1))), arrowhead
 
 
 def error_spot(width: int, dx: int, dy: int, order: int) -> Point:
