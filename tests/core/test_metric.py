@@ -33,13 +33,15 @@ def check_against_slow_scorer(world, letters, rules):
     episode = ScoredEpisode(world, rules=rules)
     for letter, slow in zip(letters, expected, strict=True):
         episode.step(letter)
-        assert {**episode.verdict._asdict(), "targets": set(episode.verdict.targets)} == slow
+        assert {name: getattr(episode.verdict, name) for name in slow} | {
+            "targets": set(episode.verdict.targets)
+        } == slow
     assert episode.row()["success"] == success
 
     at_once = ScoredEpisode(world, rules=rules, chance=False)
     at_once.play(letters)
     assert at_once.row().items() <= episode.row().items()
-    assert not letters or at_once.verdict == episode.verdict
+    assert not letters or at_once.verdict[:12] == episode.verdict[:12]  # one did not judge the moves not made
 
 
 @settings(max_examples=400)
@@ -108,7 +110,7 @@ def test_the_rules_differ_on_progress_away_from_a_ready_goal():
         episode = ScoredEpisode(drawn("@GA.", G="A"), rules=rules)
         episode.play("RRR")
         rows[rules] = episode.row()["errors"], episode.verdict.kind
-        assert "away from the goal" in episode.verdict.why
+        assert ("no closer to the goal" in episode.verdict.why) == (rules == "released")
     assert rows == {"released": ("001", "exploitation"), "written": ("000", None)}
 
 

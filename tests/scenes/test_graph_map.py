@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+from itertools import pairwise
 
 import pytest
 
@@ -58,13 +59,14 @@ def test_the_sound_moves_are_those_that_a_plain_scorer_finds_no_error_in():
     for seed in range(600):
         episode = random_episode(random.Random(seed))
         scorer = misstep.SceneScorer(episode["goal"], episode["scenes"][0])
-        for scene in episode["scenes"][1:]:
-            if not scorer.ending:
-                scorer.step(scene)
+        failed = set()
+        for before, scene in pairwise(episode["scenes"]):
+            if not scorer.ending and scorer.step(scene).error and scene["place"] == before["place"]:
+                failed.add((scene["place"], scene["action"]))
         known = scorer.knowledge
         for action, far in () if scorer.ending else known.exits.get(known.position, {}).items():
             arrived = [task.name for task in known.ready if task.action is None and task.place in (None, far)]
-            if far is not None and far != known.position:
+            if far is not None and far != known.position and (known.position, action) not in failed:
                 scenes = [*episode["scenes"], {"action": action, "place": far, "achieved": arrived}]
                 _, errors, _ = plain_verdicts({**episode, "scenes": scenes}, "released")
                 assert (action in scorer.sound_moves()) == (errors[-1] == "0"), seed
@@ -101,6 +103,7 @@ def test_a_grid_told_as_scenes_has_the_same_chances_lapses_and_waste():
             "coverage",
             "failure_cause",
             "unreadable_replies",
+            "refused_commands",
             "terminated_reason",
         }
         assert {name: told[name] for name in same} == {name: row[name] for name in same}

@@ -48,7 +48,7 @@ class ScoredEpisode:
         self.rules = rules
         self._play = world.open(budget)
         self.observations = self._play.observations
-        self.scorer = Scorer(world.new_map(self.observations[0]), rules, chance)
+        self.scorer = Scorer(world.new_map(self.observations[0]), rules, chance, world.vocabulary)
         self._other_movers: dict[int, str] = {}
 
     @property
@@ -138,18 +138,32 @@ class ScoredEpisode:
             own = [mover == AGENT for mover in self.movers]
             own_marks, own_moves = bytearray(compress(marks, own)), list(compress(moves, own))
             chances = None if chances is None else list(compress(chances, own))
+        invalid, errors = totals.invalid_count(own_marks), totals.error_totals(own_marks)
+        stayed = bytes([marks[index] for index in scorer.stayed if index not in self._other_movers])
         row = {
             "world_id": self.world.id,
             "success": ending == endings.GOAL_ACTIVATED,
             "terminated_reason": ending,
-            "failure_cause": _CAUSES[ending] if ending in _CAUSES else self.knowledge.failure_cause(),
+            "failure_cause": self._failure_cause(ending),
             "steps": len(marks),
-            "invalid_actions": totals.invalid_count(own_marks),
+            "invalid_actions": invalid,
             "unreadable_replies": own_moves.count(self._play.no_move),
-            "coverage": self._play.coverage(len(self.knowledge.numbers)),
-            **totals.error_totals(own_marks),
+            "coverage": None if scorer.diverged_at else self._play.coverage(len(self.knowledge.numbers)),
+            **errors,
+            **totals.error_type_totals(own_marks, stayed, errors),
+            "refused_commands": totals.refused_commands(own_marks, self._play.unpack(own_moves)) if invalid else {},
+            "losing_move": self.observation.move if ending == endings.LOST else None,
+            "diverged_at": scorer.diverged_at,
         }
         if chances is not None and scorer.stretches:
-            stretches = (one for one in scorer.stretches.so_far() if one.last_step - 1 not in self._other_movers)
-            row |= totals.chance_totals(own_marks, chances) | totals.waste_totals(own_marks, stretches)
+            stretches = scorer.stretches.so_far()
+            own_stretches = (one for one in stretches if one.last_step - 1 not in self._other_movers)
+            row |= totals.chance_totals(own_marks, chances) | totals.waste_totals(own_marks, own_stretches)
+            whole = totals.waste_totals(marks, stretches) if self._other_movers else row
+            row |= {"episode_wasted_steps": whole["wasted_steps"], "episode_wasted_share": whole["wasted_share"]}
         return {**row, "rules": self.rules, "moves": moves, **totals.digit_strings(marks)}
+
+    def _failure_cause(self, ending: str) -> str | None:
+        if ending in _CAUSES:
+            return _CAUSES[ending]
+        return "unclear" if self.scorer.diverged_at else self.scorer.known.failure_cause()

@@ -66,7 +66,8 @@ class GraphMap(SceneKnowledge):
         elif scene.achieved and self._achieves_anew(scene):
             mark |= PROGRESS
         elif scene.place == here:
-            return mark if scene.neutral or scene.action in self.legal_moves else mark | INVALID
+            went_through = scene.action in self.legal_moves or (scene.lost and scene.action is not None)
+            return mark if scene.neutral or went_through else mark | INVALID
         if (mark & PROGRESS and case != 2) or self.goal in scene.achieved:
             return mark | GAIN
         return mark | GAIN if case and not untried and self._is_closer(here, scene.place) else mark

@@ -6,6 +6,8 @@ An observation is of the environment's own type. All have `step`, `position`, `g
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any, Protocol
 
+from misstep.core.vocabulary import Vocabulary
+
 Moves = Sequence[str | None]  # as they are stored: a letter each on the grid, and a list of actions elsewhere
 PAST_ANY_PLACE = 2**23  # above any place's number, to make one key of two
 NOWHERE = -1  # stands for the far side of a move that makes progress, which is never in the stale segment
@@ -43,6 +45,9 @@ class World(Protocol):
 
     @property
     def wording(self) -> "Wording": ...
+
+    @property
+    def vocabulary(self) -> Vocabulary: ...
 
     def budget(self, multiplier: float | None = None) -> int:
         """The steps allowed."""

@@ -52,6 +52,8 @@ class Scores(TypedDict):
     success: bool
     terminated_reason: str
     failure_cause: str | None
+    losing_move: str | None
+    diverged_at: int | None  # the first step that is not judged because a replay parted from its log
     steps: int
     invalid_actions: int
     unreadable_replies: int
@@ -72,6 +74,21 @@ class Scores(TypedDict):
     cases: str
     errors: str
     new_cells: str
+
+
+class ErrorTypes(TypedDict):
+    """Each count of errors, split in three, and the commands behind the errors. An unreadable reply is refused."""
+
+    exploration_refused_errors: int
+    exploration_stayed_errors: int
+    exploration_wrong_way_errors: int
+    exploitation_refused_errors: int
+    exploitation_stayed_errors: int
+    exploitation_wrong_way_errors: int
+    union_refused_errors: int
+    union_stayed_errors: int
+    union_wrong_way_errors: int
+    refused_commands: dict[str, int]  # with how often, the most repeated first
 
 
 class Chances(TypedDict):
@@ -100,6 +117,9 @@ class Waste(TypedDict):
     wasted_exploiting_steps: int
     mixed_stretches: int
     mixed_stretches_explored: int
+    # The fields above count the agent's own moves. These count an assistant's too, so they compare across assists.
+    episode_wasted_steps: int
+    episode_wasted_share: float | None
 
 
 class Usage(TypedDict):
@@ -114,14 +134,14 @@ class Usage(TypedDict):
     reasoning_dropped: int | None  # calls in which the provider left out, or refused, reasoning of earlier turns
 
 
-class EpisodeRow(Names, WorldColumns, FactorColumns, Scores, Chances, Waste, Usage):
+class EpisodeRow(Names, WorldColumns, FactorColumns, Scores, ErrorTypes, Chances, Waste, Usage):
     pass
 
 
 FIELDS = tuple(EpisodeRow.__annotations__)
 FACTORS = tuple(FactorColumns.__annotations__)
 USAGE = tuple(Usage.__annotations__)
-MEASURED = (*Scores.__annotations__, *Chances.__annotations__, *Waste.__annotations__)
+MEASURED = tuple(name for part in (Scores, ErrorTypes, Chances, Waste) for name in part.__annotations__)
 
 
 def setting_name(setting: Mapping[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """A scene is an observation in any environment but the grid: what the agent was shown after an action."""
 
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from misstep.errors import InputError, unknown
@@ -54,6 +54,11 @@ class Scene(NamedTuple):
         True if the episode ends here in failure.
     action
         What the agent did. Only a `SceneScorer` needs it.
+    explanation
+        What the action did, for the verdict's reason: a phrase that follows the action, such as "refunded the wrong
+        order". It changes no verdict.
+    diverged
+        True once a replay of a logged episode no longer matches its log. This step and all later ones are not judged.
 
     Examples
     --------
@@ -69,8 +74,10 @@ class Scene(NamedTuple):
     text: str = ""
     lost: bool = False
     view: Any = None  # JSON values, for an environment that brings its own map
-    # misstep fills these in when it plays.
     action: str | None = None  # None at the start, and after a reply that named no action
+    explanation: str = ""
+    diverged: bool = False
+    # misstep fills these in when it plays, and the action too.
     step: int = 0
     goal: str = ""
 
@@ -107,7 +114,7 @@ def checked_scene(given: object, action: str | None, step: int, goal: str) -> Sc
         _refuse_slips(fields)
     get = fields.get
     place, exits, links, ready, achieved = get("place"), get("exits"), get("links"), get("ready"), get("achieved")
-    text = get("text")
+    text, explanation = get("text"), get("explanation")
     return Scene(
         place if type(place) is str else _name(place, "place"),
         None if exits is None else _exits(exits),
@@ -119,9 +126,25 @@ def checked_scene(given: object, action: str | None, step: int, goal: str) -> Sc
         _switch(get("lost"), "lost"),
         get("view"),
         action,
+        explanation if type(explanation) is str else "",
+        get("diverged") is True,
         step,
         goal,
     )
+
+
+def diverged_scenes(last: Scene, steps: Sequence[tuple[str | None, str]], *, won: bool, lost: bool) -> list[Scene]:
+    """The scenes that follow `last` once a replay has parted from its log, from the log's actions and texts.
+
+    They are not judged, and the last of them carries the log's outcome.
+    """
+    scenes = [
+        Scene(last.place, text=text, action=action, diverged=True, step=step, goal=last.goal)
+        for step, (action, text) in enumerate(steps, last.step + 1)
+    ]
+    if scenes:
+        scenes[-1] = scenes[-1]._replace(achieved=(last.goal,) if won else (), lost=lost and not won)
+    return scenes
 
 
 def _refuse_slips(fields: Mapping[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """Counts and rates over the marks of an episode's steps."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 from math import fsum
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from misstep.core.marks import CASE_MASK, ERROR, INVALID, IS_JUDGED, NEW, PROGRESS, table
 from misstep.core.stretches import Stretch
 from misstep.core.verdict import EXPLOITATION_CASES, EXPLORATION_CASES, SKILL_CASES
+from misstep.core.vocabulary import ERROR_TYPES
 
 _CASE_DIGIT = table(lambda mark: ord("0") + (mark & CASE_MASK))
 _ERROR_DIGIT = table(lambda mark: ord("1" if mark & ERROR else "0"))
@@ -23,6 +25,11 @@ def _outcomes(cases: Sequence[int]) -> bytes:
 
 _OUTCOMES = {"exploration": _outcomes(EXPLORATION_CASES), "exploitation": _outcomes(EXPLOITATION_CASES)}
 _SKILL_OUTCOMES = {skill: _outcomes(cases) for skill, cases in SKILL_CASES.items()}
+_VALID_MARKS = bytes(mark for mark in range(256) if not mark & INVALID)
+_ERROR_TYPE_FIELDS = [
+    (f"{scope}_errors", reading, *(f"{scope}_{error_type}_errors" for error_type in ERROR_TYPES))
+    for scope, reading in (*_OUTCOMES.items(), ("union", _outcomes((1, 2, 3, 4))))
+]
 
 
 def rate(errors: float, steps: int) -> float | None:
@@ -54,6 +61,22 @@ def error_totals(marks: bytearray) -> dict[str, Any]:
     totals["union_error_rate"] = rate(wrong, judged)
     totals["unjudged_steps"] = len(marks) - judged
     return totals
+
+
+def error_type_totals(marks: bytearray, stayed: bytes, errors: Mapping[str, Any]) -> dict[str, int]:
+    """Splits each count of `errors` in three. `stayed` holds the marks of the errors in which the agent stayed put."""
+    refused = marks.translate(None, _VALID_MARKS)
+    totals = {}
+    for total, reading, refused_name, stayed_name, wrong_way_name in _ERROR_TYPE_FIELDS:
+        refused_count = totals[refused_name] = refused.translate(reading).count(_WRONG) if refused else 0
+        stayed_count = totals[stayed_name] = stayed.translate(reading).count(_WRONG) if stayed else 0
+        totals[wrong_way_name] = errors[total] - refused_count - stayed_count
+    return totals
+
+
+def refused_commands(marks: bytearray, moves: Iterable[str | None]) -> dict[str, int]:
+    """Each command that was refused, with how often, the most repeated first."""
+    return dict(Counter(filter(None, compress(moves, marks.translate(_IS_INVALID)))).most_common())
 
 
 def chance_totals(marks: bytearray, chances: Sequence[float]) -> dict[str, Any]:

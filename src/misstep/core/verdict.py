@@ -7,11 +7,26 @@ EXPLORATION_CASES = (1, 4)
 EXPLOITATION_CASES = (2, 3, 4)
 SKILL_CASES = {"exploration": (1,), "exploitation": (2, 3), "mixed": (4,)}  # these do not overlap
 _KINDS = {1: "exploration", 2: "exploitation", 3: "exploitation", 4: "both"}
-_AIMS = {1: "any {}", 2: "the goal", 3: "any ready task", 4: "any ready task or {}"}
 
 
 class Verdict(NamedTuple):
-    """The case and the targets are those before the move; c, e and n are those after it. Case 0 is not judged."""
+    """The judgement of one step.
+
+    Attributes
+    ----------
+    case, targets
+        What the agent could aim for before the move. A step in case 0 is not judged.
+    c, e, n
+        The parts of the stale score after the move.
+    error_type
+        "refused", "stayed" or "wrong_way" for an error, and otherwise None.
+    lost
+        Whether the step lost the game. That alone does not make it an error.
+    sound_moves
+        The moves on offer that were no error, or None if the moves not made were not judged.
+    why
+        What the agent did and how that was judged, in whole sentences.
+    """
 
     step: int
     case: int
@@ -23,6 +38,10 @@ class Verdict(NamedTuple):
     e: int
     n: int
     error: bool
+    error_type: str | None
+    lost: bool
+    sound_moves: list[str] | None
+    why: str
 
     @property
     def stale(self) -> int:
@@ -33,27 +52,11 @@ class Verdict(NamedTuple):
         """What the error counts as: "exploration", "exploitation" or "both". None for a sound step."""
         return _KINDS[self.case] if self.error else None
 
+    @property
+    def forced(self) -> bool:
+        """Whether the step was an error with no sound move on offer."""
+        return self.error and self.sound_moves == []
+
     def columns(self) -> dict[str, Any]:
         """The verdict as columns of a step's row."""
-        return {**self._asdict(), "kind": self.kind, "why": self.why}
-
-    @property
-    def why(self) -> str:
-        if not self.case:
-            return f"The step is not judged: {'it was neutral' if self.targets else 'no target was within reach'}."
-        # A map's own kind of set can bring its own words.
-        unexplored, news = getattr(self.targets, "words", ("unexplored place", "found something new"))
-        aim = _AIMS[self.case].format(unexplored)
-        if not self.valid:
-            return "The move was invalid, so it used a step and went nowhere."
-        if self.progress and not self.gain:
-            return "The move made progress, but away from the goal, which was ready."
-        if not self.gain:
-            return f"The move did not get closer to {aim}."
-        if self.progress:
-            return f"The move made progress: it {news} or achieved a task."
-        if self.error:
-            return f"The move got closer to one target, but over old ground: the stale score rose to {self.stale}."
-        if len(self.targets) == 1:
-            return "The move got closer to the only target."
-        return "The move got closer to a target, and did not raise the stale score."
+        return {**self._asdict(), "kind": self.kind, "forced": self.forced}

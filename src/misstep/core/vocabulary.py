@@ -35,6 +35,8 @@ class Vocabulary(NamedTuple):
         One thing that is left to explore, as it follows "any" or "an".
     exploring, task
         A whole sentence on what exploring means there, and one on what a task is.
+    refused
+        What happens to an invalid move, as a phrase that follows the move's name.
     never_found, not_returned, unclear, lost
         The causes of failure, each as a phrase that follows "the agent".
     """
@@ -46,9 +48,10 @@ class Vocabulary(NamedTuple):
     unexplored: str = "unexplored place"
     exploring: str = "Exploring means going to a new place, or trying an exit for the first time."
     task: str = "A task is something that the agent has to do, and it is ready once the agent knows that it can do it."
+    refused: str = "was refused"
     never_found: str = "never found something that it needed"
     not_returned: str = "knew what to do next, but did not do it"
-    unclear: str = "stopped with both tasks to do and places to explore"
+    unclear: str = "failed with no single clear cause"
     lost: str = ENDINGS[endings.LOST]
 
     @property

@@ -12,9 +12,8 @@ VOCABULARY = Vocabulary(
     places="receptacles",
     unexplored="unsearched receptacle",
     exploring="Exploring means going to a receptacle, such as a shelf or a drawer, or opening it for the first time.",
-    task="A task is the next part of the chore: taking the object, cleaning, heating or cooling it, or putting it down.",
+    task="A task is the next part of the chore: to take the object, to clean, heat or cool it, or to deliver it.",
     never_found="never found the object",
-    not_returned="knew where the object was, but did not finish the chore",
-    unclear="found the object, but did not finish the chore",
+    not_returned="found the object, but did not finish the chore",
 )
 ADAPTER = Adapter(new_map=RoomMap, read_walk=read_log, vocabulary=VOCABULARY)

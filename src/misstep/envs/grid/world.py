@@ -8,11 +8,13 @@ from misstep.core import tasks as task_graphs
 from misstep.core.budget import steps_allowed
 from misstep.core.digest import digest
 from misstep.core.tasks import NO_NEEDS, Needs
+from misstep.core.vocabulary import Vocabulary
 from misstep.envs.grid.grid import Cell, Grid
 from misstep.envs.grid.grid_map import GridMap
 from misstep.envs.grid.naming import naming_of
 from misstep.envs.grid.observation import Observation
 from misstep.envs.grid.play import GridPlay
+from misstep.envs.grid.vocabulary import VOCABULARY
 from misstep.envs.grid.wording import GRID_WORDING, GridWording
 from misstep.errors import InputError
 from misstep.limits import check_grid_size
@@ -60,6 +62,10 @@ class World:
     @property
     def wording(self) -> GridWording:
         return GRID_WORDING
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return VOCABULARY
 
     def open(self, budget: int | None) -> GridPlay:
         return GridPlay(self, budget)

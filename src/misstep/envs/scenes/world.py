@@ -10,7 +10,8 @@ from misstep.core.digest import digest
 from misstep.core.protocols import Map, Wording
 from misstep.core.scene import Scene
 from misstep.core.scene_play import Recording, ScenePlay
-from misstep.envs.adapters import adapter_of
+from misstep.core.vocabulary import Vocabulary
+from misstep.envs.adapters import adapter_of, vocabulary_of
 from misstep.envs.scenes.live import Environment, LiveScenes
 from misstep.errors import InputError
 
@@ -50,6 +51,10 @@ class SceneWorld:
     def wording(self) -> Wording:
         adapter = adapter_of(self.env)
         return adapter.wording(self.rules, adapter.new_map)
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return vocabulary_of(self.env)
 
     def budget(self, multiplier: float | None = None) -> int:
         if (size := self.size or self.default_budget) is None:
