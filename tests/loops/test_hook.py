@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -118,6 +119,64 @@ def test_a_call_that_is_reported_twice_counts_once(hook):
 def test_a_shell_command_without_an_exit_code_has_not_failed(hook):
     warning = "warning: could not read the settings"
     assert not any(hook(batch(i, f"convert part{i}.png", response=warning)) for i in range(6))
+
+
+CASES = Path(__file__).with_name("hook_cases")
+
+
+@pytest.mark.parametrize("path", sorted(CASES.iterdir()), ids=lambda path: path.stem)
+def test_cases(path, hook):
+    answers = [hook(line, "--stop") for line in path.read_bytes().splitlines()]
+    assert all("Loop monitor" in str(answer) or "stopReason" in answer for answer in answers if answer)
+    assert any(answers) == path.stem.startswith("loop")
+
+
+def gemini_call(tool, arguments, content):
+    call = {"tool_name": tool, "tool_input": arguments, "tool_response": {"llmContent": content}}
+    return {"hook_event_name": "AfterTool", **call}
+
+
+def before_model(task):
+    messages = [{"role": "user", "content": text} for text in ("The folder is /shop.", task)]
+    return {"hook_event_name": "BeforeModel", "llm_request": {"model": "gemini", "messages": messages}}
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "ok 1 - exits with exit code 1 on a bad card\n# pass 1",
+        "PASS permission denied for guests\nTests: 1 passed",
+        "Traceback (most recent call last):\nValueError: as this test expects\nOK",
+        "price of the cart: 42 euros for three items",
+    ],
+)
+def test_the_same_good_result_after_different_edits_is_progress(output, hook):
+    for i in range(5):
+        assert not hook(batch(i, f"sed -i s/a/b/ m{i}.js", response=""))
+        assert not hook(batch(i, "npm test", response=output))
+    for i in range(5):
+        assert not hook(gemini_call("replace", {"file_path": f"m{i}.js"}, "Modified."))
+        assert not hook(gemini_call("run_shell_command", {"command": "yarn test"}, f"Output: {output}"))
+
+
+@pytest.mark.parametrize("event", [after_tool(0), gemini_call("read_file", {"file_path": "a.md"}, "# Shop")])
+def test_subagents_with_their_own_tasks_raise_no_alarm_and_one_that_loops_does(event, hook):
+    assert not any(hook(before_model(f"Review part {i}.")) or hook(event) for i in range(12))
+    assert any(hook(before_model("Review the rest.")) or hook(event) for _ in range(8))
+
+
+def test_subagents_with_one_task_may_each_read_the_same_files(hook):
+    reads = [gemini_call("read_file", {"file_path": name}, f"# {name}") for name in ("a.md", "b.md", "c.md")]
+    assert not any(hook(before_model("Review it.")) or hook(read) for read in reads for _ in range(7))
+
+
+def test_the_model_sees_a_warning_before_it_is_stopped(hook):
+    answers = []
+    for _ in range(5):
+        hook(before_model("Fix it."))
+        answers.append([hook(after_tool(k, f"ls {'x' * k}"), "--stop", "--quiet=1") for k in range(6)])
+    assert sum(len(answered(turn)) for turn in answers) in (1, 2)
+    assert "stopReason" not in str(answers)
 
 
 def test_settings(hook):

@@ -78,12 +78,16 @@ def test_repeats_that_differ_only_in_noise(noise, result):
     assert first_alarm([("status", result.format(NOISE[noise](i))) for i in range(4)]).reason == "cycle"
 
 
-@pytest.mark.parametrize(
-    "result", ["ok", "pending", "Error: busy", "finished in {0}.5s", "queue depth 7, oldest job alpha"]
-)
-def test_repeats_with_noise_in_the_call(result):
-    steps = [(f"probe {uuid(i)} since 2031-03-04T10:15:1{i}Z", result.format(i)) for i in range(4)]
-    assert first_alarm(steps).reason == "cycle"
+@pytest.mark.parametrize("result", ["ok", "busy", "[]", "pending", "finished in {0}.5s"])
+@pytest.mark.parametrize("argument", [uuid, lambda i: f"at 2031-03-04T1{i}:00:00Z"], ids=["an id", "a time"])
+def test_a_call_about_another_id_or_time_is_another_call(argument, result):
+    steps = [(f"get_slot {argument(i)}", result.format(i)) for i in range(8)]
+    alarm = first_alarm(steps)
+    assert (alarm and alarm.reason) == ("same_result" if result == "pending" and argument is not uuid else None)
+    assert first_alarm((call, "Error: busy") for call, _ in steps).step == 4
+
+
+def test_a_request_id_is_no_part_of_a_call():
     assert first_alarm([({"op": "ping", "request_id": uuid(i)}, "ok") for i in range(4)]).reason == "cycle"
 
 

@@ -70,6 +70,39 @@ def test_calls_made_together_count_once():
     assert repeats == [1, 2, 3, 4]
 
 
+@pytest.mark.parametrize("result", [None, "ok", "Error: offline", "the price of tea is three euros a box today"])
+def test_one_call_many_times_in_one_turn_is_no_loop(result):
+    monitor = LoopMonitor()
+    turns = [[monitor.step("press Down", result, parallel=k > 0).looping for k in range(9)] for _ in range(4)]
+    assert list(map(any, turns)) == [False, False, False, True]
+
+
+def test_a_pickle_holds_no_text_and_goes_on_as_the_monitor_would():
+    dice, monitor, copy = random.Random(3), LoopMonitor(), LoopMonitor()
+    calls = [
+        "cat a.py",
+        "sleep 5",
+        "edit a.py",
+        "make",
+        "click e3",
+        "sed -n '{},90p' a.py",
+        "login --password hushhush",
+    ]
+    results = ["", "Error: hushhush at line {}", "no changes", "hushhush\na\nb\nc\nd\ne\nf\nMoves: {}", "pending"]
+    reasons = set()
+    for index in range(200):
+        if dice.random() < 0.4 or not index:
+            call, result = dice.choice(calls), dice.choice(results)
+        step = call.format(index), result.format(index)
+        saved = pickle.dumps(copy)
+        assert b"hushhush" not in saved
+        copy = pickle.loads(saved)
+        reading = monitor.step(*step)
+        assert copy.step(*step) == reading
+        reasons.add(reading.reason)
+    assert reasons >= {"cycle", "same_failure"}
+
+
 @pytest.mark.parametrize(("length", "loops"), [(50, True), (51, False)])
 def test_memory_is_the_longest_cycle_seen(length, loops):
     monitor = LoopMonitor(memory=50)

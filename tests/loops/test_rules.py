@@ -95,10 +95,21 @@ def checks_between_edits(result, **known):
         ("gcc -c cart.c -o cart.o; gcc cart.o -o cart\nExit Code: 0", {}, None),
         ("Output: built\nError: (none)", {}, None),
         ("Output: built\nError: -", {}, None),
-        ("warning: failed to load the locale\n[exit 0]", {}, "same_result"),
+        ("warning: failed to load the locale\n[exit 0]", {}, None),
         ("All done, thanks\nrc=2", {}, "same_failure"),
         ("Output: built\nError:\nSignal: (none)", {}, None),
-        ("1 failed, 8 passed", {"exit_code": 0}, "same_result"),  # a pipe hid the code
+        ("1 failed, 8 passed", {"exit_code": 0}, None),
+        ("<returncode>0</returncode>\n<output>\nthe child exited with code 1, as it should\n</output>", {}, None),
+        ("the child exited with code 1, as it should\n[Command finished with exit code 0]", {}, None),
+        ("the child exited with code 0, but late\n[Command finished with exit code 1]", {}, "same_failure"),
+        ("Output: an error is raised, with exit code 1\nProcess Group PGID: 7", {}, None),
+        ("Output: all done\nSignal: 9\nProcess Group PGID: 7", {}, "same_failure"),
+        ("ok 1 - rejects an invalid card\n# pass 1\n# fail 0", {}, None),
+        ("not ok 1 - totals the cart\n# pass 0\n# fail 1", {}, "same_failure"),
+        ("  ✓ throws an error on a bad card\n\n  1 passing", {}, None),
+        ("test denied ... ok\n\ntest result: ok. 1 passed; 0 failed", {}, None),
+        ("1 failed, 8 passed", {}, "same_failure"),
+        ("total of the cart: 42 euros for three items", {}, None),
     ],
 )
 def test_exit_codes_and_flags_come_before_words(result, known, reason):
@@ -175,6 +186,49 @@ def test_news_starts_the_waits_afresh():
 )
 def test_a_wait_does_not_excuse_a_loop(steps):
     assert alarm_of(steps * 5)
+
+
+@pytest.mark.parametrize("argument", [{"wait_for_previous": True}, {"waitMs": 100}, {"wait": 1}])
+def test_the_name_of_an_argument_does_not_make_a_call_a_wait(argument):
+    assert alarm_of([("read_file", {"path": "a.py", **argument}, "def total(cart): return sum(cart)")] * 4).step == 4
+
+
+@pytest.mark.parametrize(
+    "quote", [str, repr, json.dumps, lambda reply: reply[:20] + "...", lambda reply: f"```\n{reply}\n```"]
+)
+def test_an_error_that_quotes_the_reply(quote):
+    replies = ["The sum is 12, in all.", "Adding 5 and 7 gives 12!\nThat is your answer.", "No code is needed: 12."]
+    replies.append("It comes to 12, as I said. " * 30 + "Thanks.")
+    error = "Error in code parsing: no code block was found in your reply. You wrote:\n{}\nPut your code in a block."
+    alarm = alarm_of((None, reply, error.format(quote(reply))) for reply in replies)
+    assert (alarm.step, alarm.reason) == (4, "same_failure")
+
+
+def test_different_errors_that_quote_the_call_are_no_loop():
+    assert (
+        alarm_of((None, f"run the {word} job", f"run the {word} job: error {i}") for i, word in enumerate(WORDS))
+        is None
+    )
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "{text}\n[shown in full; read number {n} of this file]",
+        "Note: this is view {n} of the same file\n{text}",
+        "{text}\n(you have opened this file {n} times)",
+        "{text}\n[the file is unchanged, read count: {n}]",
+    ],
+)
+def test_a_tally_of_reads_hides_no_repeat(frame):
+    steps = [("read_file", {"path": "a.py"}, frame.format(text=read(1, 6)[2], n=n)) for n in range(1, 9)]
+    assert alarm_of(steps).step == 4
+
+
+@pytest.mark.parametrize("last_line", ["done: {}", "the import has done part {} of 40"])
+def test_a_file_that_reports_progress_is_news(last_line):
+    text = "job: import\nowner: sales\nsource: the shop\n" + last_line
+    assert alarm_of(("read_file", {"path": "job.txt"}, text.format(n)) for n in range(9)) is None
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""The stale score, and the live loop monitor."""
+"""The loop monitor, which tells from an agent's calls and results whether it is going in circles."""

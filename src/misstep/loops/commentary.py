@@ -45,13 +45,13 @@ def _plain(key: str, value: Any, tool: str) -> Any:
 
 @lru_cache(maxsize=256)
 def _is_comment(key: str) -> bool:
-    return not _COMMENTS.isdisjoint(words_in(key))
+    return not _COMMENTS.isdisjoint(words_in(key)) or words_in(key) in (("request", "id"), ("idempotency", "key"))
 
 
 @lru_cache(maxsize=256)
 def _remarks(tool: str, keys: tuple[str, ...]) -> frozenset[str]:
     in_tool = set(words_in(tool))
-    nouns = {key: (words_in(key) or [""])[-1] for key in keys if not _is_comment(key)}
+    nouns = {key: (words_in(key) or ("",))[-1] for key in keys if not _is_comment(key)}
     comments = frozenset(keys) - nouns.keys()
     others = [key for key, noun in nouns.items() if noun not in _CAPTIONS and noun not in _HEADINGS]
     if in_tool & _THINKING or not (in_tool or others):

@@ -43,7 +43,7 @@ class LoopGuard:
         check_at_least("the quiet", quiet, 0)
         self.monitor = LoopMonitor(**settings)
         self._stop, self._quiet = stop, quiet
-        self._quiet_left = self._last_alarm = 0
+        self._quiet_left = self._last_alarm = self._turn = self._alarm_turn = 0
         self._unheeded: int | None = None  # None until the agent is warned of the present loop
 
     def user_turn(self, text: str = "") -> None:
@@ -53,19 +53,20 @@ class LoopGuard:
 
     def advise(self, *readings: LoopReading) -> str | None:
         """Takes the monitor's readings of one turn of the model, and gives the warning to send to it, if any."""
-        is_quiet = self._quiet_left > 0
-        self._quiet_left -= is_quiet
+        if self._turn != self.monitor.turns:  # the readings of one turn may also come one by one
+            self._turn, self._quiet_left = self.monitor.turns, max(self._quiet_left - 1, 0)
         alarms = [reading for reading in readings if reading.looping]
         if not alarms:
             return None
         alarm = alarms[-1]
-        goes_on = min(alarms[0].steps, default=alarms[0].step) <= self._last_alarm
-        self._unheeded = self._unheeded + 1 if goes_on and self._unheeded is not None else None
-        self._last_alarm = alarm.step
-        if is_quiet:
+        if self._alarm_turn != self._turn:
+            goes_on = min(alarms[0].steps, default=alarms[0].step) <= self._last_alarm
+            self._unheeded = self._unheeded + 1 if goes_on and self._unheeded is not None else None
+        self._last_alarm, self._alarm_turn = alarm.step, self._turn
+        if self._quiet_left:
             return None
         self._unheeded = self._unheeded or 0
         if self._stop and self._unheeded >= _UNHEEDED:
             raise LoopError(alarm)
-        self._quiet_left = self._quiet
+        self._quiet_left = self._quiet + 1  # this turn too
         return WARNING_PREFIX + alarm.message

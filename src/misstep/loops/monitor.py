@@ -10,15 +10,17 @@ from misstep.errors import InputError
 from misstep.loops.alarms import WARNING_PREFIX, in_a_cycle, with_a_repeat
 from misstep.loops.alarms import LoopReading as LoopReading
 from misstep.loops.calls import Call
-from misstep.loops.recent import Recent
+from misstep.loops.memory import Recent
+from misstep.loops.noise import LearnedNoise
 from misstep.loops.repeats import SHOWN, Count, Repeats
 from misstep.loops.results import NOT_ENDED
-from misstep.loops.sameness import excerpt, fingerprint, without_noise
-from misstep.loops.steps import StepReader
-from misstep.loops.values import as_text
+from misstep.loops.sameness import MASK, fingerprint, without_noise
+from misstep.loops.steps import Step
+from misstep.loops.values import as_text, unescaped
 from misstep.loops.waiting import Waiting
 
 _ENDLESS = 2**30  # steps; a deque's length has to fit a machine word
+_NO_COUNT = Count(0)
 _TOOL_NAME = r"""^[\w.:/-]+|["'](?:name|tool|tool_name)["']: ["']([^"']{1,200})"""
 
 
@@ -69,9 +71,12 @@ class LoopMonitor:
         self._stale_threshold, self._repeat_threshold = stale_threshold, repeat_threshold
         self._window, self._memory, self._wait_limit = min(window, _ENDLESS), min(memory, _ENDLESS), wait_limit
         self._exempt = (exempt,) if isinstance(exempt, str) else tuple(exempt)
-        self._reader = StepReader((noise,) if isinstance(noise, str | re.Pattern) else noise, memory)
+        self._declared = list(map(_compiled, (noise,) if isinstance(noise, str | re.Pattern) else noise))
+        self._learned = LearnedNoise(memory)
+        self.turns = 0  # of the model
+        self._turn_start = 0  # the steps watched before this turn
         self._steps = self._watched = 0
-        self._last_calls: deque[str] = deque(maxlen=SHOWN)
+        self._last_calls: deque[Call] = deque(maxlen=SHOWN)
         self._said: Recent[tuple[int, int]] = Recent(window)  # since the last call: times, and new requests before
         self._heard: Recent[bool] = Recent(window)
         self._new_requests = 0
@@ -121,6 +126,8 @@ class LoopMonitor:
             Whether the step was progress. By default, progress is a state never seen before.
         """
         self._steps += 1
+        if not parallel or not self.turns:
+            self.turns, self._turn_start = self.turns + 1, self._watched
         self._said.clear()
         call, score = Call(action, tool), self._score
         if progress:
@@ -131,21 +138,24 @@ class LoopMonitor:
         if self._exempt and self._is_exempt(tool, action, call.text):
             return self._passed_over()
 
-        text, count = "", Count()
+        text, count = "", _NO_COUNT
         if state is None:
             text = as_text(result)
             known = None if exit_code in (None, NOT_ENDED) else bool(exit_code)
-            known = True if failed or isinstance(result, BaseException) else known
-            step = self._reader.read(self._steps, call, text, known)
+            step = self._read(call, text, True if failed or isinstance(result, BaseException) else known)
             if self._waiting.passes_over(step) and not progress:
                 return self._passed_over()
-            state, count = step.call_key + step.result_key, self._repeats.add(step, parallel)
+            state = step.call_key + step.result_key
+            if parallel and self._states.get(state, (0, 0))[1] > self._turn_start and not progress:
+                return LoopReading(self._steps, False, score.total, score.c, score.e, score.n)  # a copy within a turn
+            count = self._repeats.add(step)
         progress, cycle_length = self._visit(_hashable(state), progress)
-        self._last_calls.append(excerpt(call.text))
+        self._last_calls.append(call)
 
-        reading = LoopReading(self._steps, False, score.total, score.c, score.e, score.n, count.times, progress)
-        if score.total >= self._stale_threshold:
-            calls = tuple(self._last_calls)[-cycle_length:]
+        stale = score.total
+        reading = LoopReading(self._steps, False, stale, score.c, score.e, score.n, count.times, progress)
+        if stale >= self._stale_threshold:
+            calls = tuple(call.excerpt for call in list(self._last_calls)[-cycle_length:])
             return in_a_cycle(reading, calls, cycle_length, text, tuple(self._segment))
         return with_a_repeat(reading, count, text) if count.times >= self._repeat_threshold else reading
 
@@ -163,9 +173,10 @@ class LoopMonitor:
         a repeat counts half, since "Noted." may well be the right answer to several things.
         """
         text = as_text(text)
+        self.turns += 1
         if not text:
             return LoopReading(self._steps)
-        key = fingerprint(without_noise(self._reader.without_declared(text)))
+        key = fingerprint(without_noise(self._without_declared(text)))
         halves, requests = self._said.get(key) or (0, self._new_requests)
         halves += 2 if requests == self._new_requests else 1
         self._said.swap(key, (halves, self._new_requests))
@@ -173,6 +184,19 @@ class LoopMonitor:
         if reading.repeats < self._repeat_threshold:
             return reading
         return with_a_repeat(reading, Count(reading.repeats, (), "same_message"), text)
+
+    def _read(self, call: Call, result: str, failed: bool | None) -> Step:
+        call_text, result = call.text, unescaped(result)
+        if self._declared:
+            call_text, result = self._without_declared(call_text), self._without_declared(result)
+        step = Step(self._steps, self.turns, call, *self._learned.follow_ids(call, call_text, result), failed)
+        step.result_key = self._learned.key_of(step)
+        return step
+
+    def _without_declared(self, text: str) -> str:
+        for pattern in self._declared:
+            text = pattern.sub(lambda match: MASK * bool(match[0]), text)
+        return text
 
     def _passed_over(self) -> LoopReading:
         score = self._score
@@ -213,6 +237,13 @@ def _hashable(state: object) -> Hashable:
     except TypeError:
         return fingerprint(as_text(state))
     return state
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except (re.error, TypeError, OverflowError) as error:
+        raise InputError(f"the noise pattern {pattern!r} is no regular expression: {error}.") from None
 
 
 def check_at_least(what: str, value: int, least: int) -> None:

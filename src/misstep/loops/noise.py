@@ -1,77 +1,127 @@
 """Learns an episode's noise: the ids, counters and line numbers by which alone a result differs from the last one."""
 
 import re
-from typing import NamedTuple
+from functools import cached_property
+from string import ascii_letters, digits
+from zlib import crc32
 
-from misstep.loops.calls import Call
-from misstep.loops.recent import Recent
-from misstep.loops.sameness import MASK, fingerprint
+from misstep.loops.calls import HEAD, Call
+from misstep.loops.memory import LazyText, Recent
+from misstep.loops.sameness import MASK, encoded, fingerprint, without_noise
+from misstep.loops.steps import Step
 from misstep.loops.tokens import SHORT, TOKEN, Change
 
 _MOST_TOKENS = 400  # from the start of a result
 _LAST_WORDS = 60  # of a result that has more
-_FEWEST_SHAPES, _MOST_SHAPES = 32, 256
+_FEWEST_KEPT, _MOST_KEPT = 32, 256  # results
+_LONGEST_KEPT = 50_000  # characters
+_NOT_OUTLINE = (ascii_letters + digits + "._:+-").encode()
 
 
-class _Shape(NamedTuple):
-    """The last result that had some text around its tokens."""
+class _Result(LazyText):
+    """A result that later ones are compared with. Its shape is the text around its tokens."""
 
-    tokens: str
-    key: bytes  # that of the first result which it equals but for noise
-    moving: frozenset[int] | None  # the tokens that changed last time
-    step: int
+    moving: frozenset[int] | None = None  # the tokens that changed since this call's last result
+    is_filed = False  # under its shape
+
+    def __init__(self, step: Step) -> None:
+        self.text, self.step, self.call_key = step.text, step.number, step.call_key
+        self.digest = self.key = fingerprint(step.text)
+
+    @cached_property
+    def _parts(self) -> list[str]:
+        """Gaps and tokens by turns. Tokens far from both ends count as part of a gap."""
+        parts = TOKEN.split(without_noise(self.text), _MOST_TOKENS)
+        if len(parts) > 2 * _MOST_TOKENS:
+            middle = parts[-1].rsplit(" ", _LAST_WORDS)[0]
+            gap, *last = TOKEN.split(parts[-1][len(middle) :], _MOST_TOKENS)
+            parts[-1:] = [middle + gap, *last]
+        return parts
+
+    @property
+    def gaps(self) -> list[str]:
+        return self._parts[::2]
+
+    @cached_property
+    def shape(self) -> bytes:
+        return fingerprint(*self.gaps)
+
+    @cached_property
+    def tokens(self) -> str:
+        """A long one is kept as a digest, since it may be a secret or a whole image."""
+        return " ".join([token if len(token) <= SHORT else fingerprint(token).hex() for token in self._parts[1::2]])
 
 
 class LearnedNoise:
     def __init__(self, memory: int) -> None:
-        size = min(memory, max(memory // 8, _FEWEST_SHAPES), _MOST_SHAPES)  # a shape is far larger than a state
-        self._shapes: Recent[_Shape] = Recent(2 * size)  # by their text, and by their text and call
+        size = min(memory, max(memory // 4, _FEWEST_KEPT), _MOST_KEPT)
+        self._by_outline: Recent[_Result] = Recent(size)
+        self._by_shape: Recent[_Result] = Recent(2 * size)  # and by shape and call
+        self._keys: Recent[bytes] = Recent(memory)  # by shape and tokens
         self._labels: Recent[bool] = Recent(size)  # under which one call's results had noise
-        self._ids: Recent[tuple[bytes, bytes, int]] = Recent(size)  # taken for noise: text, call and place
+        self._ids: Recent[tuple[bytes, bytes, int]] = Recent(size)  # taken for noise: shape, call and place
 
     def follow_ids(self, call: Call, call_text: str, result: str) -> tuple[str, str]:
         """An id that the agent uses was news after all. But a click only points at whatever stands in that place."""
-        for token in TOKEN.findall(call_text[:400]) if self._ids else ():
+        for token in TOKEN.findall(call_text[:HEAD]) if self._ids else ():
             if (source := self._ids.get(token)) is None:
                 continue
-            text_key, call_key, place = source
+            shape, call_key, place = source
             if call.points and token not in call.typed:
-                for name in re.findall(r"[\w-]++", call_text[:400]):
+                for name in re.findall(r"[\w-]++", call_text[:HEAD]):
                     if token in TOKEN.findall(name):
                         alone, lasting = rf"(?<![\w-]){name}(?![\w-])", name.replace(token, f"{MASK}{place}", 1)
                         call_text, result = re.sub(alone, lasting, call_text), re.sub(alone, lasting, result)
             else:
                 self._ids.pop(token, None)
-                self._shapes.pop(text_key, None)
-                self._shapes.pop(text_key + call_key, None)
+                self._by_shape.pop(shape, None)
+                self._by_shape.pop(shape + call_key, None)
         return call_text, result
 
-    def key_of(self, step: int, call: Call, call_key: bytes, result: str, is_failure: bool) -> bytes:
-        """A digest of the result, which is that of the last one like it if they differ only in noise."""
-        key, parts = fingerprint(result), _split(result)
-        if len(parts) == 1:
-            return key
-        gaps, tokens = parts[::2], parts[1::2]
-        if max(map(len, tokens)) > SHORT:
-            tokens = [_shortened(token) if len(token) > SHORT else token for token in tokens]
-        text_key, joined, moving = fingerprint(*gaps), " ".join(tokens), None
-        own = self._shapes.get(text_key + call_key)
-        if last := own or self._shapes.get(text_key):
-            before = last.tokens.split()
-            changed = [place for place, (old, new) in enumerate(zip(before, tokens, strict=True)) if old != new]
-            # After a click, a page may come with new names for its parts, and so the next click is never the same.
-            again = bool(own) or (call.points and not set(TOKEN.findall(call.text[:400])).isdisjoint(before))
-            change = Change(call, gaps, before, tokens, is_failure, step - last.step)
-            if not changed or self._is_noise(change, changed, last.moving, again):
-                key = last.key
-                for place in changed if not is_failure else ():
-                    if not change.is_tick(change.label(place)):
-                        self._ids.swap(tokens[place], (text_key, call_key, place))
-            moving = frozenset(changed) if own and len(changed) <= 8 else None
-        shape = _Shape(joined, key, moving, step)
-        self._shapes.swap(text_key, shape)
-        self._shapes.swap(text_key + call_key, shape)
-        return key
+    def key_of(self, step: Step) -> bytes:
+        """A digest of the result, which is that of an earlier one if they differ only in noise.
+
+        Noise leaves a text's outline, its spaces and brackets, as it is. Most results have an outline that no earlier
+        one had, and need no more study than that.
+        """
+        new, outline = _Result(step), crc32(encoded(step.text).translate(None, _NOT_OUTLINE))
+        last = self._by_outline.get(outline)
+        if last and last.digest == new.digest:
+            last.step, last.moving = step.number, frozenset() if last.call_key == step.call_key else last.moving
+            new = last
+        elif last:
+            self._file(last)
+            self._compare(step, new)
+            self._file(new)
+        if len(new.text) > _LONGEST_KEPT:
+            new.forget_text()
+        self._by_outline.swap(outline, new)
+        return new.key
+
+    def _file(self, result: _Result) -> None:
+        if not result.is_filed:
+            result.is_filed = True
+            self._keys.swap(result.shape + fingerprint(result.tokens), result.key)
+            self._by_shape.swap(result.shape, result)
+            self._by_shape.swap(result.shape + result.call_key, result)
+
+    def _compare(self, step: Step, new: _Result) -> None:
+        """Gives the new result the key of the last one of its shape, if the tokens that differ are noise."""
+        new.key = self._keys.get(new.shape + fingerprint(new.tokens), new.key)
+        own = self._by_shape.get(new.shape + step.call_key)
+        if not (last := own or self._by_shape.get(new.shape)):
+            return
+        call, before, tokens = step.call, last.tokens.split(), new.tokens.split()
+        changed = [place for place, pair in enumerate(zip(before, tokens, strict=True)) if pair[0] != pair[1]]
+        # After a click, a page may come with new names for its parts, and so the next click is never the same.
+        again = bool(own) or (call.points and not set(TOKEN.findall(call.text[:HEAD])).isdisjoint(before))
+        change = Change(call, new.gaps, before, tokens, bool(step.failed), step.number - last.step)
+        if self._is_noise(change, changed, last.moving, again):
+            new.key = last.key
+            for place in () if step.failed else changed:
+                if not change.is_tick(change.label(place)) and not change.is_tally(place):
+                    self._ids.swap(tokens[place], (new.shape, step.call_key, place))
+        new.moving = frozenset(changed) if own and len(changed) <= 8 else None
 
     def _is_noise(self, change: Change, changed: list[int], moving: frozenset[int] | None, again: bool) -> bool:
         others = []
@@ -84,7 +134,7 @@ class LearnedNoise:
             if change.is_failure and change.is_name(label):
                 continue
             held_still = again and moving is not None and place not in moving
-            if held_still or not change.may_be_noise(place, label):
+            if held_still or not (change.may_be_noise(place, label) or (again and change.is_tally(place))):
                 return False
             others.append(place)
         if others and change.is_data(others):
@@ -100,18 +150,3 @@ class LearnedNoise:
             change.is_failure or self._labels.get(label) or change.is_fence(place) or change.keeps_pace(place)
         )
         return bool(may_be_the_same) and not change.is_echo(place)
-
-
-def _split(result: str) -> list[str]:
-    """Gaps and tokens by turns. Tokens far from both ends count as part of a gap."""
-    parts = TOKEN.split(result, _MOST_TOKENS)
-    if len(parts) > 2 * _MOST_TOKENS:
-        middle = parts[-1].rsplit(" ", _LAST_WORDS)[0]
-        gap, *last = TOKEN.split(parts[-1][len(middle) :], _MOST_TOKENS)
-        parts[-1:] = [middle + gap, *last]
-    return parts
-
-
-def _shortened(token: str) -> str:
-    """It may be a secret, or a whole image."""
-    return fingerprint(token).hex()

@@ -1,146 +1,147 @@
-"""Counts what has come back. This sees loops in which every call is new, which the stale score cannot."""
+"""Counts the outcomes that have come back. This sees loops in which every call is new, which the stale score cannot."""
 
 from collections import deque
-from operator import attrgetter
+from collections.abc import Iterable
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from misstep.loops.calls import Call
-from misstep.loops.recent import Recent
-from misstep.loops.rereads import Rereads
-from misstep.loops.results import Kind, says_no_change
+from misstep.loops.memory import Recent
+from misstep.loops.steps import Step
 
 Reason = Literal["cycle", "same_failure", "same_result", "no_change", "reread", "same_message"]
 SHOWN = 8  # steps behind an alarm
-
-
-class Step(NamedTuple):
-    """A call and its result. The keys are digests of them without noise."""
-
-    number: int
-    call: Call
-    result: str
-    kind: Kind
-    call_key: bytes
-    result_key: bytes
-    error_key: bytes | None  # of a failure without the words that it quotes from the call
-    things: list[str]  # the files and ids that the call names
+_FEWEST_LINES = 4
+_OLD_SHARE = 0.75  # of a text's lines; pages that overlap by less are paging
 
 
 class Count(NamedTuple):
-    times: int = 0
-    steps: tuple[int, ...] = ()  # the latest of them
-    reason: Reason = "same_result"
+    """The turns in which an outcome came, and the latest of its steps. The calls of one turn count once."""
 
-    def and_again(self, step: int) -> "Count":
-        return Count(self.times + 1, (*self.steps[1 - SHOWN :], step), self.reason)
+    times: int = 1
+    steps: tuple[int, ...] = ()
+    reason: Reason = "same_failure"
+    turn: int = 0  # of the last step
+
+    def and_again(self, step: Step) -> "Count":
+        if step.turn == self.turn:
+            return self
+        return Count(self.times + 1, (*self.steps[1 - SHOWN :], step.number), self.reason, step.turn)
 
 
-_times = attrgetter("times")
-_NONE, _NO_FAILURES = Count(), Count(reason="same_failure")
-
-
-class _Window:
-    """What the latest steps brought."""
-
-    def __init__(self, size: int, reason: Reason) -> None:
-        self._keys: deque[object] = deque(maxlen=size)
-        self._steps: deque[int] = deque(maxlen=size)
-        self._reason = reason
-
-    def add(self, key: object, step: int) -> None:
-        self._keys.append(key)
-        self._steps.append(step)
-
-    def count(self, key: object) -> Count:
-        if self._keys.count(key) == 1 and self._keys[-1] == key:  # the usual case
-            return Count(1, (self._steps[-1],), self._reason)
-        steps = [step for step, other in zip(self._steps, self._keys, strict=True) if other == key]
-        return Count(len(steps), tuple(steps[-SHOWN:]), self._reason)
-
-    def clear(self) -> None:
-        self._keys.clear()
-        self._steps.clear()
+ONCE = Count()
 
 
 class Repeats:
+    """Each rule starts with a cheap test, so that the text of a step is studied only if something has come back."""
+
     def __init__(self, window: int, memory: int) -> None:
-        self._window = window
-        self._counted = 0
-        self._by_call: Recent[tuple[bytes, Count, int]] = Recent(memory)  # last result, times running, and when
+        self._latest: deque[Step] = deque(maxlen=window)
+        self._latest_results: deque[bytes] = deque(maxlen=window)
+        self._latest_calls: deque[int] = deque(maxlen=window)
         self._results: Recent[bool] = Recent(memory)
-        self._things: Recent[bool] = Recent(memory)
-        self._this_turn: Recent[bool] = Recent(memory)
-        self._last_edit = b""
-        self._latest = _Window(window, "same_failure")
-        self._since_news = _Window(window, "same_result")
-        self._idle_edits = _Window(window, "no_change")
-        self._read_again = _Window(window, "reread")
-        self._rereads = Rereads(memory)
-        self._error: bytes | None = None
-        self._errors_running = _NO_FAILURES
+        self._by_call: Recent[tuple[bytes, int, int, Count | None]] = Recent(memory)  # result, step, turn, its run
+        self._errors: Count | None = None
 
-    def add(self, step: Step, parallel: bool) -> Count:
-        """The times that this step's outcome has now come, by the rule that counts the most."""
-        self._counted += 1
-        if not parallel:
-            self._this_turn.clear()
-        # Calls made together were made blind: the agent has not ignored a result that it had yet to see.
-        if self._this_turn.swap(step.error_key or step.result_key, True):
-            return _NONE
-        is_new_call = step.call_key not in self._by_call
-        counts = self._same_result(step, is_new_call), self._no_change(step), self._reread(step, is_new_call)
-        return max(counts, key=_times)
+    def add(self, step: Step) -> Count:
+        """How often this step's outcome has now come, by the rule that counts the most."""
+        step.is_new_result = not self._results.swap(step.result_key, True)
+        counts = [self._same_call_failing(step), self._same_error_running(step)]
+        self._latest.append(step)
+        self._latest_results.append(step.result_key)
+        self._latest_calls.append(step.unnumbered_call)
+        if not step.is_new_result and self._latest_results.count(step.result_key) > 1:
+            counts += self._same_result(step), self._no_change(step)
+        elif step.call.replaces_with_the_same:
+            counts.append(self._no_change(step))
+        if step.is_new_call and self._latest_calls.count(step.unnumbered_call) > 2:
+            counts.append(self._reread(step))
+        return max(filter(None, counts), key=lambda count: count.times) if any(counts) else ONCE
 
-    def _same_result(self, step: Step, is_new_call: bool) -> Count:
-        kind, key = step.kind, step.result_key
-        is_new_result = not self._results.swap(key, True)
-        new_things = [thing for thing in step.things if not self._things.swap(thing, True)]
-        if new_things or (is_new_result and kind == "data") or (is_new_call and kind == "acknowledgement"):
-            self._since_news.clear()
-        self._latest.add(key, step.number)
-        self._since_news.add(key, step.number)
-        last_error, self._error = self._error, step.error_key
-        running = self._times_running(step)
+    def _same_call_failing(self, step: Step) -> Count | None:
+        """One call with one failure, however far apart. Looking again for a missing file counts only when close."""
+        result, number, turn, run = self._by_call.get(step.call_key) or (None, 0, 0, None)
+        step.is_new_call = result is None
+        if (
+            result == step.result_key
+            and step.failed
+            and ((step.kind == "failure" and not step.call.reads) or number >= self._latest[0].number)
+        ):
+            run = (run or Count(1, (number,), turn=turn)).and_again(step)
+        else:
+            run = None
+        self._by_call.swap(step.call_key, (step.result_key, step.number, step.turn, run))
+        return run
 
-        if kind == "failure":
-            so_far = self._errors_running if step.error_key == last_error else _NO_FAILURES
-            self._errors_running = so_far.and_again(step.number)
-            return max(running, self._latest.count(key), self._errors_running, key=_times)
-        if kind == "data":
-            of_a_check = running if running.times > 1 and step.call.checks else _NONE
-            return max(of_a_check, self._since_news.count(key), key=_times)
-        return running if kind == "silent_failure" else _NONE
+    def _same_error_running(self, step: Step) -> Count | None:
+        """Different calls in a row whose errors differ only in what they quote from the call."""
+        run, self._errors = self._errors, None
+        last = self._latest[-1] if self._latest else None
+        if not (last and last.may_quote_call and step.may_quote_call and last.failed and step.failed):
+            return None
+        if (step.result_key == last.result_key or step.error_key == last.error_key) and step.kind == "failure":
+            self._errors = (run or _count([last], "same_failure")).and_again(step)
+        return self._errors
 
-    def _times_running(self, step: Step) -> Count:
-        """How often in a row this call got this result. Only a failing check counts across long stretches."""
-        last_result, count, when = self._by_call.get(step.call_key) or (None, _NONE, 0)
-        is_near = self._counted - when <= self._window
-        if last_result != step.result_key or not (is_near or (step.kind == "failure" and not step.call.reads)):
-            count = _NO_FAILURES if step.kind.endswith("failure") else _NONE
-        count = count.and_again(step.number)
-        self._by_call.swap(step.call_key, (step.result_key, count, self._counted))
-        return count
+    def _same_result(self, step: Step) -> Count | None:
+        """One failure within the window, or the same data with no news between."""
+        if step.kind == "failure":
+            return _count((other for other in self._latest if other.result_key == step.result_key), "same_failure")
+        if step.kind != "data":
+            return None
+        same: list[Step] = []
+        named: set[bytes] = set()
+        for other in self._latest:
+            is_news = (other.is_new_result and other.kind == "data") or (
+                other.is_new_call and (other.kind == "acknowledgement" or not named.issuperset(other.call.files))
+            )
+            named.update(other.call.files)
+            same = ([] if is_news else same) + [other] * (other.result_key == step.result_key)
+        return _count(same, "same_result")
 
-    def _no_change(self, step: Step) -> Count:
-        """Edits of one file that say that they changed nothing, that repeat the last, or that cannot change it."""
-        call = step.call
-        key: object = None
-        if call.replaces_with_the_same:
-            key = ""
-        elif call.edits:
-            file = call.files[0] if call.files else ""
-            is_repeat, self._last_edit = bool(file) and self._last_edit == step.call_key, step.call_key
-            key = file or step.result_key if is_repeat or says_no_change(step.result) else None
-        self._idle_edits.add(key, step.number)
-        return _NONE if key is None else self._idle_edits.count(key)
+    def _no_change(self, step: Step) -> Count | None:
+        """Edits that cannot change a file; or edits of one file that repeat the last, or say that they did nothing."""
+        if step.call.replaces_with_the_same:
+            return _count((other for other in self._latest if other.call.replaces_with_the_same), "no_change")
+        if (step.is_new_call and not step.says_no_change) or not step.call.edits:
+            return None
+        idle, last_edit = [], None
+        for edit in (other for other in self._latest if other.call.edits):
+            is_repeat, last_edit = edit.call_key == last_edit and bool(edit.call.files), edit.call_key
+            if (is_repeat or edit.says_no_change) and edit.call.files[:1] == step.call.files[:1]:
+                idle.append(edit)
+        return _count(idle, "no_change") if step in idle else None
 
-    def _reread(self, step: Step, is_new_call: bool) -> Count:
-        """A second look at parts of a text is honest work, so these count only once a part is read a third time."""
-        if step.call.changes:
-            self._rereads.clear()
-            self._read_again.clear()
-            return _NONE
-        is_text = step.kind == "data" or step.call.reads  # a few lines of code may sound like a failure
-        readings = self._rereads.add(step.call, step.result) if is_text and is_new_call else 0
-        self._read_again.add(readings > 1, step.number)
-        return self._read_again.count(True) if readings > 2 else _NONE
+    def _reread(self, step: Step) -> Count | None:
+        """One call with other numbers that brings the same lines. It counts once a part is read a third time."""
+        once: set[int] = set()
+        twice: set[int] = set()
+        again, last_old = [], None
+        for other in self._latest:
+            is_alike = other.unnumbered_call == step.unnumbered_call and other.call.files[:1] == step.call.files[:1]
+            if not is_alike or not other.is_new_call or len(other.lines) < _FEWEST_LINES:
+                continue
+            lines = set(other.lines)
+            old = lines & once
+            if other is step and len(old & twice) < _OLD_SHARE * len(lines):
+                return None
+            # Records of one form also share most lines, but always the same ones. A log that is followed grows.
+            has_grown = other.call.verb in ("tail", "log", "logs") and other.lines[-1] not in old
+            if len(old) >= _OLD_SHARE * len(lines) and old != last_old and not has_grown and _is_one_run(other, old):
+                again.append(other)
+            once, twice, last_old = once | lines, twice | old, old
+        if step not in again:
+            return None
+        since_a_change = list(takewhile(lambda other: not other.call.changes, reversed(self._latest)))
+        return _count((other for other in again if other in since_a_change), "reread")
+
+
+def _is_one_run(step: Step, old: set[int]) -> bool:
+    longest = max(map(len, bytes(map(old.__contains__, step.lines)).split(b"\0")))
+    return longest >= _OLD_SHARE * len(step.lines)
+
+
+def _count(steps: Iterable[Step], reason: Reason) -> Count:
+    count = Count(0, (), reason)
+    for step in steps:
+        count = count.and_again(step)
+    return count

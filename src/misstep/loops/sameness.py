@@ -3,7 +3,7 @@
 import re
 from _blake2 import blake2b  # `hashlib` gives this one, but first loads OpenSSL, which the hook has no time for
 
-from misstep.loops.secrets import masked
+from misstep.loops.secrets import lower_case, masked
 from misstep.loops.values import as_text as as_text
 
 # Every repeat in a pattern is bounded, so that the time is linear in the text.
@@ -37,48 +37,31 @@ _SCRATCH = re.compile(
 # A row of `ps aux` or `ps -ef`, from its process id to its processor time.
 _PS_ROW = re.compile(r"[0-9](?<= [0-9])[\d.: ]{12,60}+(?:\?|pts/|tty)[\w?/+<: ]{1,35}\d:\d\d(?= )")
 
-# These two are matched against lower case. The group is the value.
+# This is matched against lower case. The groups are the values.
 _GAP = r"""\\?["']?[ ]?[:=#(]?[ ]{0,8}\\?["']?"""
-_LABELLED_TIME = re.compile(
-    rf"""(?:elapsed|duration|latency|took|time|ted_?at|hed_?at|at(?=[ ]1\d{{9}})|now(?=\W{{1,3}}1\d{{9}}))
-        (?:[_ ]?(?:time|[mnu]?s|secs?|seconds|millis))?{_GAP}(\d{{1,20}}+(?:\.\d{{1,20}})?)(?![:/-]\d)""",
-    re.VERBOSE,
-)
-_BOOKKEEPING = re.compile(
-    rf"""(?:request[ _-]?id|req_?id|trace[ _-]?id|span[ _-]?id|correlation[ _-]?id|chunk[ ]id|nonce|timestamp
-           |idempotency[ _-]?key|ts(?<![a-z.]ts)(?=["'=])
-        ){_GAP}((?=[\w-]{{0,64}}?\d)[\w.:+-]{{1,64}}|[a-f]{{6}}\b)""",
+_LABELLED = re.compile(
+    rf"""(?:elapsed|duration|latency|took|time|ted_?at|hed_?at|at(?=[ ]1\d{{9}})|pg?id)
+        (?:[_ ]?(?:time|[mnu]?s|secs?|seconds|millis))?{_GAP}(\d{{1,20}}+(?:\.\d{{1,20}})?)(?![:/-]\d)
+      | (?:(?:req|request|trace|span|correlation|chunk)[ _-]?id|nonce|timestamp|ts(?<![a-z.]ts)(?=["'=]))
+        {_GAP}((?=[\w-]{{0,64}}?\d)[\w.:+-]{{1,64}}|[a-f]{{6}}\b)""",
     re.VERBOSE,
 )
 _WORD = re.compile(r"\w+")
 MASK = "\0"
 
 
-def without_bookkeeping(text: str) -> str:
-    """The text without the values whose label says that they change on every call, such as a request id."""
-    return _without_labelled(_BOOKKEEPING, text)
-
-
-def without_noise(text: str, keep_lists: bool = False) -> str:
-    """The text without timestamps, durations and UUIDs. With `keep_lists`, a list of them is data."""
+def without_noise(text: str) -> str:
+    """The text without timestamps, durations, UUIDs and labelled ids. A list of times or of UUIDs is data."""
     text = _PS_ROW.sub(MASK, text) if ":" in text else text
-    for pattern in (_UUID, _TIME) if "-" in text and _UUID_MIDDLE.search(text) else (_TIME,):
+    for pattern in (_UUID, _TIME) if _UUID_MIDDLE.search(text) else (_TIME,):
         plain, found = pattern.subn(MASK, text)
-        if not (keep_lists and found > 1 and _is_list(pattern, text)):
+        if found < 2 or not _is_list(pattern, text):
             text = plain
     text = _SCRATCH.sub(MASK, _DURATION.sub(MASK, text))
-    return without_bookkeeping(_without_labelled(_LABELLED_TIME, text))
-
-
-def _without_labelled(pattern: re.Pattern[str], text: str) -> str:
-    lower = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
-    first = pattern.search(lower)
-    if not first:
-        return text
     kept, start = [], 0
-    for match in pattern.finditer(lower, first.start()):
-        kept.append(text[start : match.start(1)])
-        start = match.end(1)
+    for match in _LABELLED.finditer(lower_case(text)):
+        kept.append(text[start : match.start(match.lastindex or 0)])
+        start = match.end()
     return MASK.join([*kept, text[start:]])
 
 
@@ -93,11 +76,15 @@ def _is_list(pattern: re.Pattern[str], text: str) -> bool:
 
 
 def ids_in(text: str) -> list[str]:
-    return _UUID.findall(text) if "-" in text and _UUID_MIDDLE.search(text) else []
+    return _UUID.findall(text) if _UUID_MIDDLE.search(text) else []
+
+
+def encoded(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
 
 
 def fingerprint(*texts: str) -> bytes:
-    return blake2b("\1".join(texts).encode(errors="surrogatepass"), digest_size=16).digest()
+    return blake2b(encoded("\1".join(texts)), digest_size=16).digest()
 
 
 def excerpt(text: str, length: int = 100) -> str:

@@ -35,5 +35,10 @@ def masked(text: str) -> str:
     return text
 
 
+def lower_case(text: str) -> str:
+    """The text in lower case, with every character still in its place."""
+    return text.replace("İ", "i").lower()  # the one letter whose lower case is longer
+
+
 def _hide(match: re.Match[str]) -> str:
     return match.string[match.start() : match.start(1)] + _HIDDEN + match.string[match.end(1) : match.end()]

@@ -1,58 +1,69 @@
-"""Turns a call and its result into a step that can be compared with others."""
+"""A call with its result, in the form that the rules compare."""
 
 import re
-from collections.abc import Iterable
+from functools import cached_property
+from os.path import commonprefix
+from zlib import crc32
 
-from misstep.errors import InputError
-from misstep.loops.calls import Call
-from misstep.loops.noise import LearnedNoise
-from misstep.loops.recent import Recent
-from misstep.loops.repeats import Step
-from misstep.loops.results import kind_of, without_echo
-from misstep.loops.sameness import MASK, fingerprint, ids_in, without_bookkeeping, without_noise
-from misstep.loops.values import unescaped
+from misstep.loops.calls import HEAD, Call
+from misstep.loops.memory import LazyText
+from misstep.loops.results import Kind, has_failed, is_still_going, kind_of, says_no_change
+from misstep.loops.sameness import encoded, fingerprint, without_noise
 
-
-class StepReader:
-    def __init__(self, noise: Iterable[str], memory: int) -> None:
-        self._declared = [_compiled(pattern) for pattern in noise]
-        self._learned = LearnedNoise(memory)
-        self._given_ids: Recent[bool] = Recent(memory)
-
-    def read(self, number: int, call: Call, result: str, failed: bool | None) -> Step:
-        result, call_text = unescaped(result), call.text
-        if self._declared:
-            result, call_text = self.without_declared(result), self.without_declared(call_text)
-        kind = kind_of(call, result, failed)
-        is_failure = kind == "failure"
-        # An id is what the call is about, and not noise, if a result gave it or it is in `delete ID` answered by "ok".
-        asked = set(ids_in(call.text))
-        is_about_its_ids = (bool(asked) and any(map(self._given_ids.get, asked))) or (
-            kind == "acknowledgement" and (call.changes or call.reads or bool(call.files))
-        )
-        plain_call = (without_bookkeeping if is_about_its_ids else without_noise)(call_text)
-        for given in () if is_failure else ids_in(result):
-            if given not in asked:
-                self._given_ids.swap(given, True)
-        plain_call, plain = self._learned.follow_ids(call, plain_call, without_noise(result, not is_failure))
-
-        call_key = fingerprint(plain_call)
-        result_key = self._learned.key_of(number, call, call_key, plain, is_failure)
-        error_key = None
-        if is_failure:
-            error = without_echo(plain_call, plain)
-            error_key = result_key if error == plain else self._learned.key_of(number, call, b"", error, True)
-        things = call.files + ids_in(plain_call) if asked else call.files
-        return Step(number, call, plain, kind, call_key, result_key, error_key, things)
-
-    def without_declared(self, text: str) -> str:
-        for pattern in self._declared:
-            text = pattern.sub(lambda match: MASK * bool(match[0]), text)
-        return text
+_LONGEST_ERROR = 400  # in a longer one, the words that it shares with the call may be what matters
+_MOST_LINES = 500
+_NAME = re.compile(r"[A-Za-z_/](?:[\w./-]*\w)?")
 
 
-def _compiled(pattern: str) -> re.Pattern[str]:
-    try:
-        return re.compile(pattern)
-    except (re.error, TypeError, OverflowError) as error:
-        raise InputError(f"the noise pattern {pattern!r} is no regular expression: {error}.") from None
+class Step(LazyText):
+    """`text` is the result. Steps with equal keys have the same call, or the same result, but for noise."""
+
+    result_key = b""
+    is_new_call = is_new_result = True
+
+    def __init__(self, number: int, turn: int, call: Call, call_text: str, text: str, failed: bool | None) -> None:
+        self.number, self.turn, self.call, self.text, self._failed = number, turn, call, text, failed
+        self.call_key = fingerprint(call_text)
+        self.unnumbered_call = crc32(encoded(call_text).translate(None, b"0123456789"))
+        self.may_quote_call = len(text) <= _LONGEST_ERROR + len(call_text)
+
+    @cached_property
+    def failed(self) -> bool | None:
+        """None if nothing says that the call failed, and nothing says that it did not."""
+        return has_failed(self.call, self.text) if self._failed is None else self._failed
+
+    @cached_property
+    def kind(self) -> Kind:
+        return kind_of(self.call, self.text, self.failed)
+
+    @cached_property
+    def is_wait(self) -> bool:
+        """An argument such as `wait_seconds` makes a call a wait only if the result says that the job is not done."""
+        return self.call.sleeps or self.call.waits or (self.call.has_time_to_wait and is_still_going(self.text))
+
+    @cached_property
+    def says_no_change(self) -> bool:
+        return says_no_change(self.text)
+
+    @cached_property
+    def error_key(self) -> bytes:
+        """A digest of an error without what it quotes from the call, as in `cat: a.txt: Permission denied`."""
+        error, call = self.text, self.call.text
+        if not self.failed:
+            return b""
+        start = error.find(call[:12])
+        quote = commonprefix([call, error[start:]]) if start >= 0 else ""  # noqa: RUF071
+        if " " in quote:  # the call, or as much of it as the error has room for
+            error = error.replace(quote, "")
+        elif len(error) <= _LONGEST_ERROR:
+            names = set(_NAME.findall(call[:HEAD]))
+            error = _NAME.sub(lambda name: "" if name[0] in names else name[0], error)
+        return fingerprint(without_noise(error))
+
+    @cached_property
+    def lines(self) -> list[int]:
+        """Digests of the lines that were read, or of the sentences if there are few lines."""
+        if self.call.searches or not (self.call.asks or re.search("offset|start|line|range", self.call.text[:HEAD])):
+            return []
+        text = self.text if self.text.count("\n") > 2 else self.text.replace(". ", "\n")
+        return list(map(crc32, encoded(text).split(b"\n", _MOST_LINES)))  # `hash` differs between processes

@@ -26,6 +26,7 @@ _MEASURES = (_DIGESTS | _POSITIONS) | word_set(
     "count total size length progress percent done score level floor epoch page row x y quantity price amount"
     " balance coverage accuracy ok correct test case code error assert expected got actual"
 )
+_PAGING = word_set("next more scroll pagedown paginate advance pop dequeue receive consume")
 _FILLERS = word_set("left remaining number count used no so far after")  # as in "moves left" and "line number"
 _NAME_OR_NUMBER = (
     r"\d+|[A-Za-z][a-z]{2,}\d{1,3}|\d{1,4}[A-Za-z]{1,3}|[a-z]\d|[A-Z]{1,3}\d{1,5}"  # 7, file7, 7MB, e4, TS2304
@@ -69,6 +70,17 @@ class Change:
         if not (old.isdigit() and new.isdigit() and int(new) - int(old) == self._steps):
             return False
         return any("\n" in gap for gap in self._gaps[max(place - 2, 0) : place + 3])
+
+    def is_tally(self, place: int) -> bool:
+        """Whether it has risen by one in a remark above or below a text that was read, as in "read number 2"."""
+        old, new = self._old[place], self._new[place]
+        if not (self._call.reads and old.isdigit() and new.isdigit() and int(new) == int(old) + 1):
+            return False
+        before, after = "0".join(self._gaps[: place + 1]), "0".join(self._gaps[place + 1 :])
+        remark = before.rpartition("\n")[2] + after.partition("\n")[0]
+        above, below = before.count("\n"), after.count("\n")
+        is_part_of_a_whole = after.startswith(("/0", " of 0", "%"))
+        return min(above, below) == 0 and above + below > 2 and len(remark.split()) > 3 and not is_part_of_a_whole
 
     def is_fence(self, place: int) -> bool:
         """Whether it is an id that both opens and closes the text, or one in a tag that opens it."""
@@ -117,7 +129,7 @@ class Change:
 
     def is_data(self, places: list[int]) -> bool:
         """Whether the tokens are the next page, many numbers, or the ids of a list of like records."""
-        if not self.is_failure and self._call.pages and any(map(self._is_content, places)):
+        if not self.is_failure and self._turns_a_page() and any(map(self._is_content, places)):
             return True
         distinct = list({self._new[place]: place for place in places}.values())
         if len(distinct) < 2:
@@ -125,6 +137,10 @@ class Change:
         if sum(not self._is_id(place) and self.label(place) not in _NAMES for place in distinct) > _MOST_COUNTERS:
             return True
         return 2 * len({self._record_around(place) for place in distinct}) <= len(distinct)
+
+    def _turns_a_page(self) -> bool:
+        names = re.sub(r"\S*[./]\S*", "", self._call.text[:100].replace("://", " "))
+        return not _PAGING.isdisjoint(words_in(names))
 
     def _is_content(self, place: int) -> bool:
         return self.label(place) not in ("ref", "uid") and not self.is_fence(place)
@@ -159,7 +175,7 @@ def _label(before: str, name: str, after: str, is_failure: bool) -> str:
         return "line"
     if "." in line and re.search(r"\.[A-Za-z]{1,4}(?::\[?|\()\Z", line):
         return "line"
-    words = words_in(line)
+    words = list(words_in(line))
     if name and (numbered := re.fullmatch(r"([A-Za-z][a-z]{2,})\d+", name)):
         words.append(numbered[1].lower())
     label = next((word for word in reversed(words) if word not in _FILLERS), "")

@@ -10,6 +10,7 @@ from typing import Any
 Edit = Callable[[Any], Any]
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
+_BEFORE_JSON = re.compile(r"[\w\s.:=(\[\]/-]*+")
 _JSON = json.JSONDecoder(strict=False)
 _SERIALS = count(1)
 
@@ -43,8 +44,9 @@ def _without_colour(text: str) -> str:
 
 def _with_sorted_json(text: str, edit: Edit | None = None) -> str:
     """The JSON may follow a name or a status, as in `search({...})` or `HTTP 500: {...}`."""
-    start = 0 if text.startswith("[") and text.endswith("]") else text.find("{", 0, 200)
-    if start < 0:
+    if text.startswith("[") and text.endswith("]"):
+        start = 0
+    elif (start := text.find("{", 0, 200)) < 0 or not _BEFORE_JSON.fullmatch(text, 0, start):
         return text
     try:
         value, end = (_python_dict if text.startswith("{'", start) else _JSON.raw_decode)(text, start)

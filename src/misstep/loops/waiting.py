@@ -1,34 +1,46 @@
 """Waiting is no loop: a sleep, an empty command to a running job, and the look that follows to see if it is done."""
 
-from misstep.loops.recent import Recent
-from misstep.loops.repeats import Step
+import re
+from collections import deque
+
+from misstep.loops.calls import HEAD
 from misstep.loops.results import is_still_going
+from misstep.loops.steps import Step
 
 
 class Waiting:
     def __init__(self, limit: int, window: int) -> None:
         self._limit = limit
-        self._waits = self._waits_at_progress = 0
-        self._seen: Recent[int] = Recent(window)  # since the last change, each with the waits until then
+        self._latest: deque[Step] = deque(maxlen=window)
+        self._results: deque[bytes] = deque(maxlen=window)
+        self._waits = 0  # that brought no news, since the last progress
         self._is_idle = False
 
     def progress(self) -> None:
         """The step was a new state. A sleep of another length is one too, but it brought no news."""
         if not self._is_idle:
-            self._waits_at_progress = self._waits
+            self._waits = 0
 
     def passes_over(self, step: Step) -> bool:
         """Whether the step only found, after a wait, what the agent had found before it."""
-        call, self._is_idle = step.call, False
-        if call.changes:
-            self._seen.clear()
-            return False
-        may_wait = call.sleeps or call.waits
-        # Tests that fail do not pass by waiting, and a tool for waiting that fails has not waited.
-        is_in_vain = step.kind == "failure" and (call.checks or (may_wait and not call.sleeps))
-        if is_in_vain and not (is_still_going(step.result) or "timed out" in step.result.lower()):
-            return False
-        self._waits += may_wait
-        waits_then = self._seen.swap(step.result_key if may_wait else step.call_key + step.result_key, self._waits)
-        self._is_idle = waits_then is not None and waits_then < self._waits
-        return self._is_idle and self._waits - self._waits_at_progress <= self._limit
+        self._is_idle = step.result_key in self._results and self._follows_a_wait(step)
+        self._latest.append(step)
+        self._results.append(step.result_key)
+        self._waits += self._is_idle and step.is_wait
+        return self._is_idle and self._waits < self._limit
+
+    def _follows_a_wait(self, step: Step) -> bool:
+        between = [step]
+        for other in reversed(self._latest):
+            if other.result_key == step.result_key and (step.is_wait or other.call_key == step.call_key):
+                has_changed = any(one.call.changes for one in between)
+                return any(one.is_wait for one in between) and not has_changed and not _is_in_vain(step)
+            between.append(other)
+        return False
+
+
+def _is_in_vain(step: Step) -> bool:
+    """Tests that fail do not pass by waiting, and a tool for waiting that fails has not waited."""
+    if step.kind != "failure" or is_still_going(step.text) or "timed out" in step.text.lower():
+        return False
+    return step.call.waits or bool(re.search(r"test|check|lint|build|compile|\bmake\b", step.call.text[:HEAD]))

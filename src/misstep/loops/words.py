@@ -1,6 +1,7 @@
 """Names and labels as words."""
 
 import re
+from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]")
 
@@ -10,6 +11,7 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-def words_in(text: str) -> list[str]:
+@lru_cache(maxsize=512)
+def words_in(text: str) -> tuple[str, ...]:
     """In lower case, with `readFile` and `read_file` as two words."""
-    return " ".join(_WORD.findall(text)).lower().split()
+    return tuple(map(str.lower, _WORD.findall(text)))

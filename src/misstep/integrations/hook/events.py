@@ -6,6 +6,7 @@ from typing import Any
 
 from misstep.loops.guard import LoopError, LoopGuard
 from misstep.loops.monitor import LoopReading
+from misstep.loops.results import gemini_shell_failed
 from misstep.loops.sameness import fingerprint
 from misstep.loops.values import as_text
 
@@ -13,9 +14,8 @@ Json = dict[str, Any]
 _PROMPTS = ("UserPromptSubmit", "BeforeAgent")
 _SINGLE_CALLS = ("PostToolUse", "PostToolUseFailure", "AfterTool")
 EVENTS = (*_PROMPTS, *_SINGLE_CALLS, "PostToolBatch", "BeforeModel")
-_SHELL_FAULT = (
-    r"(?i)exit code|permission|approv|blocked|hook|interrupt|timed out"  # or the command never ran to its end
-)
+_NEVER_ENDED = r"(?i)permission|approv|blocked|hook|interrupt|timed out"  # in Claude Code's one line about a command
+_MOST_DOUBTED = 4  # alarms that Gemini CLI's subagents may have caused, before the hook believes them
 _NOT_A_PERSON = ("system", "poll_event")  # prompts that Claude Code makes, as when a background task ends
 
 
@@ -27,6 +27,8 @@ class Conversation:
         self._guard = LoopGuard()
         self._seen_singly: deque[object] = deque(maxlen=64)  # ids of calls, in case their batch is reported too
         self._calls_this_turn: int | None = None  # None unless the client says when it asks the model
+        self._asker = b""  # a digest of how the last request to the model began
+        self._doubted = self._last_doubted = 0  # the alarms of the present loop, and the step of the last
 
     def answer(self, event: Json, settings: Json) -> Json:
         """The settings are those of `LoopGuard`. Only those of a tool's event count, so they are given once."""
@@ -36,7 +38,7 @@ class Conversation:
                 self._guard.user_turn(event.get("prompt") or "")
             return {}
         if name == "BeforeModel":
-            self._calls_this_turn = 0
+            self._before_model(event.get("llm_request") or {})
             return {}
         if settings != self._settings:
             self._guard, self._settings = LoopGuard(**settings), settings
@@ -52,6 +54,14 @@ class Conversation:
             "hookSpecificOutput": {"hookEventName": name, "additionalContext": warning},
         }
 
+    def _before_model(self, request: Json) -> None:
+        """Gemini CLI's subagents share their parent's id, but each one's requests begin with its own task."""
+        self._calls_this_turn = 0
+        asker = fingerprint(as_text(request.get("messages", [])[:2]))
+        if asker != self._asker:
+            self._asker = asker
+            self._guard.user_turn()
+
     def _single(self, event: Json) -> list[LoopReading]:
         if event.get("is_interrupt"):
             return []
@@ -59,24 +69,42 @@ class Conversation:
         parallel = bool(self._calls_this_turn)
         if self._calls_this_turn is not None:
             self._calls_this_turn += 1
-        return [self._step(event, parallel)]
+        reading, failed = self._step(event, parallel)
+        if event["hook_event_name"] != "AfterTool" or failed:
+            return [reading]
+        # Subagents with one task can't be told apart, and each may well read the same file once.
+        if reading.looping:
+            goes_on = min(reading.steps) <= self._last_doubted
+            self._doubted, self._last_doubted = self._doubted * goes_on + 1, reading.step
+        return [reading if self._doubted > _MOST_DOUBTED else LoopReading(reading.step)]
 
     def _batch(self, calls: list[Json]) -> list[LoopReading]:
         unseen = [call for call in calls if call.get("tool_use_id") not in self._seen_singly]
-        return [self._step(call, index > 0) for index, call in enumerate(unseen)]
+        return [self._step(call, index > 0)[0] for index, call in enumerate(unseen)]
 
-    def _step(self, call: Json, parallel: bool) -> LoopReading:
-        response = call.get("tool_response", call.get("error"))
-        failed = call.get("hook_event_name") == "PostToolUseFailure"
-        if isinstance(response, dict) and "llmContent" in response:  # Gemini CLI
-            failed, response = bool(response.get("error")), response["llmContent"] or response.get("error")
-        text, tool = _text_of(response), call["tool_name"]
-        failed = failed or text.startswith("<tool_use_error>")
-        # Claude Code's shell gives its exit code only if that is not 0.
-        exit_code = 0 if tool == "Bash" and not re.search(_SHELL_FAULT, text[:200]) else None
-        return self._guard.monitor.step(
-            call.get("tool_input"), text, tool=tool, failed=failed, exit_code=exit_code, parallel=parallel
+    def _step(self, call: Json, parallel: bool) -> tuple[LoopReading, bool]:
+        text, exit_code = _outcome(call)
+        reading = self._guard.monitor.step(
+            call.get("tool_input"), text, tool=call["tool_name"], exit_code=exit_code, parallel=parallel
         )
+        return reading, bool(exit_code)
+
+
+def _outcome(call: Json) -> tuple[str, int | None]:
+    """The result, and 1 if the client says that the call failed, 0 if it says that it did not, or else None."""
+    response = call.get("tool_response", call.get("error"))
+    if isinstance(response, dict) and "llmContent" in response:  # Gemini CLI
+        text = _text_of(response["llmContent"] or response.get("error"))
+        is_shell = call["tool_name"] == "run_shell_command"
+        return text, int(bool(response.get("error")) or (is_shell and gemini_shell_failed(text)))
+    text = _text_of(response)
+    if call.get("hook_event_name") == "PostToolUseFailure" or text.startswith("<tool_use_error>"):
+        return text, 1
+    if call.get("hook_event_name") == "PostToolUse":
+        return text, 0
+    if call["tool_name"] != "Bash" or ("\n" not in text.strip() and re.search(_NEVER_ENDED, text)):
+        return text, None
+    return text, int(bool(re.match(r"(?:Error: )?Exit code -?[1-9]", text)))  # it is printed only if it is not 0
 
 
 def _text_of(response: object) -> str:

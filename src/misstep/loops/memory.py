@@ -1,0 +1,40 @@
+"""What keeps the monitor small and quick: tables of bounded size, and facts that are worked out only when needed."""
+
+from collections import OrderedDict
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any, TypeVar
+
+_Value = TypeVar("_Value")
+
+
+class Recent(OrderedDict[Hashable, _Value]):
+    """A mapping that forgets the key least recently swapped, once it is full."""
+
+    def __init__(self, size: int = 0) -> None:  # pickle gives no argument
+        self._size = size
+
+    def swap(self, key: Hashable, value: _Value) -> _Value | None:
+        """Sets the key, and gives its value until now."""
+        old = self.pop(key, None)
+        self[key] = value
+        if len(self) > self._size:
+            self.popitem(last=False)
+        return old
+
+
+class LazyText:
+    """A text whose cached properties are worked out on first use, which for most steps is never.
+
+    The hook saves the monitor to disk, and a text may hold secrets. So a pickle holds the properties, but neither the
+    text nor any attribute whose name starts with an underscore.
+    """
+
+    text: str
+
+    def __getstate__(self) -> dict[str, Any]:
+        lazy = [name for name, member in vars(type(self)).items() if isinstance(member, cached_property)]
+        return {name: getattr(self, name) for name in [*lazy, *vars(self)] if not name.startswith("_")} | {"text": ""}
+
+    def forget_text(self) -> None:
+        self.__dict__ = self.__getstate__()
