@@ -2,16 +2,16 @@
 
 from importlib import import_module
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False  # importing it from typing would take longer than all the rest
 if TYPE_CHECKING:
     from misstep.agents.protocol import Agent as Agent
     from misstep.agents.protocol import History as History
+    from misstep.api.demo import demo as demo
     from misstep.api.exporting import export as export
     from misstep.api.probing import estimate_probes as estimate_probes
     from misstep.api.probing import probe as probe
-    from misstep.api.reporting import demo as demo
     from misstep.api.reporting import report as report
     from misstep.api.run_files import drop as drop
     from misstep.api.run_files import merge as merge
@@ -49,7 +49,7 @@ _PUBLIC = {
     "export": "api.exporting",
     "estimate_probes": "api.probing",
     "probe": "api.probing",
-    "demo": "api.reporting",
+    "demo": "api.demo",
     "report": "api.reporting",
     "drop": "api.run_files",
     "merge": "api.run_files",

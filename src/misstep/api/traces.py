@@ -1,19 +1,30 @@
 """Finds loops in the logs of any agent."""
 
+import logging
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
+from misstep.api.diagnoser import Diagnoser
+from misstep.core.diagnosis import DiagnosedEpisode
+from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
+from misstep.core.row import Row
 from misstep.errors import InputError
-from misstep.files import PAGE, PathLike, check_kind, replacing
+from misstep.files import PAGE, PathLike, check_kind, file_name
+from misstep.logs.builder import EpisodeBuilder
+from misstep.logs.fields import FieldNames
+from misstep.logs.outcomes import Outcomes
+from misstep.logs.reading import follow_log, read_logs
+from misstep.logs.scan import Read
+from misstep.loops.episode_watch import EpisodeWatch
 from misstep.loops.monitor import LoopMonitor
-from misstep.traces.episode import Row
-from misstep.traces.outcomes import Outcomes
-from misstep.traces.page import write_page
-from misstep.traces.reading import read_logs
-from misstep.traces.sources import find_sources
-from misstep.traces.summary import calibration
+from misstep.reporting.loop_text import calibration
+from misstep.text import count
+
+_NO_RESULTS = "calls repeat, but no result is logged, so it is unknown whether they loop. Log the results too."
+_log = logging.getLogger("misstep")
 
 
 def trace(
@@ -25,6 +36,7 @@ def trace(
     noise: Iterable[str] = (),
     wait_limit: int = 100,
     outcomes: PathLike | None = None,
+    fields: FieldNames | None = None,
     strict: bool = False,
     html: PathLike | None = None,
 ) -> list[Row]:
@@ -38,10 +50,12 @@ def trace(
         The settings of `LoopMonitor`.
     outcomes
         A file that gives each episode's outcome by its id.
+    fields
+        The log's own names for its parts, such as `{"action": "command", "observation": "screen"}`.
     strict
-        Raise InputError if no step was read, or if something that looks like a log was passed over.
+        Raise InputError if any episode could not be read. Otherwise each is named in a warning, and has no row.
     html
-        A page to write, with the calls and results behind each alarm.
+        A page to write, on which every episode opens.
 
     Examples
     --------
@@ -57,7 +71,16 @@ def trace(
         noise=_patterns(noise),
         wait_limit=wait_limit,
     )
-    return list(trace_rows(paths, new_monitor, outcomes=outcomes, strict=strict, html=html))
+    rows: list[Row] = []
+    unread = trace_logs(paths, new_monitor, rows.append, outcomes=outcomes, fields=fields, html=html)
+    if unread and strict:
+        raise InputError(not_all_read(unread))
+    return rows
+
+
+def not_all_read(unread: Sequence[UnreadEpisode]) -> str:
+    first = f"{unread[0].place}: {unread[0].cause}"
+    return f"{count(len(unread), 'episode')} could not be read, and the figures leave that out. The first is {first}"
 
 
 def calibrate_loops(rows: Iterable[Row], *, stale_threshold: int = 3, repeat_threshold: int = 4) -> list[Row]:
@@ -77,48 +100,78 @@ def calibrate_loops(rows: Iterable[Row], *, stale_threshold: int = 3, repeat_thr
     return calibration(rows, stale_threshold, repeat_threshold)
 
 
-def trace_rows(
+def trace_logs(
     paths: Sequence[PathLike],
     new_monitor: Callable[[], LoopMonitor],
+    on_row: Callable[[Row], None],
     *,
     outcomes: PathLike | None,
-    strict: bool,
+    fields: FieldNames | None,
     html: PathLike | None,
     follow: bool = False,
-) -> Iterator[Row]:
-    """The rows of `trace`, each as soon as it is known."""
+) -> list[UnreadEpisode]:
+    """Hands each row of `trace` to `on_row` as soon as it is known, and gives the episodes that were not read."""
     new_monitor()  # checks the settings
     if html is not None:
         check_kind(html, PAGE)
-    others: list[Path] = []
-    sources = find_sources(paths, others)
-    if not sources:
-        raise InputError("no log was given. Name a file or a folder, or - for standard input.")
-    if follow and (len(sources) > 1 or sources[0].in_folder):
-        raise InputError("only one log can be followed. Name one file, or - for standard input.")
-    if any(_same_file(file, html) for source in sources for file in source.files):
-        raise InputError(f"{html} is one of the logs, and would be overwritten. Choose another name for the page.")
     known = None if outcomes is None else Outcomes(outcomes)
-    sources = [source for source in sources if not _same_file(source.name, outcomes)]
+    diagnoser, unread = Diagnoser(paths), []
 
-    with ExitStack() as stack:
-        draft = None if html is None else stack.enter_context(replacing(html))
-        kept = []
-        for row in read_logs(sources, others, new_monitor, follow, strict):
+    def watched(read: Iterable[Read]) -> Iterator[DiagnosedEpisode | UnreadEpisode]:
+        for episode in read:
+            watches = [EpisodeWatch(one, new_monitor()).watch() for one in _with_subagents(episode)]
+            if watches and watches[0].lacks_results and isinstance(episode, LoggedEpisode):
+                episode = UnreadEpisode(f"{episode.file}, episode {episode.id}", _NO_RESULTS)
+            if isinstance(episode, UnreadEpisode):
+                _log.warning("%s: %s", episode.place, episode.cause)
+                unread.append(episode)
+                yield episode
+                continue
             if known:
-                known.join(row)
-            if draft and row["ended"]:
-                kept.append(row)
-            yield row
+                known.join(episode)
+            for watch in watches:
+                on_row(watch.row())
+            if html is not None:
+                yield diagnoser.diagnose(episode, watches[0])
         if known:
             known.check_joined()
-        if draft:
-            write_page(kept, draft)
+
+    if follow:
+        episodes = watched(follow_log(paths, _FirstAlarms(new_monitor, on_row).look, fields))
+    else:
+        episodes = watched(read_logs(paths, fields=fields, skip=[outcomes, html]))
+    if html is None:
+        deque(episodes, maxlen=0)
+    else:
+        from misstep.reporting.logs.page import write_viewer
+
+        write_viewer(episodes, Path(html), title=f"Episodes in {', '.join(map(file_name, paths[:3]))}")
+    return unread
+
+
+class _FirstAlarms:
+    """Gives a row at an episode's first alarm, without waiting for its end."""
+
+    def __init__(self, new_monitor: Callable[[], LoopMonitor], on_row: Callable[[Row], None]) -> None:
+        self._new_monitor, self._on_row = new_monitor, on_row
+        self._watches: WeakKeyDictionary[EpisodeBuilder, dict[bool, EpisodeWatch]] = WeakKeyDictionary()
+
+    def look(self, builder: EpisodeBuilder) -> None:
+        # The first real call ends a chat's replies being steps, so the watch starts again there.
+        watches = self._watches.setdefault(builder, {})
+        if builder.has_calls not in watches:
+            watches[builder.has_calls] = EpisodeWatch(builder.episode, self._new_monitor())
+        watch = watches[builder.has_calls]
+        if watch.first_alarm is None and watch.watch(ended=False).first_alarm:
+            self._on_row(watch.row(ended=False))
+
+
+def _with_subagents(episode: Read) -> Iterator[LoggedEpisode]:
+    if isinstance(episode, LoggedEpisode):
+        yield episode
+        for subagent in episode.subagents:
+            yield from _with_subagents(subagent)
 
 
 def _patterns(given: Iterable[str]) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given)
-
-
-def _same_file(one: PathLike, other: PathLike | None) -> bool:
-    return other is not None and Path(one).exists() and Path(other).exists() and Path(one).samefile(other)

@@ -9,16 +9,16 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from misstep.api.traces import calibrate_loops, trace_rows
+from misstep.api.traces import calibrate_loops, not_all_read, trace_logs
 from misstep.cli.lists import Several, take_back_files
 from misstep.cli.output import print_json_lines, print_table
+from misstep.core.row import Row
 from misstep.errors import InputError, unknown
 from misstep.files import STANDARD_INPUT
+from misstep.logs.sources import LOG_SUFFIXES
 from misstep.loops.monitor import LoopMonitor
+from misstep.reporting.loop_text import LEGEND, Totals, alarm_title, excerpts, finding, grouped_steps, squeezed
 from misstep.text import count, printable
-from misstep.traces.episode import Row
-from misstep.traces.sources import LOG_SUFFIXES
-from misstep.traces.summary import LEGEND, Totals, alarm_title, excerpts, finding, grouped_steps, squeezed
 
 _TIMELINE_WIDTH = 72
 _EXCERPT_WIDTH = 100
@@ -34,6 +34,7 @@ def command(
     max_loop_rate: float | None = None,
     calibrate: bool = False,
     outcomes: str | None = None,
+    fields: Several = None,
     exempt: Several = None,
     noise: Several = None,
     wait_limit: int = 100,
@@ -52,15 +53,17 @@ def command(
     full
         Print every alarm, with its calls and results in full.
     html
-        Also write a page with the timelines and the steps behind each alarm to this file.
+        Also write a page to this file, on which every episode opens.
     follow
         Watch one growing log, and report each alarm at once. Ctrl-C ends it.
     max_loop_rate
-        Exit 1 if more than this share of the episodes loops, from 0 to 1. Exit 2 if a log was left unread.
+        Exit 1 if more than this share of the episodes loops, from 0 to 1. It always exits 2 if one is not read.
     calibrate
         Show catches against false alarms for each threshold, for logs with outcomes.
     outcomes
         A CSV or JSON file with each episode's id and success, for logs that do not hold them.
+    fields
+        The log's own names for its parts, such as action=command observation=screen.
     exempt
         Tools that may repeat, such as those that poll; * matches anything.
     noise
@@ -74,7 +77,7 @@ def command(
     window
         The steps within which different calls must get that result.
     """
-    files = take_back_files(files, lambda word: word == STANDARD_INPUT or _is_a_path(word), exempt, noise)
+    files = take_back_files(files, lambda word: word == STANDARD_INPUT or _is_a_path(word), fields, exempt, noise)
     for file in files:
         if file.startswith("--"):  # a lone - has to be let through, and mistyped options come with it
             raise unknown("option", file, (f"--{name.replace('_', '-')}" for name in command.__kwdefaults__ or ()))
@@ -90,9 +93,9 @@ def command(
         wait_limit=wait_limit,
     )
     paths = files or ([] if sys.stdin.isatty() else [STANDARD_INPUT])
-    rows = trace_rows(paths, new_monitor, outcomes=outcomes, strict=max_loop_rate is not None, html=html, follow=follow)
     totals, ended = Totals(), []
-    for row in rows:
+
+    def show(row: Row) -> None:
         if row["ended"]:
             totals.add(row)
             if calibrate:
@@ -104,6 +107,7 @@ def command(
         if follow:
             sys.stdout.flush()
 
+    unread = trace_logs(paths, new_monitor, show, outcomes=outcomes, fields=fields, html=html, follow=follow)
     if calibrate:
         table = calibrate_loops(ended, stale_threshold=stale_threshold, repeat_threshold=repeat_threshold)
         (print_json_lines if json else _print_calibration)(table)
@@ -114,6 +118,8 @@ def command(
     log = logging.getLogger("misstep")
     if html is not None:
         log.info("Wrote %s", html)
+    if unread:
+        raise InputError("the gate fails, since " * (max_loop_rate is not None) + not_all_read(unread))
     if max_loop_rate is not None and totals.loop_rate > max_loop_rate:
         log.info("The loop rate, %.4g, is above the limit of %g.", totals.loop_rate, max_loop_rate)
         return 1

@@ -41,7 +41,7 @@ class LoggedEpisode:
     file: str
     format: str
     turns: list[Turn] = field(default_factory=list)
-    task: str = ""  # what the agent was told before its first reply, without the system prompt
+    task: str = ""  # the user's messages before the agent's first reply, which are not among the turns
     task_id: str | None = None
     trial: str | None = None
     agent: str | None = None
@@ -68,3 +68,6 @@ class UnreadEpisode:
 
     place: str
     cause: str
+    file: str | None = None
+    task_id: str | None = None
+    agent: str | None = None

@@ -7,16 +7,18 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from misstep import limits
 from misstep.errors import InputError
 from misstep.files.json_text import JsonError, check_nesting, parse_json
-from misstep.files.lines import PIECE, PathLike, file_name, join_lines, read_lines
+from misstep.files.lines import NOT_UTF_8, PIECE, PathLike, file_name, has_bad_bytes, join_lines, read_lines
 
 _SPACE = re.compile(r"[\s,]*")
 _OPENS_A_DOCUMENT = re.compile(r'\s*(?:\{\s*(?:"|$)|\[\s*(?:[{\[]|$))')
 _BRACKET = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|([\[{])|([\]}])')  # outside strings
+_SMALL_FILE = 2**24  # bytes
 _DECODER = json.JSONDecoder()
 
 
@@ -40,6 +42,18 @@ def json_records(path: PathLike, lines: Iterator[str] | None = None) -> Iterator
         if isinstance(record, BadRecord):
             raise InputError(f"{name}, line {record.line}: {record.cause} Mend or remove that line.")
         yield f"{name}, record {number}" if record.array else f"{name}, line {record.line}", record.value
+
+
+def single_object(path: PathLike) -> Record | None:
+    """A small file that is one JSON object, parsed in one piece, which is several times faster than `records`."""
+    file = Path(path)
+    try:
+        if file.suffix not in (".json", ".traj") or not file.is_file() or file.stat().st_size > _SMALL_FILE:
+            return None
+        text = file.read_bytes().decode()
+        return Record(1, parse_json(text)) if text.startswith("{") else None
+    except (OSError, UnicodeError, JsonError):
+        return None  # `records` reads it, or names the cause
 
 
 def records(lines: Iterator[str], name: str = "the file", lines_only: bool = False) -> Iterator[Record | BadRecord]:
@@ -74,6 +88,9 @@ def _parses(line: str) -> bool:
 
 def _json_lines(numbered: Iterator[tuple[int, str]]) -> Iterator[Record | BadRecord]:
     for number, line in numbered:
+        if has_bad_bytes(line):
+            yield BadRecord(number, NOT_UTF_8, not line.endswith(("\n", "}")), bool(_OPENS_A_DOCUMENT.match(line)))
+            continue
         try:
             value = parse_json(line.lstrip("\ufeff"))  # files that were joined keep their byte-order marks
         except JsonError as error:
@@ -129,8 +146,9 @@ class _Documents:
             except ValueError as error:
                 bad = BadRecord(line, str(error) if isinstance(error, JsonError) else "a number has too many digits.")
             else:
+                is_text = not has_bad_bytes(self._text[self._at : end])
                 self._advance(end)
-                return Record(line, value, array)
+                return Record(line, value, array) if is_text else BadRecord(line, NOT_UTF_8)
             self._skip_record()
             return bad
 

@@ -1,10 +1,11 @@
 """Tells what a file holds from its content, since its name may say anything."""
 
+import os
 import re
 from pathlib import Path
 
 from misstep.errors import InputError
-from misstep.files.lines import head_of
+from misstep.files.lines import STANDARD_INPUT, PathLike, head_of
 
 RUN, PAGE, ROWS = "a run file", "an HTML page", "a run's exported rows"
 WORLDS, FINDINGS = "a file of worlds", "the output of misstep trace"
@@ -34,13 +35,20 @@ _TEXTS = {
 }
 
 
+def binary_kind(path: PathLike) -> str | None:
+    """The kind that a file's first bytes name, if any. A pipe is left alone, since it can be read only once."""
+    if path == STANDARD_INPUT or not Path(path).is_file() or not os.access(path, os.R_OK):
+        return None
+    with Path(path).open("rb") as file:
+        start = file.read(16)
+    return next((kind for signature, kind in _SIGNATURES.items() if start.startswith(signature)), None)
+
+
 def kind_of(path: Path) -> str | None:
     """What a file holds, by its content and whatever its compression. None if it is missing or empty."""
     if not path.is_file():
         return None
-    with path.open("rb") as file:
-        start = file.read(16)
-    if kind := next((kind for signature, kind in _SIGNATURES.items() if start.startswith(signature)), None):
+    if kind := binary_kind(path):
         return kind
     try:
         head = head_of(path)

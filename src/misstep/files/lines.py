@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,6 +16,9 @@ from misstep.errors import InputError
 
 PathLike = str | os.PathLike[str]
 STANDARD_INPUT = "-"
+KEEP_BAD_BYTES = "surrogateescape"  # so that they cost only the record that holds them
+NOT_UTF_8 = "this is not UTF-8 text. Save it as UTF-8."
+_BAD_BYTE = re.compile("[\udc80-\udcff]")
 PIECE = 2**22  # characters that are held before their whole is known to be within its limit
 
 
@@ -34,8 +38,8 @@ def at(place: str) -> Iterator[None]:
 def read_lines(path: PathLike, errors: str = "strict") -> Iterator[str]:
     """Streams a file's lines, each ending in a plain newline if it had any line ending.
 
-    Compression and byte-order marks are told from the content. `-` is standard input. With `errors="replace"`, bytes
-    that are not UTF-8 become U+FFFD.
+    Compression and byte-order marks are told from the content. `-` is standard input. With `KEEP_BAD_BYTES`, the
+    caller must refuse any text that `has_bad_bytes`.
     """
     name = file_name(path)
     try:
@@ -77,7 +81,7 @@ def stream_lines(stream: Any, name: str, errors: str = "strict", stored_size: in
                 raise InputError(f"{name}, line {number}: over {limits.MAX_BLANK_LINES:,} blank lines in a row.")
             yield line
     except UnicodeError:
-        raise InputError(f"{_after(name, number)}: this is not UTF-8 text. Save it as UTF-8.") from None
+        raise InputError(f"{_after(name, number)}: {NOT_UTF_8}") from None
     except Exception as error:  # each decompressor has errors of its own
         if binary is packed or isinstance(error, InputError | MemoryError):
             raise
@@ -86,6 +90,17 @@ def stream_lines(stream: Any, name: str, errors: str = "strict", stored_size: in
     finally:
         if text is not None and not text.closed:
             text.detach()  # or it would close standard input
+
+
+def has_bad_bytes(text: str) -> bool:
+    return not text.isascii() and bool(_BAD_BYTE.search(text))
+
+
+def decoded_lines(lines: Iterable[str], name: str) -> Iterator[str]:
+    for number, line in enumerate(lines, 1):
+        if has_bad_bytes(line):
+            raise InputError(f"{name}, line {number}: {NOT_UTF_8}")
+        yield line
 
 
 def _after(name: str, line: int) -> str:
@@ -104,7 +119,7 @@ def is_plain_text(file: io.BufferedReader) -> bool:
 def head_of(path: Path, size: int = 2**16) -> str:
     """About so many characters from the start of a file, to tell its kind by."""
     head = io.StringIO()
-    for line in read_lines(path.absolute(), errors="replace"):
+    for line in read_lines(path.absolute(), KEEP_BAD_BYTES):
         head.write(line[:size])
         if head.tell() >= size:
             break

@@ -1,0 +1,57 @@
+"""The need to give an answer."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from misstep.core.diagnosis import Evidence, NeedReading
+from misstep.core.needs.readings import last_step, reading
+from misstep.core.needs.record import EpisodeRecord, Passages, flat_text
+
+# Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
+_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\W_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+
+
+@dataclass(frozen=True)
+class AnswerNeed:
+    accepted: Sequence[str]
+    evidence: Sequence[str]  # if empty, the answer itself is the evidence
+
+    def read(self, record: EpisodeRecord) -> NeedReading | None:
+        accepted, task = [plain_words(answer) for answer in self.accepted], plain_words(record.episode.task)
+        if not self.evidence and any(answer in (" yes ", " no ") or answer in task for answer in accepted):
+            return None
+        shown = Passages([(step, plain_words(text)) for step, text in record.passages])
+        evidence = [
+            Evidence(text=text, step=shown.first_step(plain_words(text))) for text in self.evidence or self.accepted
+        ]
+        if not self.evidence:  # any one of the answers will do
+            evidence = [min(evidence, key=lambda one: (one["step"] is None, one["step"] or 0))]
+        said = ((step, plain_words(text)) for step, text in self._last_words(record))
+        met_step = next((step for step, text in said if any(answer in text for answer in accepted)), None)
+        return reading(self.accepted[0], "answer", evidence, last_step(evidence), met_step)
+
+    def _last_words(self, record: EpisodeRecord) -> list[tuple[int, str]]:
+        """The last action or reply. A reply such as "Done." may follow the call that handed the answer in."""
+        if not record.replies:
+            return []
+        step, turn = record.replies[-1]
+        if turn.calls:
+            return [(step, flat_text([call.arguments for call in turn.calls]))]
+        handed_in = [last for last in record.steps[-1:] if last.call.tool and is_final(last.tool)]
+        return [*((last.number, flat_text(last.arguments)) for last in handed_in), (step, turn.text)]
+
+
+def is_final(tool: str) -> bool:
+    """Whether a call of the tool only ends the episode, or speaks to the user."""
+    return bool(
+        re.fullmatch(r"final_?(?:answer|result)|finish|submit(?:_?answer)?|answer|respond|done|stop", tool, re.I)
+    )
+
+
+def plain_words(text: str) -> str:
+    """The words without case or punctuation, between spaces, so that `in` matches whole words."""
+    text = _THOUSANDS.sub("", unicodedata.normalize("NFKC", text).casefold())
+    return f" {' '.join(_WORD.findall(text))} "

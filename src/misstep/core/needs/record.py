@@ -1,0 +1,138 @@
+"""What an agent was shown and what it did, arranged so that needs can be looked up in it."""
+
+import ast
+import json
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
+
+_ERROR = re.compile(r"""\s*(?:\w*(?:error|exception)\b\s*[:!-]|\{\s*"error"\s*:\s*(?!\s|null|false|""))""", re.I)
+_NAMED_ACTION = re.compile(r"\s*([\w.-]*)(.*)", re.DOTALL)
+
+
+class Step(NamedTuple):
+    """A call with its number. A subagent's calls have the number of the step that started the subagent."""
+
+    number: int
+    tool: str
+    arguments: Any
+    call: ToolCall
+    was_seen: bool  # the agent had another turn after the result
+
+    @property
+    def failed(self) -> bool:
+        """A flag or an exit code decides. Without either, a result that opens with an error does."""
+        call = self.call
+        if call.failed or call.exit_code is not None:
+            return call.failed or call.exit_code != 0
+        return bool(call.result.get("error") if isinstance(call.result, dict) else _ERROR.match(str(call.result)))
+
+
+class Passages:
+    """Texts in the order of their steps, joined so that one search finds the first step that showed a text."""
+
+    def __init__(self, passages: list[tuple[int, str]]) -> None:
+        self._steps = [step for step, _ in passages]
+        self._starts = list(accumulate((len(text) + 1 for _, text in passages), initial=0))
+        self._joined = "\n".join(text for _, text in passages)
+
+    def first_step(self, text: str) -> int | None:
+        at = self._joined.find(text)
+        return None if at < 0 or not self._steps else self._steps[bisect_right(self._starts, at) - 1]
+
+
+class EpisodeRecord:
+    """The agent's own words are never evidence, and neither is anything after its last turn."""
+
+    def __init__(self, episode: LoggedEpisode) -> None:
+        self.episode = episode
+        self.steps: list[Step] = []
+        self.replies: list[tuple[int, Turn]] = []  # each with the number of its last call, or of the step before it
+        self.opening = "\n".join([episode.task, *(turn.text for turn in episode.turns if turn.role == "system")])
+        self.passages = [(0, self.opening)]
+        self._add(episode, None)
+        self.steps.sort(key=lambda step: step.number)
+        self.passages.sort(key=lambda passage: passage[0])
+
+    def _add(self, episode: LoggedEpisode, within_step: int | None) -> None:
+        last = max((at for at, turn in enumerate(episode.turns) if turn.role == "assistant"), default=-1)
+        number = within_step or 0
+        for at, turn in enumerate(episode.turns[: last + 1]):
+            if turn.role in ("user", "program"):
+                self.passages.append((number, turn.text))
+            for call in turn.calls:
+                number += within_step is None
+                was_seen = at < last or within_step is not None  # a subagent's log may stop before its report
+                self.steps.append(Step(number, *_tool_and_arguments(call, turn), call, was_seen))
+                if was_seen:
+                    self.passages.append((number, result_text(call.result)))
+            if turn.role == "assistant" and within_step is None:
+                self.replies.append((number, turn))
+        for subagent in episode.subagents:
+            self._add(subagent, self._step_that_started(subagent, number) if within_step is None else within_step)
+
+    def _step_that_started(self, subagent: LoggedEpisode, otherwise: int) -> int:
+        task = subagent.task.strip()[:200]
+        return next((step.number for step in self.steps if task and task in flat_text(step.arguments)), otherwise)
+
+    @cached_property
+    def _shown(self) -> Passages:
+        return Passages([(step, one_line(text)) for step, text in self.passages])
+
+    def first_shown(self, text: str) -> int | None:
+        """The first step that showed the text. Runs of white space count as one space."""
+        return self._shown.first_step(one_line(text))
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def values_in(value: object) -> Iterator[object]:
+    """Each value inside nested lists and objects."""
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from values_in(item)
+    elif value is not None:
+        yield value
+
+
+def flat_text(value: object) -> str:
+    return value if isinstance(value, str) else "\n".join(map(str, values_in(value)))
+
+
+def result_text(result: object) -> str:
+    """JSON escapes line ends, quotes and often letters, so the texts inside it are given as well."""
+    if not isinstance(result, str):
+        return "" if result is None else f"{json.dumps(result, ensure_ascii=False, default=str)}\n{flat_text(result)}"
+    if result.startswith(("{", "[", '"')) and "\\" in result:
+        with suppress(ValueError, RecursionError):
+            return f"{result}\n{flat_text(json.loads(result))}"
+    return result
+
+
+def _tool_and_arguments(call: ToolCall, turn: Turn) -> tuple[str, Any]:
+    """An action in text goes by its first word, as in `Search[Paris]`, `refund(order="A17")` or `refund {...}`.
+
+    A reply that is only words calls no tool.
+    """
+    if call.tool is not None or not isinstance(call.arguments, str):
+        return call.tool or "", call.arguments
+    named = _NAMED_ACTION.match(call.arguments)
+    tool, rest = (named[1], named[2].strip()) if named else ("", "")
+    if call.arguments == turn.text.strip() and not rest.startswith(("(", "[", "{")):
+        return "", call.arguments
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if rest.startswith(("{", "({")):
+            return tool, json.loads(rest.removeprefix("(").removesuffix(")"))
+        if rest.startswith("("):
+            written = ast.parse(f"f{rest}", mode="eval").body
+            if isinstance(written, ast.Call) and not written.args:
+                return tool, {word.arg: ast.literal_eval(word.value) for word in written.keywords}
+    return tool, rest

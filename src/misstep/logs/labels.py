@@ -1,0 +1,34 @@
+"""The name of the agent behind a logged episode."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
+from misstep.files import STANDARD_INPUT, PathLike
+from misstep.files.writing import plain_name
+from misstep.formats import fields
+
+_DEFAULT = "agent"
+
+
+class Labels:
+    """`label` names the agent. Without it the episode's own field does, and then the file or folder that was given."""
+
+    def __init__(self, paths: Sequence[PathLike], label: str | None = None) -> None:
+        self._label = None if label is None else fields.label(label, "the label").strip()
+        self._paths = {Path(path) for path in paths if path != STANDARD_INPUT}
+        self._shared_folder = os.path.commonpath([path.resolve().parent for path in self._paths] or ["."])
+
+    def of(self, episode: LoggedEpisode | UnreadEpisode) -> str:
+        if name := self._label or " ".join((episode.agent or "").split()):
+            return name
+        file = Path(episode.file or "")
+        given = next((path for path in (file, *file.parents) if path in self._paths), None)
+        if given is None:
+            return _DEFAULT
+        name = given.resolve().name if given.is_dir() else plain_name(given).stem.removesuffix(".traj")
+        # `runs/*` names one file or folder for each task, and all are one agent's.
+        id = episode.id if isinstance(episode, LoggedEpisode) else None
+        is_one_task = name in (episode.task_id, id) or (id == episode.file and given == file)
+        return (Path(self._shared_folder).name if is_one_task and len(self._paths) > 1 else name) or _DEFAULT

@@ -1,0 +1,91 @@
+"""What a record says of its episode beside the turns: the task, the outcome, the ending, the patch and the cost."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from misstep.core.logged_episode import LoggedEpisode
+from misstep.files import plain_name
+from misstep.logs import names
+from misstep.logs.values import Json, dollars_in, field, whole_number, word
+
+_OUTCOMES = ("success", "resolved", "won", "passed", "is_correct", "report.resolved", "reward_info.reward", "reward")
+_ENDINGS = ("ending", "exit_status", "info.exit_status", "termination_reason", "stop_reason", "error", "info.error")
+_PATCHES = ("model_patch", "info.submission", "test_result.git_patch", "git_patch", "generated_patch")
+_COSTS = (
+    *("cost", "total_cost", "total_cost_usd", "agent_cost", "final_metrics.total_cost_usd"),
+    *("info.model_stats.instance_cost", "metrics.accumulated_cost"),
+)
+_NOT_PASSED_ON = {"success", "agent", "cost", "tokens", "patch", "reference", *_PATCHES, *names.OPENING}
+_LONGEST_FIELD, _MOST_ITEMS = 200, 20
+
+
+def episode_id(record: Json) -> object:
+    task, trial = word(record.get("task_id")), word(record.get("trial"))
+    if task and trial and "id" not in record:
+        return f"{task}/{trial}"
+    return next((value for key in names.ID if type(value := record.get(key)) in (str, int)), None)
+
+
+def own_task_id(episode: LoggedEpisode) -> str:
+    """An episode that is named after its file goes by that name alone, so that two agents' folders pair up."""
+    id = str(episode.id)
+    if id == episode.file or id.startswith(f"{episode.file}#"):
+        path = Path(episode.file)
+        name = plain_name(path).stem.removesuffix(".traj")
+        id = (path.resolve().parent.name if name in (*names.LISTS, "events") else name) + id[len(episode.file) :]
+    return (episode.task_id or id).strip()
+
+
+def keys_of(episode: LoggedEpisode) -> list[str]:
+    """The names under which another file may list the episode, the most particular first.
+
+    An episode that names no task also goes by its file's name, or that of a folder above it, as a session does.
+    """
+    with_trial = f"{episode.task_id or episode.id}/{episode.trial}" if episode.trial else None
+    keys = [with_trial, word(episode.id), episode.task_id]
+    if episode.task_id is None and not str(episode.id).startswith(f"{episode.file}#"):
+        path = Path(episode.file)
+        pieces = path.name.split(".")
+        keys += [".".join(pieces[:end]) for end in range(len(pieces), 0, -1)] + list(reversed(path.parent.parts))
+    return [key.strip() for key in keys if key] or [episode.file]
+
+
+def describe(episode: LoggedEpisode, record: Json) -> None:
+    """Fills in whatever the record tells, and keeps what an earlier record told."""
+    episode.task_id = word(names.first(record, names.TASK_ID)) or episode.task_id
+    episode.trial = word(names.first(record, names.TRIAL)) or episode.trial
+    episode.agent = word(record.get("agent")) or word(field(record, "agent", "name")) or episode.agent
+    outcomes = map(names.truth, _values(record, _OUTCOMES))
+    episode.success = next((outcome for outcome in outcomes if outcome is not None), episode.success)
+    endings = (value[:_LONGEST_FIELD] for value in _values(record, _ENDINGS) if value and isinstance(value, str))
+    episode.ending = next(endings, episode.ending)
+    episode.cost = next((cost for cost in map(dollars_in, _values(record, _COSTS)) if cost is not None), episode.cost)
+    episode.tokens = whole_number(names.first(record, ("tokens", "total_tokens"))) or episode.tokens
+    # Beside a benchmark's tests, `patch` is the reference and not the agent's.
+    own_patch = () if "test_patch" in record or "FAIL_TO_PASS" in record else ("patch",)
+    patches = (value for value in _values(record, _PATCHES + own_patch) if isinstance(value, str))
+    episode.patch = next((patch for patch in patches if not patch.strip() or "+++ " in patch), episode.patch)
+    if isinstance(record.get("reference"), dict):
+        episode.reference = record["reference"]
+    episode.fields |= {key: value for key, value in record.items() if key not in _NOT_PASSED_ON and _is_short(value)}
+
+
+def task_in(record: Json) -> str:
+    """The task's text, and the first observation if the record keeps that apart."""
+    texts = (names.first(record, keys) for keys in (names.TASK, names.OPENING))
+    task, opening = (text if isinstance(text, str) else "" for text in texts)
+    return opening if task in opening else f"{task}\n\n{opening}" if opening else task
+
+
+def _values(record: Json, paths: tuple[str, ...]) -> Iterator[Any]:
+    return (field(record, *path.split(".")) for path in paths)
+
+
+def _is_short(value: object) -> bool:
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return 0 < len(items) <= _MOST_ITEMS and all(
+            not isinstance(one, dict | list) and _is_short(one) for one in items
+        )
+    return len(value) <= _LONGEST_FIELD if isinstance(value, str) else isinstance(value, int | float)

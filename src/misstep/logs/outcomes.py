@@ -1,0 +1,97 @@
+"""Outcomes that are kept apart from the logs, and the episodes that they belong to."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from misstep.core.logged_episode import LoggedEpisode
+from misstep.errors import InputError
+from misstep.files import PathLike, file_name
+from misstep.logs import names
+from misstep.logs.metadata import keys_of
+from misstep.logs.tables import table_records
+from misstep.logs.values import word
+from misstep.text import count
+
+_ID = ("episode", *names.ID, "file")
+_FAILED_LISTS = ("unresolved_ids", "empty_patch_ids", "unresolved")  # in SWE-bench's reports
+_NO_OUTCOME = ("", "none", "null", "nan", "na", "n/a", "-")
+_log = logging.getLogger("misstep")
+
+
+class Outcomes:
+    def __init__(self, path: PathLike) -> None:
+        self._name = file_name(path)
+        self._by_id: dict[str, bool] = {}
+        self._used: Counter[str] = Counter()
+        self._unmatched, self._first_unmatched = 0, ""
+        for place, id, value in _entries(path):
+            if word(id) is None or str(value).lower() in _NO_OUTCOME:
+                continue
+            if (outcome := names.truth(value)) is None:
+                raise InputError(f"{place}: {repr(value)[:100]} is no outcome. Use true, false or a reward.")
+            if self._by_id.setdefault(str(word(id)), outcome) != outcome:
+                raise InputError(f"{place}: {id!r} has both succeeded and failed. Keep one.")
+        if not self._by_id:
+            raise InputError(f"{self._name} holds no outcome. Give each episode an 'id' and a 'success'.")
+
+    def find(self, keys: Sequence[str]) -> bool | None:
+        """The outcome under the first of an episode's names that is listed."""
+        if key := next((key for key in keys if key in self._by_id), None):
+            self._used[key] += 1
+            return self._by_id[key]
+        self._unmatched += 1
+        self._first_unmatched = self._first_unmatched or keys[0]
+        return None
+
+    def join(self, episode: LoggedEpisode) -> None:
+        if (outcome := self.find(keys_of(episode))) is not None:
+            episode.success = outcome
+
+    def check_joined(self) -> None:
+        if not self._used:
+            raise InputError(
+                f"{self._name}: no outcome matches an episode. It has ids such as {next(iter(self._by_id))!r}, "
+                f"and the logs such as {self._first_unmatched!r}."
+            )
+        if self._unmatched:
+            missing = count(self._unmatched, "episode")
+            _log.warning("%s has no outcome for %s, such as %r.", self._name, missing, self._first_unmatched)
+        [(key, times)] = self._used.most_common(1)
+        if times > 1:
+            _log.warning("%s: %d episodes go by %r, and all got its outcome.", self._name, times, key)
+
+
+def _is_header(columns: Sequence[str]) -> bool:
+    return not set(_ID).isdisjoint(columns) and not set(names.OUTCOME).isdisjoint(columns)
+
+
+def _entries(path: PathLike) -> Iterator[tuple[str, object, object]]:
+    """Each place, id and value."""
+    for place, record in table_records(path, _is_header, "outcomes", "'id' and 'success'"):
+        yield from _in_record(place, record)
+
+
+def _in_record(place: str, record: dict[str, Any]) -> Iterator[tuple[str, object, object]]:
+    resolved = record.get("resolved_ids", record.get("resolved"))
+    if isinstance(resolved, list):
+        yield from ((place, id, True) for id in resolved)
+        for failed in map(record.get, _FAILED_LISTS):
+            yield from ((place, id, False) for id in (failed if isinstance(failed, list) else ()))
+    elif (key := next((key for key in _ID if key in record), None)) is not None:
+        trial = word(names.first(record, names.TRIAL))
+        yield (
+            place,
+            f"{word(record[key])}/{trial}" if trial and key not in names.EPISODE else record[key],
+            _value(record),
+        )
+    else:
+        yield from ((f"{place}, {id!r}", id, _value(value)) for id, value in record.items())
+
+
+def _value(entry: object) -> object:
+    if not isinstance(entry, dict):
+        return entry
+    value = names.first(entry, names.OUTCOME)
+    return _value(names.first(entry, ("report", "reward_info"))) if value is None else value

@@ -1,0 +1,148 @@
+"""Gemini CLI's session files, as one object or as JSON Lines, and its `--output-format stream-json`."""
+
+from misstep.logs.builder import EpisodeBuilder
+from misstep.logs.conversation import add_user_message
+from misstep.logs.history import History
+from misstep.logs.readers.base import NewEpisode, Reader
+from misstep.logs.readers.gemini import calls_in, parts_of, results_in, words_of
+from misstep.logs.values import Json, field, objects, text_of, total, whole_number, word
+
+
+class GeminiCli(Reader):
+    """A message is written again whenever it changes. What was rewound had still run, so it stays."""
+
+    format = "gemini-cli"
+    title = "Gemini CLI"
+
+    def __init__(self, new_episode: NewEpisode, history: History) -> None:
+        super().__init__(new_episode, history)
+        self._start(None)
+
+    def _start(self, session: str | None) -> None:
+        self._session = session
+        self._latest: object = None
+        self._is_copy: dict[object, bool] = {}  # by message
+        self._answered: dict[tuple[object, object], bool] = {}  # by message and call
+        self._call_ids: set[str | None] = set()
+
+    @classmethod
+    def knows(cls, record: Json) -> bool:
+        if "messages" in record and any(one.get("type") == "gemini" for one in objects(record["messages"])):
+            return True
+        is_user = record.get("type") == "user" and "content" in record and "id" in record and "message" not in record
+        return is_user or record.get("type") == "gemini" or ("sessionId" in record and "projectHash" in record)
+
+    def continues(self, record: Json) -> bool:
+        return len(record) == 1 and next(iter(record)).startswith("$")
+
+    def read(self, record: Json) -> None:
+        if "type" in record:
+            self._add(record)
+            return
+        session = word(record.get("sessionId"))
+        if session != self._session and not self.continues(record):
+            self.close()
+            self._start(session)
+        for message in objects(record.get("messages") or field(record, "$set", "messages")):
+            self._add(message)
+
+    def close(self) -> None:
+        super().close()
+        self._start(None)
+
+    def _add(self, message: Json) -> None:
+        id = word(message.get("id")) or object()
+        is_new = id not in self._is_copy
+        if is_new:  # a resumed session of the older form is copied into a file of the newer
+            time = word(message.get("timestamp"))
+            self._is_copy[id] = bool(time and self._session) and self.history.is_copy(self._session, str(id), time)
+        if self._is_copy[id]:
+            return
+        builder, parts = self.ongoing(self._session), parts_of(message.get("content"))
+        if message.get("type") == "gemini":
+            self._add_reply(builder, id, message, is_new)
+        elif message.get("toolCalls"):
+            builder.misread(f"a message of type {message.get('type')!r}")
+        elif message.get("type") == "user" and is_new:
+            for result in (results := results_in(parts)):
+                if result.get("tool_call_id"):
+                    builder.result(result["tool_call_id"], result["content"], bool(result["status"]), may_be_stray=True)
+            if not results:
+                add_user_message(builder, words_of(parts))
+
+    def _add_reply(self, builder: EpisodeBuilder, id: object, message: Json, is_new: bool) -> None:
+        parts = parts_of(message.get("content"))
+        calls, quoted = objects(message.get("toolCalls")), calls_in(parts)
+        if not calls and quoted:  # history that is given to the model again comes under new ids of messages
+            calls = [call for call in quoted if word(call["id"]) not in self._call_ids]
+            if not calls and is_new:
+                return
+        if is_new or id == self._latest:
+            usage = message.get("tokens")
+            counts = (field(usage, key) for key in ("input", "output", "thoughts", "tool"))
+            builder.reply(id, whole_number(field(usage, "total")) or total(*counts))
+            builder.say(words_of(parts) * is_new)
+            self._latest = id
+        for index, call in enumerate(calls):
+            call_id = word(call.get("id"))
+            key = id, call_id or index
+            if key not in self._answered:
+                self._answered[key] = False
+                self._call_ids.add(call_id)
+                builder.call(call_id, word(call.get("name")), call.get("args"))
+            failed = call.get("status") in ("error", "cancelled")
+            if not self._answered[key] and (
+                call.get("result") is not None or failed or call.get("status") == "success"
+            ):
+                self._answered[key] = True
+                text, has_error = _result(call)
+                builder.result(call_id, text, failed or has_error, may_be_stray=True)
+
+
+def _result(call: Json) -> tuple[str, bool]:
+    """The result may also hold those of the calls that were made together with it."""
+    parts = parts_of(call.get("result"))
+    results = results_in(parts)
+    own = [result for result in results if result.get("tool_call_id") == word(call.get("id"))] or results
+    if own:
+        return own[0]["content"], bool(own[0].get("status"))
+    return words_of(parts) or text_of(call.get("result") or call.get("resultDisplay")), False
+
+
+class GeminiCliStream(Reader):
+    format = GeminiCli.format
+    title = GeminiCli.title
+
+    def __init__(self, new_episode: NewEpisode, history: History) -> None:
+        super().__init__(new_episode, history)
+        self._session: str | None = None
+        self._reply = 0
+
+    @classmethod
+    def knows(cls, record: Json) -> bool:
+        kind = record.get("type")
+        return (kind == "init" and "session_id" in record) or (
+            kind in ("tool_use", "tool_result") and "tool_id" in record
+        )
+
+    def continues(self, record: Json) -> bool:
+        return bool(self.open) and record.get("type") == "message"
+
+    def read(self, record: Json) -> None:
+        kind = record["type"]
+        if kind == "init":
+            self._session = word(record["session_id"])
+        builder = self.ongoing(self._session)
+        if kind == "tool_use" or record.get("role") == "assistant":
+            builder.reply(self._reply)
+            if kind == "tool_use":
+                builder.call(word(record["tool_id"]), word(record.get("tool_name")), record.get("parameters"))
+            else:
+                builder.say(text_of(record.get("content")))
+            return
+        self._reply += 1
+        if kind == "tool_result":
+            result = field(record, "error", "message") or record.get("output")
+            builder.result(word(record["tool_id"]), text_of(result), record.get("status") == "error")
+        elif kind == "message":
+            add_user_message(builder, text_of(record.get("content")))

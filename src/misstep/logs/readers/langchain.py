@@ -1,0 +1,148 @@
+"""LangChain's messages, from `model_dump`, `messages_to_dict` or `dumpd`, and LangGraph's states and updates."""
+
+from collections.abc import Iterable
+from operator import ne
+
+from misstep.logs.conversation import Conversation
+from misstep.logs.history import History
+from misstep.logs.names import ID, OUTCOME, first
+from misstep.logs.readers.base import NewEpisode
+from misstep.logs.readers.messages import Messages
+from misstep.logs.values import Json, field, objects, required_objects, text_of, word
+
+_ROLES = {
+    "human": "user",
+    "ai": "assistant",
+    "tool": "tool",
+    "function": "tool",
+    "system": "system",
+    "remove": "system",
+}
+_THREAD, _RANDOM_ID_LENGTH = ("thread",), 32
+_STATES = ("values", "channel_values", "outputs", "output")
+_COPIES_OF_CALLS = ("tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call", "function_call")
+
+
+class LangChain(Messages):
+    format = "langchain"
+    title = "LangChain and LangGraph messages"
+    keys = ("messages", "chat_history", "history")
+
+    def __init__(self, new_episode: NewEpisode, history: History) -> None:
+        super().__init__(new_episode, history)
+        self._thread: tuple[list[str | None], Conversation] | None = None  # with the ids of its messages so far
+
+    @classmethod
+    def knows(cls, record: Json) -> bool:
+        if isinstance(record.get("intermediate_steps"), list) or "channel_values" in record:
+            return True
+        return any(_role(message) for message in _updates(record) or cls.messages_in(_state(record)))
+
+    def continues(self, record: Json) -> bool:
+        return bool(self.open) and "role" not in record and _fields(record).get("type") == "chat"
+
+    def read(self, record: Json) -> None:
+        if isinstance(record.get("intermediate_steps"), list):
+            self._read_executor_steps(record)
+        elif messages := _updates(record):
+            self.add(self.conversation(record), messages)
+        elif _is_snapshot(state := _state(record)):
+            self._read_snapshot(state)
+        elif "messages" in state or "channel_values" not in record:  # a graph's first checkpoint has no message yet
+            self._end_thread()
+            super().read(state)
+
+    def _read_snapshot(self, state: Json) -> None:
+        """Streamed values and checkpoints give the whole state again after each node, oldest or newest first."""
+        messages = required_objects(state, "messages")
+        ids = list(map(_id_of, messages))
+        if self._thread is None or any(map(ne, ids, self._thread[0])):
+            self._end_thread()
+            self._thread = [], Conversation(self.whole(state))
+            self.open[_THREAD] = self.finished.pop()
+        known, conversation = self._thread
+        self.add(conversation, messages[len(known) :])
+        known += ids[len(known) :]
+
+    def _end_thread(self) -> None:
+        if self._thread is not None:
+            self.close()
+
+    def close(self) -> None:
+        super().close()
+        self._thread = None
+
+    def _read_executor_steps(self, record: Json) -> None:
+        builder = self.whole(record)
+        for pair in record["intermediate_steps"]:
+            action = _fields(pair[0]) if isinstance(pair, list) and len(pair) == 2 else {}
+            if "tool" not in action:
+                builder.misread("an item of 'intermediate_steps'")
+                return
+            builder.reply(
+                str(action["message_log"]) if action.get("tool_call_id") and action.get("message_log") else None
+            )
+            builder.step(word(action["tool"]), action.get("tool_input"), text_of(pair[1]))
+
+    def translate(self, message: Json) -> Iterable[Json]:
+        fields = _fields(message)
+        role = _role(message) or fields.get("role")
+        if role is None:
+            return [message]
+        extra = fields.get("additional_kwargs")
+        calls = objects(fields.get("tool_calls")) + objects(fields.get("invalid_tool_calls"))
+        calls, content = calls or objects(field(extra, "tool_calls")), fields.get("content")
+        if calls and isinstance(content, list):
+            content = [block for block in content if field(block, "type") not in _COPIES_OF_CALLS]
+        return [
+            {
+                "role": role,
+                "content": content,
+                "tool_calls": calls,
+                "function_call": None if calls else field(extra, "function_call"),
+                "usage": fields.get("usage_metadata") or field(fields, "response_metadata", "token_usage"),
+                **{key: fields.get(key) for key in ("tool_call_id", "name", "status")},
+            }
+        ]
+
+
+def _fields(message: object) -> Json:
+    """`dumpd` keeps them under `kwargs`, and `messages_to_dict` under `data`."""
+    inner = field(message, "kwargs") or field(message, "data") or message
+    return inner if isinstance(inner, dict) else {}
+
+
+def _role(message: Json) -> str | None:
+    kind = message.get("type")
+    if kind == "constructor" and isinstance(path := message.get("id"), list) and path:
+        kind = path[-1]
+    if not isinstance(kind, str) or "role" in message or "content" not in _fields(message):
+        return None
+    if kind == "system" and "subtype" in message:  # Claude Code's
+        return None
+    return _ROLES.get(kind.removesuffix("Chunk").removesuffix("Message").lower())
+
+
+def _id_of(message: Json) -> str | None:
+    return word(_fields(message).get("id"))
+
+
+def _is_snapshot(state: Json) -> bool:
+    """A graph gives each message a random id. A record with an id or an outcome is an episode of its own."""
+    ids = [_id_of(message) or "" for message in objects(state.get("messages"))]
+    is_checkpoint = "channel_values" in state  # whose id names the moment
+    is_own = not is_checkpoint and first(state, (*ID, *OUTCOME)) is not None
+    return bool(ids) and all(ids) and len(ids[0]) >= _RANDOM_ID_LENGTH and not is_own
+
+
+def _state(record: Json) -> Json:
+    """A checkpoint or a traced run holds the graph's state under a key."""
+    inner = next((state for key in _STATES if field(state := record.get(key), "messages")), None)
+    return {**record, **inner} if inner and "messages" not in record else record
+
+
+def _updates(record: Json) -> list[Json]:
+    """What `stream` gives: each node's name, with the messages that it added."""
+    if any(key in record for key in _STATES) or not all(isinstance(update, dict) for update in record.values()):
+        return []
+    return [message for update in record.values() for message in objects(update.get("messages"))]

@@ -1,0 +1,89 @@
+"""Lists of messages: OpenAI's chat and Responses APIs, Anthropic's, ShareGPT's, and the logs that wrap such a list.
+
+Checked against the types in openai 3.76.1 and anthropic 2.25.0, tau-bench's real runs, and real runs of
+mini-swe-agent. The Responses API's `program` items are no steps.
+"""
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+from misstep.logs import names
+from misstep.logs.builder import EpisodeBuilder
+from misstep.logs.conversation import Conversation, role_of
+from misstep.logs.history import History
+from misstep.logs.metadata import describe, task_in
+from misstep.logs.readers.base import NewEpisode, Reader
+from misstep.logs.values import Json, field, objects, required_objects, word
+
+_OF_THE_EPISODE = (*names.TASK_ID, *names.TRIAL, "success", "resolved")
+
+
+class Messages(Reader):
+    """A record is one message, or holds a whole list under one of `keys`. A subclass translates another shape."""
+
+    format = "messages"
+    title = "lists of messages, such as OpenAI's, Anthropic's or ShareGPT's"
+    keys: ClassVar[tuple[str, ...]] = ("messages",)
+    has_person = True
+
+    def __init__(self, new_episode: NewEpisode, history: History) -> None:
+        super().__init__(new_episode, history)
+        self._conversations: dict[EpisodeBuilder, Conversation] = {}
+
+    @classmethod
+    def knows(cls, record: Json) -> bool:
+        is_item = (word(record.get("type")) or "").endswith(("_call", "_call_output", "reasoning"))
+        is_message = "role" in record or (role_of(record) and names.first(record, names.TEXT) is not None)
+        return bool(is_message or is_item or record.get("object") == "response" or cls._list_key(record))
+
+    @classmethod
+    def _list_key(cls, record: Json) -> str | None:
+        """One of `keys`, or else any key whose list starts with messages."""
+        if key := next((key for key in cls.keys if record.get(key) is not None), None):
+            return key
+        lists = (key for key in (*names.LISTS, *record) if isinstance(record.get(key), list))
+        return next((key for key in lists if any(map(role_of, objects(record[key][:3])))), None)
+
+    def read(self, record: Json) -> None:
+        if key := self._list_key(record):
+            messages = required_objects(record, key)
+            builder = self.whole(record)
+            self.add(Conversation(builder, self.has_person), messages)
+            builder.episode.task = builder.episode.task or task_in(record)
+        else:
+            conversation = self.conversation(record)
+            if role_of(record) != "tool":  # whose `success` is that of a call
+                describe(conversation.builder.episode, {key: record[key] for key in _OF_THE_EPISODE if key in record})
+            self.add(conversation, [record])
+
+    def conversation(self, record: Json) -> Conversation:
+        builder = self.ongoing_by(record, (*names.EPISODE, *names.CONVERSATION, *names.TASK_ID, "trial"))
+        return self._conversations.get(builder) or self._conversations.setdefault(builder, Conversation(builder))
+
+    def close(self) -> None:
+        super().close()
+        self._conversations.clear()
+
+    def add(self, conversation: Conversation, messages: Iterable[Json]) -> None:
+        for message in messages:
+            for translated in self.translate(message):
+                conversation.add(translated)
+
+    def translate(self, message: Json) -> Iterable[Json]:
+        return [message]
+
+    @classmethod
+    def messages_in(cls, record: Json) -> list[Json]:
+        """The record's messages, or the record as one."""
+        return next((objects(record[key]) for key in cls.keys if key in record), [record])
+
+
+class MiniSweAgent(Messages):
+    format = "mini-swe-agent"
+    title = "mini-swe-agent"
+    has_person = False
+
+    @classmethod
+    def knows(cls, record: Json) -> bool:
+        is_named = str(record.get("trajectory_format")).startswith("mini-swe-agent")
+        return "messages" in record and (is_named or field(record, "info", "mini_version") is not None)

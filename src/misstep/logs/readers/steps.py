@@ -1,0 +1,229 @@
+"""Logs that list each action with its result, under any usual names: the plain format, tables and SWE-agent's.
+
+SWE-agent was checked against its trajectory types at 05ff843, and a real run.
+"""
+
+import re
+
+from misstep.errors import InputError
+from misstep.logs import names
+from misstep.logs.actions import Action, action_in, as_action, is_a_whole_reply
+from misstep.logs.builder import EpisodeBuilder
+from misstep.logs.history import History
+from misstep.logs.metadata import describe, task_in
+from misstep.logs.readers.base import NewEpisode, Reader
+from misstep.logs.transcript import is_transcript, transcript_episodes
+from misstep.logs.values import Json, integer, objects, parsed, required_objects, text_of, whole_number, word, words_in
+
+BEFORE = "observation_before"
+_ARGUMENTS = (*names.ARGUMENTS, "input")
+_CALL = {*names.ACTION, *names.TOOL}
+_OF_THE_EPISODE = (*names.TASK_ID, *names.TRIAL, "agent")
+_NOT_A_RESULT = re.compile(r"(?:\w*_)?(?:id|step|turn|time|timestamp|at|date|tokens|episode|model|session|run|before)")
+_READ = {*_CALL, *_ARGUMENTS, *names.OUTCOME, *names.THOUGHT, *names.TASK, *_OF_THE_EPISODE}
+_READ |= {"failed", "is_error", "exit_code", "type"}
+_STATES_A_TASK = re.compile(r"your task is", re.IGNORECASE)
+
+
+class Steps(Reader):
+    """A record is a whole episode with a list of steps, or one step."""
+
+    format = "plain"
+    title = (
+        'plain lists of steps ({"id": ..., "steps": [{"action": ..., "observation": ...}]}), as JSON, CSV or Parquet'
+    )
+
+    def __init__(self, new_episode: NewEpisode, history: History) -> None:
+        super().__init__(new_episode, history)
+        self._spellings = names.Spellings()
+        self._lists: dict[EpisodeBuilder, StepList] = {}
+
+    @classmethod
+    def knows(cls, record: Json) -> bool:
+        if _steps_key(record):
+            return True
+        # Some items of OpenAI's Responses API have an `action` too.
+        is_item = str(record.get("type")).endswith("_call") and ("call_id" in record or "status" in record)
+        if "action" not in record:
+            return "role" not in record and "type" not in record and _has_call(record) and _has_result(record)
+        return "role" not in record and ("observation" in record or not is_item)
+
+    def continues(self, record: Json) -> bool:
+        """A line with only an observation opens an episode, and one with only an outcome closes it."""
+        return bool(self.open) and record.keys() <= {*names.RESULT, *names.OUTCOME, *names.EPISODE, *names.RUN, "step"}
+
+    def read(self, record: Json) -> None:
+        if key := _steps_key(record):
+            self._read_episode(record, key)
+            return
+        if id := word(names.first(record, names.EPISODE)):
+            self._spellings.check(id)
+        builder = self.ongoing(id) if id else self.ongoing_by(record, names.RUN)
+        about = _OF_THE_EPISODE if _has_call(record) else (*_OF_THE_EPISODE, *names.OUTCOME)
+        describe(builder.episode, {key: record[key] for key in about if key in record})
+        if builder not in self._lists:
+            self._lists[builder] = StepList(builder, task_in(record))
+        self._lists[builder].add(record)
+
+    def _read_episode(self, record: Json, key: str) -> None:
+        task = task_in(record)
+        if isinstance(record[key], str):
+            parts = list(transcript_episodes(record[key].splitlines(keepends=True)))
+            steps = [step for part in parts for step in part["steps"]]
+            task = task_in({"task": task, "start": parts[0]["task"]})
+        else:
+            steps = required_objects(record, key)
+        for number, step in enumerate(steps, 1):
+            if not (_has_call(step) or _has_result(step) or names.first(step, names.THOUGHT)):
+                raise InputError(f"item {number} of {key!r} has no 'action'.")
+        builder = self.whole(record)
+        for message in objects(record.get("history"))[:2]:  # where SWE-agent keeps its prompt
+            if message.get("role") == "system":
+                builder.system_message(words_in(message.get("content")))
+            elif message.get("role") == "user":
+                task = task or words_in(message.get("content"))
+        listed = StepList(builder, task)
+        for step in steps:
+            listed.add(step)
+        if isinstance(answer := names.first(record, ("final_answer", "reply")), str):
+            builder.reply(paid_before=True).text = answer
+
+    def close(self) -> None:
+        super().close()
+        self._lists.clear()
+
+
+class StepList:
+    """Adds steps to an episode. It knows a log whose observations come before their actions by the first of them."""
+
+    def __init__(self, builder: EpisodeBuilder, task: str) -> None:
+        self._builder, self._task = builder, task
+        self._observation_first: bool | None = None
+        if task:
+            builder.user_message(task)
+
+    def add(self, step: Json) -> None:
+        builder = self._builder
+        key = next((key for key in names.RESULT if key in step), None)
+        if self._observation_first is None:
+            self._open(step, key)
+            if not _has_call(step) and key:
+                return
+        elif self._observation_first:
+            builder.result(None, step.get(BEFORE, step.get(key or "")), may_be_stray=True)
+        elif key and not _has_call(step) and builder.awaits_a_result():
+            builder.result(None, step[key])
+            return
+        if _has_call(step) or (key and not self._observation_first):
+            self._add_call(step, key)
+        elif thought := names.first(step, names.THOUGHT):
+            builder.reply(paid_before=True).reasoning = text_of(thought)
+
+    def _open(self, step: Json, key: str | None) -> None:
+        """Takes the first step's observation for the task's text, if it came before any action."""
+        seen = text_of(step.get(key or ""))
+        is_opening = bool(seen) and (not _has_call(step) or _opens(seen, self._task))
+        self._observation_first = (BEFORE in step and not key) or (is_opening and _has_call(step))
+        if key in names.NEXT_OBSERVATION or BEFORE in step:
+            seen, is_opening = text_of(names.first(step, (BEFORE, "observation", "obs"))), True
+        if is_opening and seen.strip() not in self._task:
+            self._builder.user_message(seen)
+
+    def _add_call(self, step: Json, result_key: str | None) -> None:
+        builder = self._builder
+        reply = builder.reply(usage=whole_number(step.get("tokens")))
+        reply.reasoning = text_of(names.first(step, names.THOUGHT))
+        tool, arguments = _call_in(step)
+        if tool is None and isinstance(arguments, str) and is_a_whole_reply(arguments):
+            reply.text, (tool, arguments) = arguments, action_in(arguments)
+        error = step.get("error")
+        cause = error if isinstance(error, str) and names.truth(error) is None else None
+        failed = bool(cause) or any(names.truth(step.get(key)) for key in ("failed", "is_error", "error"))
+        if self._observation_first:
+            builder.call(None, tool, arguments)
+        elif result_key or cause:
+            result = step.get(result_key or "")
+            exit_code = integer(names.first(step, ("exit_code", "returncode")))
+            builder.step(tool, arguments, result or cause or result, failed, exit_code)
+        else:
+            for key, value in step.items():
+                if (
+                    value
+                    and isinstance(value, str | dict | list)
+                    and not (key in _READ or _NOT_A_RESULT.fullmatch(key))
+                ):
+                    builder.pass_over(f"{key!r} (if it is the result, add --fields observation={key})")
+            builder.call(None, tool, arguments).failed = failed
+
+
+class Table(Steps):
+    """The episodes that `step_table` makes of CSV."""
+
+    format = "csv"
+
+    @classmethod
+    def knows(cls, record: Json) -> bool:
+        return record.get("read_from") == cls.format and "steps" in record
+
+    def read(self, record: Json) -> None:
+        super().read({key: value for key, value in record.items() if key != "read_from"})
+
+
+class Transcript(Table):
+    format = "transcript"
+    title = "text transcripts, with each action after `>` or `Action:`"
+
+
+class SweAgent(Steps):
+    format = "swe-agent"
+    title = "SWE-agent"
+
+    @classmethod
+    def knows(cls, record: Json) -> bool:
+        return _steps_key(record) == "trajectory" and ("environment" in record or "info" in record)
+
+    def continues(self, record: Json) -> bool:
+        return False
+
+
+def _steps_key(record: Json) -> str | None:
+    """The key of the record's steps. Most of them have an action, and none a speaker as messages do."""
+    for key in names.LISTS:
+        value = record.get(key)
+        if steps := objects(value[:10] if isinstance(value, list) else None):
+            if any(map(_has_call, steps)) and not any(names.first(step, names.ROLE) for step in steps):
+                return key
+        elif isinstance(value, str) and is_transcript(value, least_actions=1):
+            return key
+    if any(objects(record.get(key)) for key in names.LISTS if key != "steps"):
+        return None
+    if "steps" in record and ("action" not in record or isinstance(record["steps"], list)):
+        return "steps"
+    return "trajectory" if record.get("trajectory") == [] else None
+
+
+def _opens(observation: str, task: str) -> bool:
+    """Whether an observation is the episode's first text, which no action can have caused."""
+    if task:
+        text = observation.strip()
+        return text == task.strip() or (len(text) > 50 and text in task)
+    return bool(_STATES_A_TASK.search(observation))
+
+
+def _has_call(step: Json) -> bool:
+    return not _CALL.isdisjoint(step)
+
+
+def _has_result(step: Json) -> bool:
+    return BEFORE in step or any(key in step for key in names.RESULT)
+
+
+def _call_in(step: Json) -> Action:
+    tool, action, arguments = (names.first(step, keys) for keys in (names.TOOL, names.ACTION, _ARGUMENTS))
+    if arguments is not None and "action" not in step and action is None:
+        action = parsed(arguments)
+    elif arguments not in (None, ""):  # the action then names the tool
+        tool, action = (action, parsed(arguments)) if word(action) and not tool else (tool, [action, parsed(arguments)])
+    if tool is not None and not word(tool) and action is None:
+        action = tool
+    return Action(word(tool), action) if word(tool) else as_action(action)

@@ -1,0 +1,116 @@
+"""The logs behind the paths that a user gives: files, folders and standard input."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
+from misstep.errors import InputError
+from misstep.files import STANDARD_INPUT, PathLike, file_name
+from misstep.files.json_stream import BadRecord, Record
+from misstep.logs import harbor
+from misstep.logs.fields import Fields
+from misstep.logs.readers import balrog
+from misstep.logs.records import records_in
+from misstep.logs.scan import Read, Scan
+from misstep.logs.unread import looks_like_a_log
+from misstep.logs.values import Json, field, word
+
+LOG_SUFFIXES = (
+    *(".json", ".jsonl", ".ndjson", ".traj", ".log", ".txt", ".eval", ".csv", ".tsv", ".parquet"),
+    *(".gz", ".zst", ".xz", ".bz2"),
+)
+_EVENT_FILE = re.compile(r"(?:event-)?(\d+)(?:-[\w-]+)?\.json")
+
+
+class Source(NamedTuple):
+    """One log. It has several files where a session keeps its events, or its subagents, in files of their own."""
+
+    name: str
+    files: tuple[PathLike, ...]
+    in_folder: bool = False  # found rather than named, so it may well be something else
+    trial: Json | None = None  # the result of the Harbor trial that it belongs to
+    is_balrog: bool = False
+
+    def unread(self, cause: str, place: str | None = None) -> UnreadEpisode:
+        return UnreadEpisode(place or self.name, cause, self.name, word(field(self.trial, "task_name")))
+
+    def episodes(self, scan: Scan, fields: Fields) -> Iterator[Read]:
+        if self.is_balrog:
+            yield balrog.read_episode(Path(self.name))
+            return
+        for one in scan.episodes(self._records(scan, fields)):
+            if self.trial and isinstance(one, LoggedEpisode):
+                harbor.add_result(one, self.trial)
+            yield one
+
+    def _records(self, scan: Scan, fields: Fields) -> Iterator[Record | BadRecord]:
+        for file in self.files:
+            if self.name == file_name(self.files[0]):
+                scan.name = file_name(file)
+            yield from records_in(file, fields)
+
+
+def find_sources(paths: Sequence[PathLike], skip: Iterable[PathLike | None] = ()) -> list[Source]:
+    if not paths:
+        raise InputError("no log was given. Name a file or a folder, or - for standard input.")
+    sources = []
+    for path in paths:
+        if path != STANDARD_INPUT and not Path(path).exists():
+            raise InputError(f"{os.fspath(path)}: no such file or folder.")
+        if path == STANDARD_INPUT or not Path(path).is_dir():
+            sources.append(_file_source(path, in_folder=False))
+        elif found := list(_in_folder(Path(path))):
+            sources += found
+        else:
+            raise InputError(f"{os.fspath(path)}: holds no file that ends in {', '.join(LOG_SUFFIXES)}.")
+    # A file counts once, however often it is named.
+    taken = {Path(path).resolve() for path in skip if path is not None}
+    unique = []
+    for source in sources:
+        if Path(source.files[0]).resolve() not in taken:
+            unique.append(source)
+            taken.update(Path(file).resolve() for file in source.files)
+    return unique
+
+
+def _in_folder(top: Path) -> Iterator[Source]:
+    closed: list[OSError] = []
+    for parent, folders, files in os.walk(top, onerror=closed.append):
+        folder = Path(parent)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        if trial := harbor.trial_result(folder):
+            folders.clear()
+            yield _trial_source(folder, trial)
+            continue
+        paths = [folder / name for name in sorted(files) if name[0] != "." and (folder / name).is_file()]
+        paths = [path for path in paths if not balrog.is_bookkeeping(path)]
+        paths = [path for path in paths if path.name.lower().endswith(LOG_SUFFIXES) or looks_like_a_log(path)]
+        # OpenHands keeps a session as a folder with a numbered file for each event.
+        events = {path: int(match[1]) for path in paths if (match := _EVENT_FILE.fullmatch(path.name))}
+        if paths and len(events) == len(paths) and folder.resolve().name == "events":
+            yield Source(parent, tuple(sorted(paths, key=events.__getitem__)), True)
+        else:
+            yield from (_file_source(path, in_folder=True) for path in paths)
+    yield from (Source(error.filename, (error.filename,)) for error in closed)  # reading it reports the cause
+
+
+def _file_source(path: PathLike, in_folder: bool) -> Source:
+    files = path, *_subagent_files(Path(path))
+    return Source(file_name(path), files, in_folder, is_balrog=balrog.is_episode(Path(path)))
+
+
+def _trial_source(folder: Path, trial: Json) -> Source:
+    """The agent's raw logs hold the same episode as its trajectory, so they are read only where that is missing."""
+    path = folder / "agent" / "trajectory.json"
+    if not path.is_file():
+        logs = (Path(source.files[0]) for source in _in_folder(folder / "agent"))
+        path = max(filter(looks_like_a_log, logs), key=lambda path: path.stat().st_size, default=path)
+    return Source(str(path), (path, *_subagent_files(path)), trial=trial)
+
+
+def _subagent_files(session: Path) -> list[Path]:
+    """Claude Code keeps them in a folder that is named like the session's file."""
+    return sorted((session.with_suffix("") / "subagents").rglob("*.jsonl")) if session.suffix == ".jsonl" else []

@@ -1,0 +1,107 @@
+"""Turns a table with a step in each row into episodes of the plain format."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from misstep.errors import InputError
+from misstep.files import at
+from misstep.files.json_stream import Record
+from misstep.formats.csv_text import Cells
+from misstep.logs import names
+
+_PARTS_OF_AN_ID = ("run", "session", "conversation", "trace_id", *names.RUN, "agent")
+_ORDER = ("step", "step_number", "step_index", "step_id")
+_LISTS = ("messages", "trajectory", "conversation", "conversations", "history", "transcript")
+_CALL = (*names.TOOL, *names.ACTION)
+_OF_A_CALL = re.compile(r"(?:tool|function)?[-_. ]?(?:call|use|action|start|assistant)")
+_OF_A_RESULT = re.compile(r"(?:tool|function)?[-_. ]?(?:result|response|observation|output|end|tool)")
+_KNOWN = {*_CALL, *names.ARGUMENTS, *names.RESULT, *names.EPISODE, *_PARTS_OF_AN_ID, *_ORDER, "input", "response"}
+_KNOWN |= {"observation_before"}
+_OF_AN_EPISODE = (*names.TASK_ID, *names.TRIAL, *names.TASK, *names.OPENING, "agent")
+
+
+def is_header(header: Sequence[str], renamed: Mapping[str, str]) -> bool:
+    columns = {renamed.get(column, column) for column in header}
+    has_steps = not columns.isdisjoint(_CALL) and len(_KNOWN & columns) > 1
+    return has_steps or _has_messages(columns) or (len(columns) > 1 and not columns.isdisjoint(_LISTS))
+
+
+def _has_messages(columns: Collection[str]) -> bool:
+    return any(name in columns for name in names.ROLE) and any(name in columns for name in names.TEXT)
+
+
+def episodes(table: Iterable[Cells], name: str, renamed: Mapping[str, str]) -> Iterator[Record]:
+    """A row is a whole episode, a message or a step. Steps may be in any order, so they are held to the end."""
+    steps = []
+    for line, cells in table:
+        cells = {key: cell for key, cell in cells.items() if key in renamed or key not in renamed.values()}
+        cells = {renamed.get(key, key): cell for key, cell in cells.items()}
+        if cells.keys().isdisjoint(_CALL):
+            yield Record(line, {key: cell for key, cell in cells.items() if cell or key in names.TEXT})
+        else:
+            steps.append(Cells(line, cells))
+    yield from _from_steps(steps, name)
+
+
+def _from_steps(table: Iterable[Cells], name: str) -> Iterator[Record]:
+    of_a_step = (*_CALL, *names.ARGUMENTS, *names.RESULT, "observation_before")
+    rows = [row for row in table if any(map(row.by_name.get, of_a_step))]
+    _check_rows_are_steps(rows, name)
+    grouped = _by_episode(rows, name)
+    # An outcome is the same in every row that gives it. Otherwise the column tells of each call.
+    of_calls = any(len(_outcomes(own, "success")) > 1 for own in grouped.values())
+    for id, own in grouped.items():
+        own = _in_order(own, name)
+        steps: list[dict[str, Any]] = [dict(row.by_name) for row in own]
+        record: dict[str, Any] = {key: steps[0][key] for key in _OF_AN_EPISODE if steps[0].get(key)}
+        record |= {"id": id or None, "steps": steps, "read_from": "csv"}
+        for column in ("success", "resolved", "reward"):
+            values = [value for step in steps if (value := names.truth(step.get(column))) is not None]
+            if values and not (column == "success" and of_calls):
+                record.setdefault("success", values[-1])
+        for step in steps:
+            if of_calls and names.truth(step["success"]) is False:
+                step["failed"] = True
+            if "response" in step and names.first(step, names.RESULT) is None:
+                step["result"] = step.pop("response")
+        yield Record(own[0].line, record)
+
+
+def _check_rows_are_steps(rows: list[Cells], name: str) -> None:
+    for column in ("type", "event", "event_type", "kind", "role"):
+        kinds = {row.by_name.get(column, "").lower() for row in rows}
+        if any(map(_OF_A_CALL.fullmatch, kinds)) and any(map(_OF_A_RESULT.fullmatch, kinds)):
+            raise InputError(f"{name}: by its column {column!r}, calls and results have rows of their own. Join them.")
+
+
+def _outcomes(rows: list[Cells], column: str) -> set[bool | None]:
+    return {names.truth(row.by_name.get(column)) for row in rows} - {None}
+
+
+def _by_episode(rows: list[Cells], name: str) -> dict[str, list[Cells]]:
+    columns = rows[0].by_name if rows else {}
+    keys = [key for key in names.EPISODE if key in columns][:1] or [key for key in _PARTS_OF_AN_ID if key in columns]
+    if not keys and "id" in columns and len({row.by_name["id"] for row in rows}) < len(rows):  # else it numbers rows
+        keys = ["id"]
+    grouped: dict[str, list[Cells]] = {}
+    id, spellings = "", names.Spellings()
+    for row in rows:
+        id = "/".join(filter(None, (row.by_name[key] for key in keys))) or id  # merged cells are saved as blanks
+        with at(f"{name}, line {row.line}"):
+            spellings.check(id)
+        grouped.setdefault(id, []).append(row)
+    return grouped
+
+
+def _in_order(rows: list[Cells], name: str) -> list[Cells]:
+    try:
+        numbers = [float(names.first(row.by_name, _ORDER)) for row in rows]
+    except (TypeError, ValueError):
+        return rows
+    if numbers != sorted(numbers) and len(set(numbers)) < len(numbers):
+        line = next(
+            row.line for row, now, before in zip(rows[1:], numbers[1:], numbers, strict=False) if not now >= before
+        )
+        raise InputError(f"{name}, line {line}: the step numbers start again. Add an 'episode' column.")
+    return [row for _, row in sorted(zip(numbers, rows, strict=True), key=lambda pair: pair[0])]

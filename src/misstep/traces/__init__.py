@@ -1,1 +1,0 @@
-"""Finds loops in the logs of other agents."""
