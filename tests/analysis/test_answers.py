@@ -116,16 +116,17 @@ def test_a_floored_zero_is_shown_with_the_fit_without_it():
 
 
 def test_a_cell_that_rests_on_fewer_graphs_gives_its_own_count():
-    found = compare(outcomes("a", "1" * 16) + outcomes("b", "1" + "0" * 15), metrics="steps_on_success")
+    rows = outcomes("a", "1" * 16, cases="2") + outcomes("b", "1" * 16)[1:] + outcomes("b", "1", cases="2")
+    found = compare(rows, metrics="exploitation_error_rate")
     assert [row[1].endswith("[1]") for row in found.screen[0].rows] == [False, True]
-    assert found.screen[-1].endswith("over 16 task graphs. [n] marks a figure that rests on only n task graphs.")
+    assert found.screen[-1].endswith("over 16 worlds. [n] marks a figure that rests on only n worlds.")
 
 
 def test_all_who_tie_are_named_and_a_caution_names_all_that_it_holds_for():
     rows = [row for name in "abc" for row in outcomes(name, "1" * 20)]
     rows += [row for name in "de" for row in outcomes(name, "0" * 20, terminated_reason="context_overflow")]
     found = compare(rows)
-    assert found.findings[0].startswith("a, b and c tie for best on success")
+    assert found.findings[0].startswith("a, b and c tie for the highest success")
     assert "100% for d and 100% for e" in found.warnings[0]
 
 

@@ -58,7 +58,7 @@ def test_exported_files_give_the_same_summary(tmp_path):
 
 def test_the_means_are_those_that_a_run_prints():
     printed = tally(misstep.Run("all.db").rows(), "condition")
-    for one in summarize("all.db", metrics=[*HEADLINE, "steps_on_success"]):
+    for one in summarize("all.db", metrics=[*HEADLINE, "wasted_share"]):
         assert one.value == pytest.approx(printed[one.group["condition"]].mean(one.metric))
 
 
@@ -79,7 +79,7 @@ def test_compare_prints_findings_tables_and_the_method(cli):
     result = cli("compare", "all.db", "--details")
     assert result.code == 0
     for words in (
-        "frontier and sweep tie for best on success",
+        "frontier and sweep tie for the highest success",
         "case 4 error",
         "equal prefixes",
         "R² = ",
@@ -139,7 +139,7 @@ def test_a_reference_agent_is_not_averaged_into_one_level_of_a_factor():
     found = compare(rows, by="assist", metrics="success")
     assert [one.difference for one in found.differences] == [1]
     assert "frontier" in found.warnings[0]
-    assert compare(rows).findings[0].startswith("frontier is higher than a alone")
+    assert compare(rows).findings[1].startswith("frontier is higher than a alone")
 
 
 def test_the_gate_within_one_file_gives_the_worst_verdict(cli):

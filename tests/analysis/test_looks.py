@@ -75,7 +75,7 @@ def test_a_pair_that_stopped_early_takes_no_worlds_from_one_that_went_on(by):
     gaps = [one.differences["success"] for one in found.answers]
     assert [(gap.n, gap.distinguishable) for gap in gaps] == [(10, True), (60, True)]
     assert [(one.n, one.low) for one in decide(harness_rows(), "success")] == [(gap.n, gap.low) for gap in gaps]
-    assert "stopped at different points" in found.warnings[0]
+    assert ("Each row is on all of its own worlds" in found.notes[0]) == (by == "condition")
 
 
 def test_pooling_cuts_all_conditions_to_the_shortest():

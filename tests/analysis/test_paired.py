@@ -5,13 +5,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from misstep import compare
 from misstep.analysis.cautions import cautions
-from misstep.analysis.findings import against_chance, findings
+from misstep.analysis.chance import against_chance
 from misstep.analysis.intervals import holm
 from misstep.analysis.link import success_link
 from misstep.analysis.paired import differences
 from misstep.analysis.ranking import rank
 from misstep.errors import InputError
+from misstep.reporting.sentences.findings import findings
 from tests.support.rows import choices, episode, outcomes
 
 
@@ -85,8 +87,9 @@ def test_only_worlds_that_all_conditions_finished_are_compared():
 def test_worlds_that_only_share_a_name_are_not_paired(change, message):
     rows = [*outcomes("a", "1100"), *outcomes("b", "1111", **change)]
     with pytest.raises(InputError, match=message):
-        differences(rows)
-    assert findings(rows) == []
+        compare(rows)
+    assert {one.difference for one in differences(rows)} == {None}
+    assert not any(" than " in line for line in findings(rows))
 
 
 def test_an_agent_that_quits_early_looks_no_better_on_equal_prefixes():
@@ -105,7 +108,7 @@ def test_warnings_come_only_when_due():
     assert "different agents" in cautions(plain, by="memory")[0]
     assert "unreadable" in cautions([*plain, *outcomes("c", "00" * 5, unreadable_replies=1)])[0]
     assert "cost of c is unknown" in cautions([*plain, *outcomes("c", "00" * 5, calls=2, cost=None)])[0]
-    assert "only 3 task graphs" in cautions(outcomes("a", "101"))[0]
+    assert "only 3 worlds" in cautions(outcomes("a", "101"))[0]
 
 
 def test_ranks_tie_where_the_data_cannot_separate():

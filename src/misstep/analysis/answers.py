@@ -1,6 +1,7 @@
-"""The answer for each pair that a question asks about: whether success differs, and through which skill.
+"""The answer for each pair that a question asks about: whether the outcome differs, and through which skill.
 
-A skill is only ever named on its lapse. The paper's rates count case 4 under both skills, and count forced errors,
+In logs, a skill is named on the share of needs that were found, or used. Elsewhere it is only ever named on its lapse.
+The paper's rates count case 4 under both skills, and count forced errors,
 so a weakness in one skill raises both.
 """
 
@@ -10,15 +11,20 @@ from typing import Any
 
 from misstep.analysis.conditions import show_level
 from misstep.analysis.contrasts import Pair, asked
-from misstep.analysis.looks import RULE_FIELD
-from misstep.analysis.metrics import HEADLINE, METRICS, STYLE, THIRDS, WASTE, lapses_for
+from misstep.analysis.metrics import HEADLINE, METRICS, STYLE, THIRDS, WASTE, skills_for
 from misstep.analysis.paired import Difference, differences, show_gap
-from misstep.analysis.pairing import shared
-from misstep.analysis.table import Rows, Table
+from misstep.analysis.pairing import described
+from misstep.analysis.table import Rows
 from misstep.analysis.words import listed
 
 FLAWLESS = 0.02  # a lapse up to this leaves too few errors to tell agents apart by
-_DOING = {"exploration": "exploring", "exploitation": "exploiting", "mixed": "moves where both are open"}
+_DOING = {
+    "exploration": "exploring",
+    "exploitation": "exploiting",
+    "mixed": "moves where it could either explore or do a ready task",
+}
+_DOING_WITH_NEEDS = {"exploration": "finding what the task needs", "exploitation": "using what it found"}
+LAPSE_SCALE = "where 0 is flawless and 1 is random"
 _MOST_DISAGREEMENTS = 3
 
 
@@ -26,8 +32,7 @@ _MOST_DISAGREEMENTS = 3
 class Answer(Pair):
     """A Pair with what the data say of it. `differences` are corrected over just the pairs that were asked about.
 
-    The three lapses share one correction.
-    `better` and `worse` name the skills (exploration, exploitation, mixed) whose lapse is shown to be lower or higher.
+    `better` and `worse` name the skills (exploration, exploitation, mixed) in which `condition` is shown to differ.
     """
 
     differences: Mapping[str, Difference] = field(default_factory=dict)
@@ -48,30 +53,35 @@ class Answer(Pair):
 
 
 def answers(rows: Rows, *, by: str = "condition", baseline: Any = None, aggregate: str = "mean") -> list[Answer]:
-    """An Answer for each pair that `contrasts.asked` gives, on the worlds or probes that all conditions finished."""
-    table = shared(every := Table.of(rows)) or every
-    if not shared(table, by=by):
-        return []
+    """An Answer for each pair that `contrasts.asked` gives, if the two can be compared."""
+    table = described(rows)
     paired_by, pairs = asked(table, by, baseline)
-    lapses = dict(zip(THIRDS, lapses_for(table), strict=True))
-    metrics = [*lapses.values()] if table.holds_probes else [*HEADLINE, *lapses.values(), WASTE[0], STYLE]
-    # Three skills are three chances to name a wrong one. A run's own rule chose its metric beforehand.
-    together = set(lapses.values()).difference(table.values(RULE_FIELD) if table.may_stop_early else ())
+    skill_metrics = skills_for(table)
+    if table.holds_probes:
+        metrics = [*skill_metrics.values()]
+    elif table.holds_logs:
+        metrics = [table.outcome, *skill_metrics.values(), "looping"]
+    else:
+        metrics = [table.outcome, *HEADLINE[1:], *skill_metrics.values(), WASTE[0], STYLE]
     names = [(pair.condition, pair.baseline) for pair in pairs]
     measured: dict[tuple[Any, Any], dict[str, Difference]] = {}
-    if names and shared(table, by=paired_by):
-        for one in differences(
-            table, by=paired_by, metrics=metrics, pairs=names, together=together, aggregate=aggregate
-        ):
-            measured.setdefault((one.condition, one.baseline), {})[one.metric] = one
+    for one in differences(table, by=paired_by, metrics=metrics, pairs=names, asked=names, aggregate=aggregate):
+        measured.setdefault((one.condition, one.baseline), {})[one.metric] = one
     found = []
     for pair, name in zip(pairs, names, strict=True):
-        if name in measured:
-            skills = {skill: measured[name][lapse] for skill, lapse in lapses.items()}
-            better, worse = (tuple(skill for skill in skills if direction(skills[skill]) == way) for way in (-1, 1))
-            answer = Answer(**vars(pair), differences=measured[name], better=better, worse=worse)
-            sentence = _effect(answer, skills) if pair.factor else _rivals(answer, skills, paired_by)
-            found.append(replace(answer, sentence=f"On probes, {sentence}" if table.holds_probes else sentence))
+        if not any(one.n for one in measured.get(name, {}).values()):
+            continue
+        gaps, outcome = measured[name], measured[name].get(table.outcome)
+        # Help takes over some of the moves, so the agent's own moves with and without it cannot be compared.
+        skills = {} if pair.factor == "assist" else {skill: gaps[metric] for skill, metric in skill_metrics.items()}
+        good = 1 if table.holds_logs else -1
+        better, worse = (tuple(skill for skill in skills if direction(skills[skill]) == way) for way in (good, -good))
+        answer = Answer(**vars(pair), differences=gaps, better=better, worse=worse)
+        if table.holds_logs:
+            sentence = _on_needs(answer, skills, outcome, paired_by)
+        else:
+            sentence = _effect(answer, skills, outcome) if pair.factor else _rivals(answer, skills, outcome, paired_by)
+        found.append(replace(answer, sentence=f"On probes, {sentence}" if table.holds_probes else sentence))
     return found
 
 
@@ -90,12 +100,28 @@ def _gap(found: Difference) -> str:
 
 
 def _skills(answer: Answer, skills: Mapping[str, Difference], better: str, worse: str) -> str:
-    """As in "helps in exploring (lapse 0.10 against 0.60)"."""
-    return ", but ".join(
-        f"{verb} {listed([f'{_DOING[skill]} (lapse {_values(skills[skill])})' for skill in named])}"
-        for verb, named in ((better, answer.better), (worse, answer.worse))
-        if named
-    )
+    """As in "helps in exploring (lapse 0.10 against 0.60)". The first lapse comes with its scale."""
+    first = next(iter((*answer.better, *answer.worse)), None)
+
+    def one(skill: str) -> str:
+        return f"{_DOING[skill]} (lapse {_values(skills[skill])}{f', {LAPSE_SCALE}' if skill == first else ''})"
+
+    sides = (better, answer.better), (worse, answer.worse)
+    return ", but ".join(f"{verb} {listed(map(one, named))}" for verb, named in sides if named)
+
+
+def _on_needs(answer: Answer, skills: Mapping[str, Difference], outcome: Difference | None, by: str) -> str:
+    name, other = (show_level(one, by) for one in (answer.condition, answer.baseline))
+    sentences = [outcome.sentence] if outcome and outcome.n else []
+    for skill, gap in skills.items():
+        if gap.n:
+            needs = "of the needs" if skill == "exploration" else "of the needs that both found"
+            figures = f"{_DOING_WITH_NEEDS[skill]} ({skill}): {_values(gap)} {needs} ({_gap(gap)})."
+            verdict = (f"{name} is not shown to differ from", f"{name} is better than", f"{name} is worse than")
+            sentences.append(f"{verdict[direction(gap)]} {other} at {figures}")
+    if (looping := answer.differences["looping"]).distinguishable or not sentences:
+        sentences.append(looping.sentence)
+    return " ".join(sentences)
 
 
 def _measured(skills: Mapping[str, Difference]) -> list[float]:
@@ -122,13 +148,13 @@ def _beyond_errors(answer: Answer, skills: Mapping[str, Difference], name: str) 
         yield f"With a task ready, {name} explores first {often} often: {_values(style)} ({_gap(style)})."
 
 
-def _effect(answer: Answer, skills: Mapping[str, Difference]) -> str:
+def _effect(answer: Answer, skills: Mapping[str, Difference], success: Difference | None) -> str:
     factor = answer.factor or ""
     level, base = (show_level(one, factor) for one in (answer.level, answer.baseline_level))
     who = f"{answer.subject}: " if answer.subject else ""
-    success = answer.differences.get("success")
+    outcome = METRICS[success.metric].title if success else ""
     if answer.confounds:
-        figures = f" Success is {_values(success)} ({_gap(success)})." if success else ""
+        figures = f" {outcome.capitalize()} is {_values(success)} ({_gap(success)})." if success else ""
         if lapses := _skills(answer, skills, "better at", "worse at"):
             figures += f" The first is {lapses}."
         return (
@@ -140,19 +166,20 @@ def _effect(answer: Answer, skills: Mapping[str, Difference]) -> str:
     if success is None:
         said = acts or "shows no clear effect on any skill"
     elif way := direction(success):
-        said = f"{'raises' if way > 0 else 'lowers'} success ({_gap(success)})"
+        said = f"{'raises' if way > 0 else 'lowers'} {outcome} ({_gap(success)})"
         unnamed = ", through no skill that the data can name" if _measured(skills) else ""
         said = f"{acts}, and {said}" if acts else said + unnamed
     elif acts:
-        said = f"{acts}, with no clear change in success ({_gap(success)})"
+        said = f"{acts}, with no clear change in {outcome} ({_gap(success)})"
     else:
-        said = f"shows no clear effect on {'any skill or on ' if _measured(skills) else ''}success ({_gap(success)})"
-    return " ".join([f"{who}{name} {said}.", *_beyond_errors(answer, skills, name)])
+        said = f"shows no clear effect on {'any skill or on ' if _measured(skills) else ''}{outcome} ({_gap(success)})"
+    unpaired = [] if success is None or success.paired else ["The two are unpaired, within settings."]
+    return " ".join([f"{who}{name} {said}.", *unpaired, *_beyond_errors(answer, skills, name)])
 
 
-def _rivals(answer: Answer, skills: Mapping[str, Difference], by: str) -> str:
+def _rivals(answer: Answer, skills: Mapping[str, Difference], success: Difference | None, by: str) -> str:
     name, other = (show_level(one, by) for one in (answer.condition, answer.baseline))
-    sentences = [success.sentence] if (success := answer.differences.get("success")) else []
+    sentences = [success.sentence] if success else []
     if lapses := _skills(answer, skills, "better at", "worse at"):
         sentences.append(f"{name} is {lapses}." if success else f"against {other}, {name} is {lapses}.")
     elif not success:
@@ -168,7 +195,7 @@ def _rivals(answer: Answer, skills: Mapping[str, Difference], by: str) -> str:
 def disagreement(found: Iterable[Answer], scopes: Sequence[str] = THIRDS[:2]) -> Iterator[str]:
     """One line, if anywhere the paper's rate for a skill and its lapse do not show the same."""
     cases: dict[str, list[str]] = {}
-    for answer in found:
+    for answer in (one for one in found if one.factor != "assist"):
         for scope in scopes:
             rate, lapse = (answer.differences.get(name) for name in (f"{scope}_error_rate", f"episode_{scope}_lapse"))
             if rate and lapse and rate.n and lapse.n and direction(rate) != direction(lapse):
@@ -177,4 +204,7 @@ def disagreement(found: Iterable[Answer], scopes: Sequence[str] = THIRDS[:2]) ->
                 cases.setdefault(f"{scope} error {moves} for", []).append(who)
     if cases:
         each = "; ".join(f"{case} {listed(names, _MOST_DISAGREEMENTS)}" for case, names in cases.items())
-        yield f"The paper's rates disagree with the lapses ({each}). They mix the skills, so go by the lapses."
+        yield (
+            f"The paper's rates disagree with the lapses ({each}). The rates count some moves under both skills, so "
+            "go by the lapses."
+        )

@@ -1,13 +1,15 @@
 """Which weakness costs the successes: what each kind of help buys on the same worlds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from misstep.analysis.answers import direction
 from misstep.analysis.clusters import aggregation_of
 from misstep.analysis.conditions import keys, subject
+from misstep.analysis.matching import pair
 from misstep.analysis.metrics import METRICS
-from misstep.analysis.paired import Difference, describe, pair, show_gap
+from misstep.analysis.paired import Difference, describe, differences, help_pairs, show_gap
 from misstep.analysis.pairing import shared
 from misstep.analysis.summary import Estimate, estimate
 from misstep.analysis.table import Rows, Table
@@ -85,11 +87,13 @@ def bottlenecks(rows: Rows, *, aggregate: str = "mean") -> list[Bottleneck]:
     if not _HELP.keys() & set(table.values("assist")):
         return []
     reference = table.where("agent", REFERENCE).where("assist", "none")
+    gains = differences(table, metrics="success", pairs=help_pairs(table), aggregate=aggregate)
+    corrected = {(one.condition, one.baseline): one for one in gains}
     found = []
     for name, family in _families(table):
         arms = shared(family, by="assist").levels("assist")
         if "none" in arms and len(arms) > 1:
-            found.append(_analyse(name, arms, reference, aggregate))
+            found.append(_analyse(name, arms, reference, corrected, aggregate))
     return found
 
 
@@ -113,12 +117,18 @@ def _gap(first: Table, second: Table, aggregate: str) -> Difference:
     return describe(names, _SUCCESS, pair(first, second, _SUCCESS, aggregate), first, aggregate)
 
 
-def _analyse(name: str, arms: dict[str, Table], reference: Table, aggregate: str) -> Bottleneck:
+def _analyse(
+    name: str, arms: Mapping[str, Table], reference: Table, gains: Mapping[Any, Difference], aggregate: str
+) -> Bottleneck:
+    def gain(assist: str) -> Difference:
+        names = tuple(next(iter(arms[arm].levels())) for arm in (assist, "none"))
+        return gains.get(names) or _gap(arms[assist], arms["none"], aggregate)
+
     helps = tuple(
         Help(
             assist,
             estimate(arms[assist], "success", aggregate=aggregate),
-            _gap(arms[assist], arms["none"], aggregate),
+            gain(assist),
             estimate(arms[assist], "assisted_share", aggregate=aggregate),
         )
         for assist in _HELP
@@ -127,7 +137,7 @@ def _analyse(name: str, arms: dict[str, Table], reference: Table, aggregate: str
     remaining = _gap(reference, arms["both"], aggregate) if reference and "both" in arms else None
     if remaining and not remaining.n:
         remaining = None
-    buying = [one.assist for one in helps if one.assist in _WEAKNESSES and (one.gain.low or 0) > 0]
+    buying = [one.assist for one in helps if one.assist in _WEAKNESSES and direction(one.gain) > 0]
     named = _WEAKNESSES[buying[0]] if buying else None
     lead = _gap(arms["explore"], arms["exploit"], aggregate) if arms.keys() >= _WEAKNESSES.keys() else None
     if lead and len(buying) == 2:
@@ -138,12 +148,15 @@ def _analyse(name: str, arms: dict[str, Table], reference: Table, aggregate: str
     verdict = _verdict(name, named, untried, leads=bool(lead and lead.distinguishable))
     sentences = [verdict, f"Unassisted, its success is {_SUCCESS.show(unassisted.value)}."]
     for one in helps:
-        gain = show_gap(_SUCCESS, one.gain.difference, one.gain.low, one.gain.high)
+        bought = show_gap(_SUCCESS, one.gain.difference, one.gain.low, one.gain.high)
         taken = f", and takes over {one.taken_over.value:.0%} of the moves" if one.taken_over.value is not None else ""
-        sentences.append(f"{_HELP[one.assist]} buys {gain}{taken}.")
+        sentences.append(f"{_HELP[one.assist]} changes it by {bought}{taken}.")
     if remaining:
         gap = show_gap(_SUCCESS, remaining.difference, remaining.low, remaining.high)
-        sentences.append(f"Case 4 is never assisted: {REFERENCE}'s lead over help with both is {gap}.")
+        sentences.append(
+            f"No help is given when the agent could either explore or do a ready task, and {REFERENCE}'s lead over "
+            f"help with both is {gap}."
+        )
     return Bottleneck(condition, unassisted, helps, remaining, named, " ".join(sentences), name)
 
 

@@ -11,8 +11,8 @@ from misstep.analysis.conditions import keys, own_name, show_level, value_of
 from misstep.analysis.contrasts import DROPPED_REASONING, confounds, drops_reasoning, effects
 from misstep.analysis.metrics import EPISODE_LAPSES, METRICS, lapses_for
 from misstep.analysis.paired import differences
-from misstep.analysis.pairing import PLAYERS, mismatch, shared, without_references
-from misstep.analysis.summary import estimate
+from misstep.analysis.pairing import PLAYERS, code_change, described, mismatch, shared, without_references
+from misstep.analysis.summary import basis, estimate
 from misstep.analysis.table import Rows, Table, distinct
 from misstep.analysis.words import listed
 from misstep.text import count
@@ -36,9 +36,9 @@ def cautions(
         return metrics is None or any(name in kinds or METRICS[name].kind in kinds for name in metrics)
 
     found = list(_interrupted(table, aggregate))
-    if not table.rows:
-        return found
-    for check in (_unshared, _confounded, _reasoning, _dropped, _settings, _clusters, _endings, _unreadable, _assisted):
+    if not table.rows or table.holds_logs:
+        return [*found, *_unknown_outcomes(table, by, aggregate)]
+    for check in (_left_out, _confounded, _reasoning, _dropped, _clusters, _endings, _unreadable, _assisted):
         found.extend(check(table, by))
     found.extend(_hidden_by_pooling(table, by, metrics, aggregate))
     for check, due in (
@@ -51,13 +51,19 @@ def cautions(
 
 
 def success_bounds(rows: Rows, *, by: str = "condition", aggregate: str = "mean") -> dict[Any, tuple[float, float]]:
-    """For each level with interrupted episodes, its success with those counted as failures, and as successes."""
+    """For each level with missing outcomes, its success with those counted as failures, and as successes.
+
+    An outcome is missing if the episode was interrupted, never began or could not be read, or if its log has none.
+    """
     table = Table.of(rows)
-    finished, bounds = table.levels(by), {}
-    for name, left_out in Table(() if table.holds_probes else table.interrupted).levels(by).items():
+    if table.holds_probes:
+        return {}
+    unknown = table.take(np.isnan(table.numbers("success")))
+    known, bounds = table.take(np.isfinite(table.numbers("success"))).levels(by), {}
+    for name, missing in Table([*table.interrupted, *unknown]).levels(by).items():
         low, high = (
             estimate(
-                Table([*finished.get(name, ()), *({**row, "success": outcome} for row in left_out)]),
+                Table([*known.get(name, ()), *({**row, "success": outcome} for row in missing)]),
                 "success",
                 aggregate=aggregate,
             ).value
@@ -85,33 +91,35 @@ def left_unvaried(agents: list[Any], by: str) -> list[str]:
 
 def _interrupted(table: Table, aggregate: str) -> Iterator[str]:
     if counts := Counter(value_of(row, "condition") for row in table.interrupted):
-        noun = "interrupted probe" if table.holds_probes else "interrupted episode"
+        noun = f"{'unread' if table.holds_logs else 'interrupted'} {'probe' if table.holds_probes else 'episode'}"
         each = ", ".join(f"{name}: {number:,}" for name, number in counts.items())
         bounds = [
             f"{low:.1%} or {high:.1%} for {name}"
             for name, (low, high) in success_bounds(table, aggregate=aggregate).items()
+            if name in counts
         ]
         counted = f" With all of them as failures or as successes, success is {listed(bounds)}." if bounds else ""
         number = count(counts.total(), noun)
-        yield f"Left out of every figure: {number} ({each}).{counted} Run the same command to resume."
+        remedy = "" if table.holds_logs else " Run the same command to resume."
+        yield f"Left out of every figure: {number} ({each}).{counted}{remedy}"
 
 
-def _unshared(table: Table, by: str) -> Iterator[str]:
-    if table.may_stop_early:
-        sizes = {name: distinct(part.units) for name, part in table.levels().items()}
-        if len(set(sizes.values())) > 1:
-            each = listed(f"{count(size, table.unit)} for {name}" for name, size in sizes.items())
+def _unknown_outcomes(table: Table, by: str, aggregate: str) -> Iterator[str]:
+    """Outcomes are often missing for the episodes that failed, so the rest can flatter an agent."""
+    bounds = success_bounds(table, by=by, aggregate=aggregate)
+    for name, part in table.levels(by).items():
+        if 0 < (unknown := int(np.isnan(part.numbers("success")).sum())) < len(part):
             yield (
-                f"The conditions stopped at different points: {each}. Each pair is compared on those that both "
-                "finished, so go by the differences, and not by the table."
+                f"The success of {show_level(name, by)} leaves out {count(unknown, 'episode')} of unknown outcome. "
+                f"With those as failures or as successes, it is {bounds[name][0]:.1%} or {bounds[name][1]:.1%}."
             )
-    common, every = distinct(shared(shared(table) or table, by=by).units), distinct(table.units)
-    if common < every:
-        cause = mismatch(table, by) or mismatch(table)
-        yield (
-            f"Only {common:,} of {count(every, table.unit)} were finished by all, and only those can be compared"
-            + (f": {cause}" if cause else ".")
-        )
+
+
+def _left_out(table: Table, by: str) -> Iterator[str]:
+    if (kept := distinct(described(table, by=by).units)) < (every := distinct(table.units)):
+        yield f"Only {kept:,} of {count(every, table.unit)} were finished by all, and only those are compared."
+    if cause := code_change(table) or mismatch(table, by) or mismatch(table):
+        yield f"Not all {table.unit}s can be compared: {cause}"
 
 
 def _confounded(table: Table, by: str) -> Iterator[str]:
@@ -146,16 +154,16 @@ def _dropped(table: Table, by: str) -> Iterator[str]:
 
 
 def _hidden_by_pooling(table: Table, by: str, metrics: Collection[str] | None, aggregate: str) -> Iterator[str]:
-    common = shared(table)
+    common = described(table, by=by)
     if by in PLAYERS or not common or len(pairs := effects(common, by)) < 2:
         return
     named = {(pair.condition, pair.baseline): pair for pair in pairs}
-    chosen = metrics or [*([] if table.holds_probes else ["success"]), *lapses_for(table)]
+    chosen = metrics or [*([] if table.holds_probes else [table.outcome]), *lapses_for(table)]
     sides: dict[tuple[str, Any], tuple[list[Any], list[Any]]] = {}
-    for one in differences(common, metrics=chosen, pairs=named, aggregate=aggregate):
+    for one in differences(common, metrics=chosen, pairs=named, asked=named, aggregate=aggregate):
         pair = named[one.condition, one.baseline]
-        if one.low is not None and one.high is not None and not one.low <= 0 <= one.high:
-            sides.setdefault((one.metric, pair.level), ([], []))[one.high < 0].append(pair.subject)
+        if one.distinguishable:
+            sides.setdefault((one.metric, pair.level), ([], []))[(one.difference or 0) < 0].append(pair.subject)
     for (metric, level), (raised, lowered) in sides.items():
         if raised and lowered:
             yield (
@@ -164,21 +172,16 @@ def _hidden_by_pooling(table: Table, by: str, metrics: Collection[str] | None, a
             )
 
 
-def _settings(table: Table, by: str) -> Iterator[str]:
-    if not (table.holds_probes or table.has("setting")):
-        yield "The rows have no setting, so the mean counts all worlds equally."
-
-
 def _clusters(table: Table, by: str) -> Iterator[str]:
-    table = shared(table, by=by) or table
+    table = described(table, by=by)
     clustered_by, clusters = clusters_of(table)
     if not table.has("graph_id"):
-        yield "The rows have no graph_id, so intervals are too narrow if their worlds share task graphs."
+        yield "The rows have no graph_id, so intervals are too narrow if several worlds have the same tasks."
     elif clustered_by != "graph":
-        yield f"There is one task graph, so intervals are over its {clustered_by}s and say nothing of other graphs."
-    elif (graphs := distinct(clusters)) < _FEW_GRAPHS:
+        yield f"Every world has the same tasks, so intervals are over {clustered_by}s and say nothing of other tasks."
+    elif distinct(clusters) < _FEW_GRAPHS:
         more = "probes" if table.holds_probes else "seeds"
-        yield f"With only {graphs} task graphs, intervals are wide. More {more} narrow them; more repeats do little."
+        yield f"With only {basis(table)}, intervals are wide. More {more} narrow them; more repeats do little."
 
 
 def _reaching(shares: Mapping[Any, float], gap: float, by: str) -> str | None:
@@ -201,7 +204,7 @@ def _endings(table: Table, by: str) -> Iterator[str]:
         else:
             yield (
                 f"Many episodes ended early, at a limit or abandoned: {spread}. They count as failures, and an agent "
-                "that stops early seems to err less. Go by the lapses, or by the rates on equal prefixes."
+                "that stops early seems to err less. Go by the lapses."
             )
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from misstep.analysis.mean import mean_weight
 from misstep.analysis.metrics import AGGREGATIONS, Metric, Parts
-from misstep.analysis.table import Codes, Floats, Table, distinct
+from misstep.analysis.table import Codes, Floats, Table, cached_on_table, distinct
 from misstep.errors import check_choice
 
 
@@ -16,6 +16,7 @@ class Totals(NamedTuple):
 
     `ceiling` is the largest value possible. `event_size` is how far one more event would move the value, as a share
     of any ceiling: it sets an interval's width where the clusters show no spread. `draws` is None for a fixed plan.
+    `least` and `most` are limits that only cut an interval short, such as the budget for a number of steps.
     """
 
     amount: Floats
@@ -23,6 +24,8 @@ class Totals(NamedTuple):
     ceiling: float
     event_size: float
     draws: int | None = None
+    least: float = 0.0
+    most: float = np.inf
 
     @property
     def value(self) -> float:
@@ -35,10 +38,11 @@ def aggregation_of(table: Table, aggregate: str) -> str:
     return "pooled" if table.holds_probes else aggregate
 
 
+@cached_on_table
 def clusters_of(table: Table) -> tuple[str, Codes]:
     """What counts as independent, and each row's cluster: the task graph, unless the rows have only one."""
     if distinct(graphs := table.codes("graph_id")) > 1:
-        return "graph", _from_zero(graphs)
+        return "task" if table.holds_logs else "graph", _from_zero(graphs)
     if distinct(table.units) > 1:
         return table.unit, _from_zero(table.units)
     return "repeat", _from_zero(table.codes("repeat"))
@@ -58,28 +62,59 @@ def weights(table: Table, parts: Parts, kept: NDArray[np.bool_], aggregate: str)
     if aggregate == "pooled":
         weight = parts.opportunities[kept]
     else:
-        worlds, settings = table.units[kept], table.codes("setting")[kept]
+        worlds, settings = table.units[kept], table.codes("env", "setting")[kept]
         repeats = np.bincount(worlds)[worlds]
         weight = mean_weight(repeats, np.bincount(settings, 1 / repeats)[settings], distinct(settings))
     return weight / float(weight.sum())
 
 
 def totals(
-    table: Table, metric: Metric, parts: Parts, kept: NDArray[np.bool_], clusters: Codes, aggregate: str
+    table: Table,
+    metric: Metric,
+    parts: Parts,
+    kept: NDArray[np.bool_],
+    clusters: Codes,
+    aggregate: str,
+    weight: Floats | None = None,
 ) -> Totals:
-    weight = weights(table, parts, kept, metric.aggregation(aggregate))
+    """`weight` replaces the weights that the aggregation would give to the kept rows."""
+    if weight is None:
+        weight = weights(table, parts, kept, metric.aggregation(aggregate))
     opportunities = parts.opportunities[kept]
     trials = opportunities if parts.trials is None else parts.trials[kept]
     size = clusters.max() + 1
-    ceiling = {"amount": np.inf, "lapse": trials.sum() / opportunities.sum()}.get(metric.kind, 1.0)
+    ceiling, event, least, most = 1.0, 1.0, 0.0, np.inf
+    if metric.kind == "lapse":
+        ceiling = trials.sum() / opportunities.sum()
+    elif metric.kind == "field":
+        ceiling, event, least = _field_scale(table.whole, metric.name)
+    elif metric.kind == "amount":
+        ceiling, event = np.inf, float(metric.name != "cost")  # dollars do not come in whole numbers
+        if "steps" in metric.name and np.isfinite(budgets := table.numbers("budget")).all():
+            most = max(budgets.max(), np.nanmax(parts.amount))
     # Repeats of a deterministic agent tell nothing new, so an event is one in every repeat of a world.
-    worlds = table.units[kept] if distinct(table.units) > 1 else np.arange(len(weight))
+    worlds = table.units[kept] if _has_several_units(table) else np.arange(len(weight))
     world_weight = np.bincount(worlds, weight)[worlds]
-    event = 0.0 if metric.name == "cost" else 1.0  # dollars do not come in whole numbers
     return Totals(
         np.bincount(clusters[kept], weight * parts.amount[kept] / opportunities, size).astype(float),
         np.bincount(clusters[kept], weight, size).astype(float),
         float(ceiling),
         float(event * (weight * world_weight / trials).sum()),
         table.draws,
+        least,
+        float(most),
     )
+
+
+@cached_on_table
+def _has_several_units(table: Table) -> bool:
+    return distinct(table.units) > 1
+
+
+@cached_on_table
+def _field_scale(table: Table, field: str) -> tuple[float, float, float]:
+    """A field's ceiling, the size of one event, and its floor. One that stays within 0 and 1 is treated as a share."""
+    values = table.numbers(field)[np.isfinite(table.numbers(field))]
+    if values.min() >= 0 and values.max() <= 1:
+        return 1.0, 1.0, 0.0
+    return np.inf, float(values.std()), 0.0 if values.min() >= 0 else -np.inf

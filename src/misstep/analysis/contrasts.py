@@ -10,7 +10,7 @@ import numpy as np
 from misstep.analysis.baselines import against, baseline_pairs
 from misstep.analysis.conditions import Key, keys, subject
 from misstep.analysis.pairing import PLAYERS, unassisted, without_references
-from misstep.analysis.table import Rows, Table
+from misstep.analysis.table import Rows, Table, cached_on_table
 from misstep.core.row import FACTORS
 
 DROPPED_REASONING = "whether earlier reasoning was dropped"
@@ -36,6 +36,7 @@ class Pair:
     subject: str | None = None
 
 
+@cached_on_table
 def asked(table: Table, by: str = "condition", baseline: Any = None) -> tuple[str, list[Pair]]:
     """The field whose levels are paired, and the pairs.
 

@@ -7,8 +7,9 @@ from misstep.analysis import intervals
 from misstep.analysis.clusters import aggregation_of
 from misstep.analysis.contrasts import asked, effects
 from misstep.analysis.intervals import ALPHA
+from misstep.analysis.matching import Matched, pair
 from misstep.analysis.metrics import METRICS, metrics_for
-from misstep.analysis.paired import Difference, Paired, describe, pair, show_figures
+from misstep.analysis.paired import Difference, describe, show_figures
 from misstep.analysis.pairing import without_references
 from misstep.analysis.table import Rows, Table
 
@@ -63,7 +64,7 @@ def pairs_to_decide(table: Table) -> list[tuple[Any, Any]]:
     return [names for names in pairs if rivals >= set(names)] or pairs
 
 
-def _decision(found: Difference, paired: Paired | None, margin: float | None, unit: str) -> Decision:
+def _decision(found: Difference, paired: Matched | None, margin: float | None, unit: str) -> Decision:
     metric = METRICS[found.metric]
     low, high = paired.contrast.interval(ALPHA / found.comparisons) if paired else (None, None)
     within = margin is not None and low is not None and high is not None and -margin <= low and high <= margin

@@ -61,10 +61,10 @@ def interval(totals: Totals) -> tuple[float | None, float | None]:
     if not math.isfinite(ceiling):
         # Steps, tokens and cost are positive and skewed, so the interval is made on the log scale.
         reach = _t(freedom, alpha) * max(math.sqrt(variance), totals.event_size)
-        if value <= 0:
-            return value, value + reach
+        if totals.least < 0 or value <= 0:
+            return max(totals.least, value - reach), min(totals.most, value + reach)
         factor = math.exp(min(reach / value, _MOST_LOG_REACH))
-        return value / factor, value * factor
+        return value / factor, max(value, min(totals.most, value * factor))
     stretch = (_t(freedom, alpha) / special.ndtri(1 - alpha / 2)) ** 2
     share, variance = value / ceiling, variance / ceiling**2
     # Errors come in bursts. As in Korn and Graubard's interval, an event is as large as the spread implies.
@@ -76,7 +76,7 @@ def interval(totals: Totals) -> tuple[float | None, float | None]:
 
 
 class Contrast(NamedTuple):
-    """A difference between two values that were measured on the same clusters."""
+    """A difference between two values. Neither it nor its interval can pass plus or minus the `ceiling`."""
 
     value: float
     variance: float
@@ -126,9 +126,9 @@ def _growths(clusters: int, freedom: float, alpha: float, power: float, draws: i
 
 
 def contrast(first: Totals, second: Totals) -> Contrast:
-    """First minus second. Every interval and p-value of a paired difference comes from the Contrast made here."""
+    """First minus second. Every interval and p-value of a difference comes from the Contrast made here."""
     value = first.value - second.value
-    if abs(value) <= _ROUNDING * first.value:
+    if abs(value) <= _ROUNDING * abs(first.value):
         value = 0.0
     ceiling = max(first.ceiling, second.ceiling)
     present = (first.weight > 0) | (second.weight > 0)
@@ -136,7 +136,7 @@ def contrast(first: Totals, second: Totals) -> Contrast:
     variance = jackknife_variance((_left_out(first) - _left_out(second))[present]) if freedom else 0.0
     # Clusters that all agree do not prove that the next would: allow for one event each way.
     least = (first.event_size**2 + second.event_size**2) * (ceiling**2 if math.isfinite(ceiling) else 1)
-    return Contrast(value, variance, least, freedom, int(present.sum()), ceiling, first.draws)
+    return Contrast(value, variance, least, freedom, int(present.sum()), min(ceiling, first.most), first.draws)
 
 
 def holm(p_values: list[float]) -> list[float]:

@@ -1,18 +1,21 @@
 """What can be measured. Each metric is a ratio: an amount in each row, over the row's opportunities for it."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from misstep.analysis.table import Floats, Row, Table
-from misstep.errors import InputError, check_choice
+from misstep.analysis.table import Floats, Row, Table, cached_on_table
+from misstep.core.diagnosis import CAUSES
+from misstep.core.vocabulary import ERROR_TYPES
+from misstep.errors import InputError, unknown
 
 AGGREGATIONS = ("mean", "pooled")
 ENDINGS = ("budget_exhausted", "moves_ended", "context_overflow", "output_limit", "abandoned", "lost")
 FAILURE_CAUSES = ("never_found", "not_returned", "unclear", "limit_hit")
 THIRDS = ("exploration", "exploitation", "mixed")
+LOG_ENDINGS = ("gave_up", "hit_limit", "acted_without_evidence")
 STYLE = "explore_first_share"
 _READ_AS_TEXT = "Read a CSV file with dtype={'cases': str, 'errors': str, 'new_cells': str}."
 _CASES = {"exploration": (1, 4), "exploitation": (2, 3, 4)}
@@ -31,10 +34,11 @@ class Parts(NamedTuple):
 
 @dataclass(frozen=True)
 class Metric:
-    """`kind` is share (of episodes), rate (of steps), lapse, or amount (steps, tokens, dollars).
+    """`kind` is share (of episodes), rate (of steps), lapse, amount (steps, tokens, dollars), or field (a log's own).
 
     `better` is "higher", "lower", or None where neither is plainly better. A `pooled` metric is by definition a ratio
-    of sums, whatever aggregation is asked for.
+    of sums, whatever aggregation is asked for. A `paired_only` metric is measured on what each agent itself reached,
+    such as the worlds that it solved, so two agents' values can be compared only on what both reached.
     """
 
     name: str
@@ -43,6 +47,7 @@ class Metric:
     better: str | None
     read: Callable[[Table], Parts]
     pooled: bool = False
+    paired_only: bool = False
 
     def aggregation(self, asked: str) -> str:
         return "pooled" if self.pooled else asked
@@ -54,7 +59,7 @@ class Metric:
         sign = "+z" if difference else ""
         if self.kind == "share":
             return f"{100 * value:{sign}.1f}{'' if difference else '%'}"
-        decimals = 4 if self.name == "cost" else {"rate": 3, "lapse": 2, "amount": 1}[self.kind]
+        decimals = 4 if self.name == "cost" else {"rate": 3, "lapse": 2, "amount": 1, "field": 3}[self.kind]
         return f"{value:{sign},.{decimals}f}"
 
     def show_margin(self, margin: float) -> str:
@@ -83,6 +88,33 @@ def _equals(field: str, wanted: str) -> Callable[[Table], Parts]:
         return Parts(np.array(found, dtype=float), np.ones(len(table)))
 
     return read
+
+
+def _failure_cause(cause: str) -> Callable[[Table], Parts]:
+    def read(table: Table) -> Parts:
+        parts = _equals("failure_cause", cause)(table)
+        if table.holds_logs:  # without an outcome and a reference, the cause is unknown
+            parts.amount[np.isnan(table.numbers("success") + table.numbers("needs"))] = np.nan
+        return parts
+
+    return read
+
+
+def _needs(amount: str, opportunities: str) -> Callable[[Table], Parts]:
+    """A task's needs count once, however many trials of it an agent has."""
+
+    def read(table: Table) -> Parts:
+        needs, tasks = table.numbers(opportunities), table.codes("condition", "world_id")
+        trials = np.maximum(1, np.bincount(tasks, np.isfinite(needs))[tasks])
+        return Parts(table.numbers(amount) / trials, needs / trials, needs)
+
+    return read
+
+
+def _episode_waste(table: Table) -> Parts:
+    """Over the whole episode, whoever moved, so that help cannot raise the share by taking over the sound moves."""
+    unjudged = np.array([cases.count("0") if isinstance(cases, str) else 0 for cases in table.values("cases")])
+    return Parts(table.numbers("episode_wasted_steps"), table.numbers("steps") - unjudged)
 
 
 def _steps(table: Table, scope: str) -> Floats:
@@ -125,8 +157,8 @@ def _usage(field: str) -> Callable[[Table], Parts]:
     def read(table: Table) -> Parts:
         used = table.numbers(field)
         # A mean of the known part would pass for the whole.
-        unknown = np.any(np.isnan(used) & (table.numbers("calls") != 0) & ~np.isnan(table.numbers("calls")))
-        return Parts(np.full(len(table), np.nan) if unknown else used, np.ones(len(table)))
+        partial = np.any(np.isnan(used) & ((table.numbers("calls") > 0) | table.holds_logs))
+        return Parts(np.full(len(table), np.nan) if partial else used, np.ones(len(table)))
 
     return read
 
@@ -189,9 +221,14 @@ def _episode_metrics() -> Iterable[Metric]:
     scopes = (*_CASES, "union")
     for scope in scopes:
         yield Metric(f"{scope}_error_rate", f"{scope} error", "rate", "lower", _per_step(f"{scope}_errors", scope))
+    for scope in scopes:
+        for kind, label in ERROR_TYPES.items():
+            title = f"errors from {label}" if scope == "union" else f"{scope} errors from {label}"
+            read = _per_step(f"{scope}_{kind}_errors", scope)
+            yield Metric(f"{scope}_{kind}_error_rate", title, "rate", "lower", read)
     for scope in _CASES:
         title = f"{scope} error on equal prefixes"
-        yield Metric(f"prefix_{scope}_error_rate", title, "rate", "lower", _prefix(scope))
+        yield Metric(f"prefix_{scope}_error_rate", title, "rate", "lower", _prefix(scope), paired_only=True)
     for third in THIRDS:
         read = _ratio(f"{third}_choice_errors", f"{third}_chance_errors", f"{third}_choices")
         yield Metric(f"episode_{third}_lapse", f"episode {third} lapse", "lapse", "lower", read, pooled=True)
@@ -199,6 +236,7 @@ def _episode_metrics() -> Iterable[Metric]:
         field = f"wasted{part}_steps"
         yield Metric(f"wasted{part}_share", f"steps wasted{words}", "share", "lower", _per_step(field))
         yield Metric(field, f"steps wasted{words} an episode", "amount", "lower", _each(field))
+    yield Metric("episode_wasted_share", "steps wasted, whoever moved", "share", "lower", _episode_waste)
     yield Metric(STYLE, "explores first", "share", None, _ratio("mixed_stretches_explored", "mixed_stretches"), True)
     for number in (1, 2, 3, 4):
         yield Metric(f"case_{number}_error_rate", f"case {number} error", "rate", "lower", _case(number))
@@ -206,16 +244,32 @@ def _episode_metrics() -> Iterable[Metric]:
         yield Metric(f"{sort}_error_rate", f"{sort} error", "rate", "lower", _per_step(f"{sort}_errors"))
     for scope in scopes:
         yield Metric(f"chance_{scope}_error_rate", f"{scope} error by chance", "rate", None, _chance(scope))
-    yield Metric("steps_on_success", "steps on success", "amount", "lower", _ratio("steps", "success"))
+    yield Metric("steps_on_success", "steps on success", "amount", "lower", _ratio("steps", "success"), False, True)
     yield Metric("steps", "steps", "amount", None, _each("steps"))
     yield Metric("coverage", "coverage", "share", None, _coverage)
     yield Metric("invalid_rate", "invalid moves", "rate", "lower", _per_own_step("invalid_actions"))
     yield Metric("unreadable_rate", "unreadable replies", "rate", "lower", _per_own_step("unreadable_replies"))
     yield Metric("assisted_share", "moves taken over", "rate", None, _ratio("assisted_steps", "steps"))
     yield Metric("unjudged_share", "steps not judged", "share", None, _per_own_step("unjudged_steps"))
-    for field, values in (("terminated_reason", ENDINGS), ("failure_cause", FAILURE_CAUSES)):
-        for value in values:
-            yield Metric(value, value.replace("_", " "), "share", "lower", _equals(field, value))
+    for ending in ENDINGS:
+        yield Metric(ending, ending.replace("_", " "), "share", "lower", _equals("terminated_reason", ending))
+    for cause in FAILURE_CAUSES:
+        yield Metric(cause, cause.replace("_", " "), "share", "lower", _failure_cause(cause))
+
+
+def _log_metrics() -> Iterable[Metric]:
+    yield EPISODE_METRICS["success"]
+    yield Metric("found_share", "needs found", "share", "higher", _needs("needs_found", "needs_with_evidence"), True)
+    yield Metric("used_share", "found needs used", "share", "higher", _needs("needs_used", "needs_found"), True, True)
+    yield Metric("looping", "looping", "share", "lower", _each("looping"))
+    for cause in CAUSES:
+        yield Metric(cause, cause.replace("_", " "), "share", "lower", _failure_cause(cause))
+    for ending in LOG_ENDINGS:
+        yield Metric(ending, ending.replace("_", " "), "share", "lower", _equals("ending", ending))
+    yield Metric("tokens", "tokens", "amount", "lower", _usage("tokens"))
+    yield from (
+        EPISODE_METRICS[name] for name in ("steps", "steps_on_success", "input_tokens", "output_tokens", "cost")
+    )
 
 
 def _probe_metrics() -> Iterable[Metric]:
@@ -232,7 +286,17 @@ _USAGE = [
 ]
 EPISODE_METRICS = {metric.name: metric for metric in (*_episode_metrics(), *_USAGE)}
 PROBE_METRICS = {metric.name: metric for metric in (*_probe_metrics(), *_USAGE)}
-METRICS = EPISODE_METRICS | PROBE_METRICS
+LOG_METRICS = {metric.name: metric for metric in _log_metrics()}
+
+
+class _Metrics(dict[str, Metric]):
+    """Any name that is not declared here stands for the numeric field of that name."""
+
+    def __missing__(self, field: str) -> Metric:
+        return Metric(field, field, "field", None, _each(field))
+
+
+METRICS = _Metrics(LOG_METRICS | EPISODE_METRICS | PROBE_METRICS)
 
 HEADLINE = ("success", "exploration_error_rate", "exploitation_error_rate")
 PREFIXES = ("prefix_exploration_error_rate", "prefix_exploitation_error_rate")
@@ -241,19 +305,56 @@ EPISODE_LAPSES = tuple(f"episode_{third}_lapse" for third in THIRDS)
 WASTE = ("wasted_share", "wasted_exploring_share", "wasted_exploiting_share")
 
 
+NEED_SHARES = ("found_share", "used_share")
+
+
+def error_kinds(scope: str) -> tuple[str, ...]:
+    """The three rates that add up to a scope's error rate."""
+    return tuple(f"{scope}_{kind}_error_rate" for kind in ERROR_TYPES)
+
+
 def lapses_for(table: Table) -> tuple[str, ...]:
     return LAPSES if table.holds_probes else EPISODE_LAPSES
 
 
+def skills_for(table: Table) -> dict[str, str]:
+    """Each skill that rows of this kind can show, with the metric that measures it."""
+    return dict(zip(THIRDS, NEED_SHARES if table.holds_logs else lapses_for(table), strict=False))
+
+
+def declared_for(table: Table) -> dict[str, Metric]:
+    return PROBE_METRICS if table.holds_probes else LOG_METRICS if table.holds_logs else EPISODE_METRICS
+
+
+def offers(table: Table, name: str) -> bool:
+    """Whether rows of this kind have the metric, or these rows have a field of that name."""
+    return name in declared_for(table) or (name not in METRICS and table.whole.has(name))
+
+
 def metrics_for(table: Table, names: str | Iterable[str]) -> list[Metric]:
-    """The named metrics, if rows of this kind have them."""
-    probes = table.holds_probes if table.rows or table.holds_probes else None
-    return [metric_of(name, probes=probes) for name in dict.fromkeys([names] if isinstance(names, str) else names)]
+    """The named metrics, if these rows have them."""
+    return [_metric_for(table, name) for name in dict.fromkeys([names] if isinstance(names, str) else names)]
+
+
+@cached_on_table
+def _metric_for(table: Table, name: str) -> Metric:
+    if (table or table.interrupted) and not offers(table, name):
+        if name not in METRICS:
+            numeric = (field for row in table.rows[:1] for field in row if isinstance(row[field], int | float))
+            raise unknown("metric", name, [*declared_for(table), *numeric])
+        if table.holds_logs:
+            raise InputError(f"{name} is not measured on diagnosed logs. Their metrics are {', '.join(LOG_METRICS)}.")
+        metric_of(name, probes=table.holds_probes)
+    metric = METRICS[name]
+    return replace(metric, better="higher") if name == table.outcome and metric.better is None else metric
 
 
 def metric_of(name: str, *, probes: bool | None) -> Metric:
-    """A metric of probes, of episodes, or with None of either."""
-    check_choice("metric", name, METRICS)
+    """A metric of probes, of episodes in an environment, or with None of either."""
+    if name not in METRICS:
+        raise unknown("metric", name, EPISODE_METRICS | PROBE_METRICS)
+    if name not in EPISODE_METRICS | PROBE_METRICS:
+        raise InputError(f"{name} is measured only on diagnosed logs. Make those with `misstep score --references`.")
     if probes is not None and name not in (PROBE_METRICS if probes else EPISODE_METRICS):
         needs, command, given = ("episodes", "run", "probes") if probes else ("probes", "probe", "episodes")
         twin = name.removeprefix("episode_") if probes else f"episode_{name}"

@@ -1,33 +1,35 @@
-"""Differences between conditions on the worlds, or probes, that they share."""
+"""Differences between conditions, under the one correction that sentences, stars and tables all use."""
 
-import math
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from misstep.analysis import intervals
+from misstep.analysis import contrasts, intervals
 from misstep.analysis.baselines import against
-from misstep.analysis.clusters import aggregation_of, clusters_of, totals, usable
+from misstep.analysis.clusters import aggregation_of, usable
 from misstep.analysis.conditions import show_level
-from misstep.analysis.intervals import ALPHA, Contrast
+from misstep.analysis.intervals import ALPHA
+from misstep.analysis.looks import RULE_FIELD
+from misstep.analysis.matching import Matched, match
 from misstep.analysis.metrics import (
     EPISODE_LAPSES,
     HEADLINE,
     LAPSES,
     METRICS,
+    NEED_SHARES,
     PREFIXES,
     STYLE,
     WASTE,
     Metric,
-    Parts,
     metrics_for,
+    skills_for,
 )
-from misstep.analysis.pairing import require_shared, without_references
-from misstep.analysis.table import Codes, Rows, Table, distinct
+from misstep.analysis.pairing import described, unassisted, was_cut_short, without_references
+from misstep.analysis.table import Rows, Table, cached_on_table
 from misstep.text import count
+
+Names = tuple[Any, Any]  # a condition, and its baseline
 
 _MIXED_RATES = (*HEADLINE[1:], *PREFIXES)
 
@@ -39,6 +41,7 @@ class Difference:
     `low` and `high` are this one difference's 95% interval. `p_adjusted` is corrected over `comparisons` tests,
     as a rule the pairs on the metric, and decides `distinguishable`. `n_needed` is about how many worlds or probes to
     run to show a true difference of this size four times in five; it is None if they are told apart already, or equal.
+    If `paired` is false, the two share too few worlds, and are compared within settings on `n` worlds in all.
     """
 
     condition: Any
@@ -59,69 +62,19 @@ class Difference:
     rules: str | None
     sentence: str
     comparisons: int = 1
+    paired: bool = True
 
     def row(self) -> dict[str, Any]:
         return asdict(self)
 
 
-class Paired(NamedTuple):
-    """Two values, over the `n` worlds or probes on which both have one, out of `shared`."""
-
-    value: float
-    baseline_value: float
-    contrast: Contrast
-    n: int
-    shared: int
-
-    def needed(self, gap: float, alpha: float) -> int | None:
-        """The size of a run that would show the gap, rounded up to two figures."""
-        if (growth := self.contrast.growth_needed(gap, alpha)) is None:
-            return None
-        exact = math.ceil(round(growth * self.shared, 6))
-        step = int(10 ** max(0, len(str(exact)) - 2))
-        return -(-exact // step) * step
-
-
-def pair(first: Table, second: Table, metric: Metric, aggregate: str) -> Paired | None:
-    """First against second, or None if no world gives both a value."""
-    both = first.join(second)
-    is_first = np.arange(len(both)) < len(first)
-    common = _on_both_sides(both.units, is_first, ~is_first)
-    if not common.all():
-        both, is_first = both.take(common), is_first[common]
-    parts = metric.read(both)
-    kept = usable(parts)
-    return contrast_within(both, metric, (parts, kept & is_first), (parts, kept & ~is_first), aggregate)
-
-
-def _on_both_sides(units: Codes, first: Any, second: Any) -> Any:
-    """A mask of the rows whose unit has a row under each of two masks."""
-    return (np.bincount(units, first) * np.bincount(units, second))[units] > 0
-
-
-def contrast_within(
-    table: Table, metric: Metric, first: tuple[Parts, Any], second: tuple[Parts, Any], aggregate: str
-) -> Paired | None:
-    """Compares two readings of one table, each given as its parts and a mask of the rows to use."""
-    common = _on_both_sides(table.units, first[1], second[1])
-    if not common.any():
-        return None
-    if metric.pooled:
-        # In a ratio of sums, a world that offered one side no choice adds nothing to it, and need not be left out.
-        known = (np.isfinite(first[0].amount) & np.isfinite(second[0].amount)).all()
-        common = first[1] | second[1] if known else common
-    clusters = clusters_of(table)[1]
-    one, other = (totals(table, metric, parts, kept & common, clusters, aggregate) for parts, kept in (first, second))
-    sizes = distinct(table.units[common]), distinct(table.units)
-    return Paired(one.value, other.value, intervals.contrast(one, other), *sizes)
-
-
 def default_metrics(table: Table) -> list[str]:
-    """Success, the paper's rates whole and on equal prefixes, and what the rows have of lapses, waste and style."""
+    """The outcome, the paper's rates whole and on equal prefixes, and what the rows have of skills, waste and style."""
     if table.holds_probes:
         return list(LAPSES)
-    further = (name for name in (*EPISODE_LAPSES, WASTE[0], STYLE) if usable(METRICS[name].read(table)).any())
-    return [*HEADLINE, *PREFIXES, *further]
+    further = (*NEED_SHARES, "looping") if table.holds_logs else (*EPISODE_LAPSES, WASTE[0], STYLE)
+    rates = () if table.holds_logs else (*HEADLINE[1:], *PREFIXES)
+    return [table.outcome, *rates, *(name for name in further if usable(METRICS[name].read(table)).any())]
 
 
 def differences(
@@ -130,54 +83,88 @@ def differences(
     by: str = "condition",
     metrics: str | Iterable[str] | None = None,
     baseline: Any = None,
-    pairs: Iterable[tuple[Any, Any]] | None = None,
-    asked: Iterable[tuple[Any, Any]] = (),
-    together: Collection[str] = (),
+    pairs: Iterable[Names] | None = None,
+    asked: Iterable[Names] | None = None,
     aggregate: str = "mean",
 ) -> list[Difference]:
-    """Every pair of levels of `by`, or each against `baseline`, on the worlds or probes that all of them finished.
+    """Every pair of levels of `by`, or each against `baseline`, or the given (condition, baseline) `pairs`.
 
-    `pairs` names the (condition, baseline) pairs instead. Each metric is corrected over three families of pairs
-    apart: those that were `asked` about, those with a reference agent, and the rest. The metrics `together`
-    share one correction.
-    The default metrics are those of `default_metrics`.
-    Fewer than two levels give an empty list. Raises InputError if the levels share no world.
+    A test is corrected over its whole family, whichever pairs and metrics are requested, so it always gives the same
+    answer. The skills' metrics share a family. The pairs fall into families by `_families`; `asked` are the pairs
+    that the question is about, by default those of `contrasts.asked`.
+    Fewer than two levels give an empty list. Two levels that cannot be compared give a Difference with no values.
     """
-    table = Table.of(rows)
+    table = described(rows, by=by)
     aggregate = aggregation_of(table, aggregate)
-    chosen = metrics_for(table, metrics or default_metrics(table))
-    if len(table.levels(by)) < 2:
+    chosen, levels = metrics_for(table, metrics or default_metrics(table)), table.levels(by)
+    if len(levels) < 2:
         return []
-    common = require_shared(table, by).levels(by)
+    every = [two[::-1] for two in combinations(levels, 2)]
     if pairs is None:
-        names = list(table.levels(by))
-        pairs = [two[::-1] for two in combinations(names, 2)] if baseline is None else against(baseline, names, by)
-    pairs = [(one, other) for one, other in pairs if one in common and other in common]
-    rivals, wanted = without_references(table).levels(by).keys(), set(map(frozenset, asked))
-    measured = {
-        (metric, key): pair(common[key[0]], common[key[1]], metric, aggregate) for metric in chosen for key in pairs
-    }
-    families: dict[tuple[object, ...], dict[tuple[Metric, tuple[Any, Any]], float]] = {}
-    for (metric, key), paired in measured.items():
-        if paired:
-            family = metric.name in together or metric.name, frozenset(key) in wanted, rivals >= set(key)
-            families.setdefault(family, {})[metric, key] = paired.contrast.p_value
-    corrected = {
-        test: (adjusted, len(p_values))
-        for p_values in families.values()
-        for test, adjusted in zip(p_values, intervals.holm(list(p_values.values())), strict=True)
-    }
+        pairs = every if baseline is None else against(baseline, list(levels), by)
+    pairs = [(one, other) for one, other in pairs if one in levels and other in levels]
+    family_of = _families(table, by, _asked_by_default(table, by, baseline) if asked is None else asked)
+    members: dict[Hashable, list[Names]] = {family_of(names): [] for names in pairs}
+    for names in {frozenset(names): names for names in (*every, *pairs)}.values():
+        members.get(family_of(names), []).append(names)
+
+    def measure(metric: Metric, names: Names) -> Matched | None:
+        return match(levels[names[0]], levels[names[1]], metric, aggregate, was_cut_short(table))
+
+    corrected: dict[tuple[str, frozenset[Any]], tuple[float, int]] = {}
+    for together in dict.fromkeys(_corrected_with(table, metric.name) for metric in chosen):
+        for family in members.values():
+            p_values = {
+                (name, frozenset(names)): matched.contrast.p_value
+                for name in together
+                for names in family
+                if (matched := measure(METRICS[name], names))
+            }
+            for test, adjusted in zip(p_values, intervals.holm(list(p_values.values())), strict=True):
+                corrected[test] = adjusted, len(p_values)
     found = []
-    for (metric, key), paired in measured.items():
-        p_adjusted, tests = corrected.get((metric, key), (None, 1))
-        found.append(describe(key, metric, paired, table, aggregate, p_adjusted, tests, by))
+    for metric in chosen:
+        for names in pairs:
+            p_adjusted, tests = corrected.get((metric.name, frozenset(names)), (None, 1))
+            found.append(describe(names, metric, measure(metric, names), table, aggregate, p_adjusted, tests, by))
     return found
+
+
+@cached_on_table
+def _corrected_with(table: Table, metric: str) -> tuple[str, ...]:
+    """Each skill is one more chance to name a wrong one. A run's stopping rule chose its own metric beforehand."""
+    chosen_beforehand = set(table.values(RULE_FIELD)) if table.may_stop_early else set()
+    skills = tuple(name for name in skills_for(table).values() if name not in chosen_beforehand)
+    return skills if metric in skills else (metric,)
+
+
+def _asked_by_default(table: Table, by: str, baseline: Any) -> list[Names]:
+    field, pairs = contrasts.asked(table, by, baseline)
+    return [(pair.condition, pair.baseline) for pair in pairs if field == by]
+
+
+def _families(table: Table, by: str, asked: Iterable[Names]) -> Callable[[Names], Hashable]:
+    """Pairs are corrected apart if they differ in being asked about, or in having a reference or an assisted agent.
+
+    What each kind of help buys is a family of its own.
+    """
+    wanted, rivals = set(map(frozenset, asked)), without_references(unassisted(table)).levels(by).keys()
+    helped = {frozenset(names) for names in help_pairs(table)} if by == "condition" else set()
+    return lambda names: "help" if (two := frozenset(names)) in helped else (two in wanted, rivals >= two)
+
+
+@cached_on_table
+def help_pairs(table: Table) -> list[Names]:
+    """Each assisted condition, with the same condition unassisted."""
+    if unassisted(table) is table:
+        return []
+    return [(pair.condition, pair.baseline) for pair in contrasts.effects(table, "assist")]
 
 
 def describe(
     names: tuple[Any, Any],
     metric: Metric,
-    paired: Paired | None,
+    paired: Matched | None,
     table: Table,
     aggregate: str,
     p_adjusted: float | None = None,
@@ -210,6 +197,7 @@ def describe(
         rules=table.rules,
         sentence="",
         comparisons=tests,
+        paired=paired.paired,
     )
     return replace(found, sentence=_sentence(found, metric, table.unit, *shown))
 
@@ -223,8 +211,11 @@ def show_gap(metric: Metric, gap: float | None, low: float | None, high: float |
 
 def show_figures(found: Difference, unit: str) -> str:
     metric = METRICS[found.metric]
+    where = f"on {count(found.n, unit)}" + ("" if found.paired else ", unpaired within settings")
+    if metric.name == "used_share":
+        where = f"of the needs that both found, {where}"
     return (
-        f"{metric.show(found.value)} against {metric.show(found.baseline_value)} on {count(found.n, unit)} "
+        f"{metric.show(found.value)} against {metric.show(found.baseline_value)} {where} "
         f"({show_gap(metric, found.difference, found.low, found.high)})"
     )
 

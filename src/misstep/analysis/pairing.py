@@ -1,49 +1,113 @@
 """Finds the worlds, or probes, that conditions can fairly be compared on."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from misstep.analysis.table import Rows, Table, distinct
+from misstep.analysis.conditions import value_of
+from misstep.analysis.table import Rows, Table, cached_on_table, distinct
+from misstep.core.diagnosis import DiagnosisColumns
+from misstep.core.row import MEASURED
 from misstep.errors import InputError
 
 # The fields that say who played, as against how.
 PLAYERS = ("condition", "agent", "model", "run")
+_RESULTS = {*MEASURED, *DiagnosisColumns.__annotations__}
 
 
 def shared(rows: Rows, *, by: str = "condition") -> Table:
-    """The rows of the worlds that every level of `by` finished, with the same content and budget. It can be empty.
+    """The rows of the worlds that every level of `by` finished, with the same content and budget. It can be empty."""
+    return _shared(Table.of(rows), by)
 
-    Conditions that may stop early do so at different points. Each then keeps the worlds that any other finished, and
-    a pair is compared on those that both did. To pool them, they are all cut to the shortest.
+
+@cached_on_table
+def _shared(table: Table, by: str) -> Table:
+    return _on_worlds_of(table, list(table.levels(by).values()))
+
+
+def _on_worlds_of(table: Table, parts: list[Table]) -> Table:
+    kept = np.ones(len(table), dtype=bool)
+    for part in parts:
+        kept &= np.isin(table.units, part.units)
+    return table.keep(kept)
+
+
+def same_worlds(table: Table, by: str = "condition") -> bool:
+    return len(shared(table, by=by)) == len(table)
+
+
+def described(rows: Rows, *, by: str = "condition") -> Table:
+    """The rows that describe each level of `by`. As a rule, that is all of its finished episodes.
+
+    There are two exceptions. The episodes that break off are often the hard ones, so an interrupted run is cut to the
+    worlds that its unfinished conditions did finish. And where a factor's levels are pooled over conditions, those
+    are cut to the worlds that they all share, so that each level holds the same mix of agents.
     """
-    table = Table.of(rows)
-    table.check_fields([by])
-    if not table.rows:
+    return _described(Table.of(rows), by)
+
+
+@cached_on_table
+def _described(table: Table, by: str) -> Table:
+    if len(table.levels(by)) < len(table.levels()) and (by not in PLAYERS or table.may_stop_early):
+        return shared(table) or table
+    if table.holds_logs or not was_cut_short(table):
         return table
-    if not table.may_stop_early:
-        return _finished_by(table, by)
-    if by == "condition":
-        return _finished_by(table, by, enough=2) if _finished_by(table, by) else _finished_by(table, by)
-    return _finished_by(_finished_by(table, "condition") or table, by)
+    unfinished = {value_of(row, "condition") for row in table.interrupted}
+    cut = _on_worlds_of(table, [part for name, part in table.levels().items() if name in unfinished])
+    return cut if len(cut.levels()) == len(table.levels()) else table
 
 
-def _finished_by(table: Table, by: str, enough: float = np.inf) -> Table:
-    """The worlds that all levels finished, or `enough` of them."""
-    levels = table.codes(by)
-    width = levels.max() + 1
-    finishers = np.bincount(np.unique(table.units * width + levels) // width)
-    common = table.take(finishers[table.units] >= min(enough, distinct(levels)))
-    common.interrupted = table.interrupted
-    return common
+@cached_on_table
+def was_cut_short(table: Table) -> bool:
+    """Whether some episodes are interrupted, and the conditions were given the same worlds, or a part of them."""
+    if not table.interrupted:
+        return False
+    planned: dict[Any, set[Any]] = {}
+    for row in (*table.rows, *table.interrupted):
+        planned.setdefault(value_of(row, "condition"), set()).add((row.get("world_id"), row.get("probe")))
+    return all(fewer <= more for fewer, more in pairwise(sorted(planned.values(), key=len)))
 
 
-def require_shared(table: Table, by: str) -> Table:
-    """As `shared`, but says why there is nothing to compare."""
-    if common := shared(table, by=by):
-        return common
-    names = ", ".join(map(repr, table.levels(by)))
-    raise InputError(f"no {table.unit} was finished by all of {names}: {mismatch(table, by) or _remedy(table, by)}")
+@cached_on_table
+def comparable_groups(table: Table, by: str) -> list[list[Any]]:
+    """The levels of `by`, in groups that have no setting in common, such as those of two environments."""
+    levels = table.levels(by)
+    groups: list[tuple[set[Any], set[int]]] = []
+    for name, part in levels.items():
+        codes = part.units if table.holds_logs or table.holds_probes else part.codes("env", "setting")
+        names, places = {name}, set(codes.tolist())
+        for group in [group for group in groups if group[1] & places]:
+            groups.remove(group)
+            names, places = names | group[0], places | group[1]
+        groups.append((names, places))
+    return [[name for name in levels if name in names] for names, _ in groups]
+
+
+@cached_on_table
+def code_change(table: Table) -> str | None:
+    """Says so if a user's environment was changed between the runs that these rows come from."""
+    codes = {(row.get("env"), row["env_code"]) for row in table.rows if row.get("env_code")}
+    if len(codes) == len(dict(codes)):
+        return None
+    return (
+        "the environment's code differs between these runs. Play both with the same code, or, if it behaves the "
+        "same, repeat the older run's command with --accept-change REASON."
+    )
+
+
+def check_pairable(table: Table, by: str) -> None:
+    """Raises InputError if levels that were meant to be paired cannot be, and says why."""
+    if cause := code_change(table):
+        raise InputError(cause)
+    levels = table.levels(by)
+    if len(levels) < 2 or distinct(table.units) < sum(distinct(part.units) for part in levels.values()):
+        return
+    cause = mismatch(table, by)
+    if not cause and by in PLAYERS and was_cut_short(table):
+        cause = "some were interrupted. Repeat the run's command to resume it."
+    if cause:
+        raise InputError(f"no {table.unit} was finished by any two of {', '.join(map(repr, levels))}: {cause}")
 
 
 def varied(table: Table, by: str) -> tuple[Table, list[Any]]:
@@ -61,17 +125,20 @@ def varied(table: Table, by: str) -> tuple[Table, list[Any]]:
         fixed = list(dict.fromkeys(row.get("agent") for row in table.examples() if row.get("reference")))
     if len(fixed) in (0, len(levels)):
         return table, []
-    return Table.of(row for row in (*table.rows, *table.interrupted) if row.get("agent") not in fixed), fixed
+    rows = (row for row in (*table.rows, *table.interrupted) if row.get("agent") not in fixed)
+    return Table.of(rows, table.outcome), fixed
 
 
+@cached_on_table
 def unassisted(table: Table) -> Table:
     """The episodes whose success is the agent's own, if there are any."""
-    return table.where("assist", "none") or table
+    return table.keep(np.array([assist == "none" for assist in table.values("assist")], dtype=bool)) or table
 
 
+@cached_on_table
 def without_references(table: Table) -> Table:
     """Leaves out a study's reference agents, unless there are no others."""
-    return table.take(table.numbers("reference") != 1) or table
+    return table.keep(table.numbers("reference") != 1) or table
 
 
 def roles(table: Table, fields: list[str]) -> tuple[list[str], str]:
@@ -81,7 +148,9 @@ def roles(table: Table, fields: list[str]) -> tuple[list[str], str]:
     def fixed_within(key: str, name: str) -> bool:
         return distinct(table.codes(key, name)) == distinct(table.codes(key))
 
-    factors = [name for name in fields if fixed_within("condition", name) or not fixed_within("world_id", name)]
+    # How an episode went is a result and no factor, so it splits the summary as a property of the world does.
+    given = [name for name in fields if name not in _RESULTS and name != table.outcome]
+    factors = [name for name in given if fixed_within("condition", name) or not fixed_within("world_id", name)]
     return fields if factors else ["condition", *fields], factors[0] if len(factors) == 1 else "condition"
 
 
@@ -95,19 +164,11 @@ def mismatch(table: Table, by: str = "condition") -> str | None:
         ("budget", "has different budgets ({})", "Rates depend on the budget, so run all with the same --budget."),
         ("world_hash", "is not the same world in every run", "Run all on the same worlds."),
     ):
-        if distinct(table.codes("world_id", field)) == distinct(table.codes("world_id")):
+        if distinct(table.codes("env", "world_id", field)) == distinct(table.codes("env", "world_id")):
             continue
-        for world, part in table.levels("world_id").items():
+        for group, part in table.split(*(name for name in ("env", "world_id") if table.has(name))):
             seen = {frozenset(level.values(field)) for level in part.levels(by).values()}
             if len(seen) > 1:
                 values = " and ".join(map(str, dict.fromkeys(part.values(field))))
-                return f"world {world!r} {cause.format(values)}. {fix}"
+                return f"world {group['world_id']!r} {cause.format(values)}. {fix}"
     return None
-
-
-def _remedy(table: Table, by: str) -> str:
-    if table.interrupted and by in PLAYERS:
-        return "some were interrupted. Repeat the run's command to resume it."
-    if by in PLAYERS:
-        return f"run them on the same {table.unit}s, or leave some out."
-    return f"if {by!r} is a property of the world, its levels cannot be paired. Summarize by it instead."

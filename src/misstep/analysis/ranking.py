@@ -5,9 +5,9 @@ from typing import Any
 
 from misstep.analysis.metrics import metrics_for
 from misstep.analysis.paired import differences
-from misstep.analysis.pairing import require_shared
+from misstep.analysis.pairing import described
 from misstep.analysis.summary import Estimate, summarize
-from misstep.analysis.table import Rows, Table
+from misstep.analysis.table import Rows
 
 
 @dataclass(frozen=True)
@@ -24,28 +24,28 @@ class Rank:
 
 
 def rank(rows: Rows, metric: str, *, by: str = "condition", aggregate: str = "mean") -> list[Rank]:
-    """Best first, on the worlds or probes that all finished. Raises InputError if there are none.
+    """Best first. Each level is described on its own episodes, and is set against each other by `differences`.
 
     Rank on success or on a lapse. Error rates describe behaviour, and each agent makes its own denominators.
     """
-    table = Table.of(rows)
-    if not table.rows:
+    if not (table := described(rows, by=by)):
         return []
-    table = require_shared(table, by)
     sign = -1 if metrics_for(table, metric)[0].better == "higher" else 1
     estimates = [one for one in summarize(table, by=by, metrics=metric, aggregate=aggregate) if one.value is not None]
     estimates.sort(key=lambda one: sign * (one.value or 0))
     names = [one.group[by] for one in estimates]
+    gaps = differences(table, by=by, metrics=metric, aggregate=aggregate)
+    tied = {frozenset((one.condition, one.baseline)) for one in gaps if one.n and not one.distinguishable}
     beaten = {
         (one.condition, one.baseline) if sign * (one.difference or 0) > 0 else (one.baseline, one.condition)
-        for one in differences(table, by=by, metrics=metric, aggregate=aggregate)
+        for one in gaps
         if one.distinguishable
     }
     ranks = [
         Rank(
             name,
             1 + sum((name, other) in beaten for other in names),
-            tuple(other for other in names if other != name and not {(name, other), (other, name)} & beaten),
+            tuple(other for other in names if frozenset((name, other)) in tied),
             one,
         )
         for name, one in zip(names, estimates, strict=True)

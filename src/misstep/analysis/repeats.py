@@ -36,7 +36,8 @@ def repeat_noise(rows: Rows, *, metrics: str | Iterable[str] | None = None, aggr
     """A Noise for each condition and metric that has a value in two repeats of some world."""
     table = Table.of(rows)
     aggregate = aggregation_of(table, aggregate)
-    chosen = metrics_for(table, metrics or (LAPSES if table.holds_probes else HEADLINE))
+    default = LAPSES if table.holds_probes else [table.outcome, *(() if table.holds_logs else HEADLINE[1:])]
+    chosen = metrics_for(table, metrics or default)
     found = (_noise(name, part, metric, aggregate) for name, part in table.levels().items() for metric in chosen)
     return [noise for noise in found if noise]
 

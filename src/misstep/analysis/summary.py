@@ -1,15 +1,14 @@
 """Each metric with its interval, for any grouping of rows."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 from misstep.analysis import intervals
 from misstep.analysis.clusters import aggregation_of, clusters_of, totals, usable
-from misstep.analysis.metrics import EPISODE_METRICS, METRICS, PREFIXES, PROBE_METRICS, Metric, metrics_for
-from misstep.analysis.table import Rows, Table, distinct
+from misstep.analysis.metrics import METRICS, PREFIXES, declared_for, metrics_for
+from misstep.analysis.table import Rows, Table, cached_on_table, distinct
 from misstep.errors import InputError
-from misstep.text import count
 
 
 @dataclass(frozen=True)
@@ -53,29 +52,35 @@ def summarize(
 ) -> list[Estimate]:
     """An Estimate for each group and metric, groups in order of first appearance. The default is every metric.
 
-    Takes episode rows or probe rows. To put conditions on the same worlds first, pass `pairing.shared(rows)`.
+    Takes episode rows or probe rows.
     """
     table = Table.of(rows)
     aggregate = aggregation_of(table, aggregate)
     if metrics is None:
-        metrics = PROBE_METRICS if table.holds_probes else [name for name in EPISODE_METRICS if name not in PREFIXES]
+        outcome = [] if table.holds_probes else [table.outcome]
+        metrics = [*outcome, *(name for name in declared_for(table) if name not in PREFIXES)]
     chosen = metrics_for(table, metrics)
     if prefixes := [metric.name for metric in chosen if metric.name in PREFIXES]:
         raise InputError(f"{prefixes[0]} depends on the pair of conditions. Ask a comparison for it.")
+    fields = [by] if isinstance(by, str) else list(by)
+    if len(fields) == 1:  # these parts are cached, and so are their estimates
+        groups = [({fields[0]: level}, part) for level, part in table.levels(fields[0]).items()]
+    else:
+        groups = list(table.split(*fields))
     return [
-        _estimate(part, group, metric, aggregate)
-        for group, part in table.split(*([by] if isinstance(by, str) else by))
-        for metric in chosen
+        replace(_estimate(part, metric.name, aggregate), group=group) for group, part in groups for metric in chosen
     ]
 
 
 def estimate(rows: Rows, metric: str, *, aggregate: str = "mean") -> Estimate:
     """One metric over all of the rows."""
     table = Table.of(rows)
-    return _estimate(table, {}, metrics_for(table, metric)[0], aggregation_of(table, aggregate))
+    return _estimate(table, metrics_for(table, metric)[0].name, aggregation_of(table, aggregate))
 
 
-def _estimate(table: Table, group: dict[str, Any], metric: Metric, aggregate: str) -> Estimate:
+@cached_on_table
+def _estimate(table: Table, name: str, aggregate: str) -> Estimate:
+    metric = METRICS[name]
     parts = metric.read(table)
     kept = usable(parts)
     clustered_by, clusters = clusters_of(table)
@@ -85,7 +90,7 @@ def _estimate(table: Table, group: dict[str, Any], metric: Metric, aggregate: st
         value, (low, high) = sums.value, intervals.interval(sums)
     counts = int(kept.sum()), "probe" if table.holds_probes else "episode", distinct(clusters[kept])
     return Estimate(
-        group, metric.name, value, low, high, *counts, clustered_by, metric.aggregation(aggregate), table.rules
+        {}, metric.name, value, low, high, *counts, clustered_by, metric.aggregation(aggregate), table.rules
     )
 
 
@@ -99,17 +104,14 @@ class Basis(NamedTuple):
 
     clusters: int
     clustered_by: str
-
-    @property
-    def _noun(self) -> str:
-        return "task graph" if self.clustered_by == "graph" else self.clustered_by
+    nouns: tuple[str, str]  # for one cluster, and for several
 
     def __str__(self) -> str:
-        return count(self.clusters, self._noun)
+        return f"{self.clusters:,} {self.nouns[self.clusters != 1]}"
 
     @property
     def legend(self) -> str:
-        return f"[n] marks a figure that rests on only n {self._noun}s."
+        return f"[n] marks a figure that rests on only n {self.nouns[1]}."
 
     def own_count(self, cell: _Clustered) -> int | None:
         """The number behind one Estimate or Difference, where it is smaller."""
@@ -119,14 +121,19 @@ class Basis(NamedTuple):
 
 
 def basis(rows: Rows) -> Basis:
-    clustered_by, clusters = clusters_of(Table.of(rows))
-    return Basis(distinct(clusters), clustered_by)
+    clustered_by, clusters = clusters_of(table := Table.of(rows))
+    noun = table.unit if clustered_by == "graph" else clustered_by
+    if clustered_by == "graph" and distinct(clusters) < distinct(table.codes("world_id", "probe")):
+        return Basis(distinct(clusters), clustered_by, (f"group of related {noun}s", f"groups of related {noun}s"))
+    return Basis(distinct(clusters), clustered_by, (noun, f"{noun}s"))
 
 
 def method_note(rows: Rows, aggregate: str = "mean") -> str:
     """The caption that every table needs: its rules, its aggregation, and what its intervals rest on."""
     table = Table.of(rows)
     looks = ", widened to hold wherever the run stopped" if table.may_stop_early else ""
+    if table.holds_logs:
+        return f"95% intervals over {basis(table)}."
     return (
         f"Rules: {table.rules or 'not recorded'}. Aggregation: {aggregation_of(table, aggregate)}. "
         f"95% intervals over {basis(table)}{looks}."

@@ -1,46 +1,68 @@
 """Rows as NumPy columns, each read once and only when it is needed."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from misstep.analysis.conditions import KEY_FIELDS, STAND_INS, value_of
 from misstep.analysis.looks import RULE_FIELD
+from misstep.core.diagnosis import LOGS
 from misstep.errors import InputError, unknown
 
 Row = Mapping[str, Any]
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
 INTERRUPTED = "interrupted"
+
+
+def cached_on_table(function: Callable[Concatenate["Table", P], T]) -> Callable[Concatenate["Table", P], T]:
+    """Keeps a function's results for as long as the table that is its first argument. Callers must not change them."""
+
+    @wraps(function)
+    def cached(table: "Table", /, *args: P.args, **keywords: P.kwargs) -> T:
+        key = (function, args, *keywords.items())
+        if key not in table.cache:
+            table.cache[key] = function(table, *args, **keywords)
+        result: T = table.cache[key]
+        return result
+
+    return cached
 
 
 class Table:
     """Finished episodes, or answered probes. Every function of this package takes a Table or plain rows.
 
-    Make one with `Table.of(rows)` to share its columns between several calls.
+    Make one with `Table.of(rows)` to share its columns between several calls. `outcome` is the metric that says how
+    well an episode went.
     """
 
-    def __init__(self, rows: Sequence[Row], interrupted: Sequence[Row] = ()) -> None:
-        self.rows = rows
+    def __init__(self, rows: Sequence[Row], interrupted: Sequence[Row] = (), outcome: str = "success") -> None:
+        self.whole = self  # the table that this one is a part of
+        self.indices: Codes = np.arange(len(rows))  # of this table's rows in the whole
         self.interrupted = interrupted
-        self._origin: tuple[Table, Codes] | None = None
+        self.outcome = outcome
+        self.cache: dict[Hashable, Any] = {}
+        self._all_rows = rows
         self._numbers: dict[str, Floats] = {}
         self._codes: dict[tuple[str, ...], Codes] = {}
 
     @staticmethod
-    def of(rows: "Rows") -> "Table":
+    def of(rows: "Rows", outcome: str | None = None) -> "Table":
         """Sets interrupted rows aside, and refuses a mix of rules, or of episodes and probes."""
         if isinstance(rows, Table):
-            return rows
+            return rows if outcome in (None, rows.outcome) else Table.of([*rows, *rows.interrupted], outcome)
         finished: list[Row] = []
         interrupted: list[Row] = []
         for row in rows:
             (interrupted if row.get("terminated_reason") == INTERRUPTED else finished).append(row)
-        table = Table(finished, interrupted)
+        table = Table(finished, interrupted, outcome or "success")
         if len(rules := {str(row["rules"]) for row in finished if row.get("rules")}) > 1:
             raise InputError(
                 f"these rows were scored under different rules ({' and '.join(sorted(rules))}), so their rates "
@@ -50,8 +72,12 @@ class Table:
             raise InputError("these rows mix episodes and probes. Analyse each kind by itself.")
         return table
 
+    @cached_property
+    def rows(self) -> Sequence[Row]:
+        return self._all_rows if self.whole is self else [self._all_rows[index] for index in self.indices.tolist()]
+
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.indices)
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
@@ -61,14 +87,23 @@ class Table:
         # The probe set was chosen, and is always judged, under the released rules.
         return next((row["rules"] for row in self.rows if row.get("rules")), "released" if self.holds_probes else None)
 
+    @property
+    def _first_rows(self) -> list[Row]:
+        return [*(self._all_rows[index] for index in self.indices[:1]), *self.interrupted[:1]]
+
     @cached_property
     def holds_probes(self) -> bool:
-        return any(row.get("probe") is not None for row in (*self.rows[:1], *self.interrupted[:1]))
+        return any(row.get("probe") is not None for row in self._first_rows)
+
+    @cached_property
+    def holds_logs(self) -> bool:
+        """Whether these are episodes that were diagnosed from logs, which have needs and no judged steps."""
+        return any(row.get("env") == LOGS for row in self._first_rows)
 
     @property
     def unit(self) -> str:
         """What conditions are paired on, in words."""
-        return "probe" if self.holds_probes else "world"
+        return "probe" if self.holds_probes else "task" if self.holds_logs else "world"
 
     @cached_property
     def units(self) -> Codes:
@@ -80,7 +115,7 @@ class Table:
     @cached_property
     def may_stop_early(self) -> bool:
         """Whether any row was played under a rule that stops on the results."""
-        if self._origin and not self._origin[0].may_stop_early:
+        if self.whole is not self and not self.whole.may_stop_early:
             return False
         return any(row.get(RULE_FIELD) for row in self.rows)
 
@@ -106,8 +141,8 @@ class Table:
     def numbers(self, field: str) -> Floats:
         """A column as floats, with NaN for a null."""
         if field not in self._numbers:
-            if self._origin:
-                self._numbers[field] = self._origin[0].numbers(field)[self._origin[1]]
+            if self.whole is not self:
+                self._numbers[field] = self.whole.numbers(field)[self.indices]
             else:
                 try:
                     self._numbers[field] = np.array(self._plain(field), dtype=float).reshape(len(self))
@@ -118,8 +153,8 @@ class Table:
     def codes(self, *fields: str) -> Codes:
         """A whole number for each row, equal where all the fields are equal."""
         if fields not in self._codes:
-            if self._origin:
-                self._codes[fields] = self._origin[0].codes(*fields)[self._origin[1]]
+            if self.whole is not self:
+                self._codes[fields] = self.whole.codes(*fields)[self.indices]
             else:
                 seen: dict[Hashable, int] = {}
                 keys = zip(*map(self.values, fields), strict=True) if fields else [()] * len(self)
@@ -136,9 +171,16 @@ class Table:
 
     def take(self, chosen: NDArray[Any]) -> "Table":
         """The rows at these indices, or where this mask is true."""
-        indices = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
-        part = Table([self.rows[index] for index in indices.tolist()])
-        part._origin = (self._origin[0], self._origin[1][indices]) if self._origin else (self, indices)
+        part = Table((), outcome=self.outcome)
+        part.whole, part.indices, part._all_rows = self.whole, self.indices[chosen], self._all_rows
+        return part
+
+    def keep(self, mask: NDArray[np.bool_]) -> "Table":
+        """The rows where the mask is true, with the interrupted rows. If that is all of them, it is this very table."""
+        if mask.all():
+            return self
+        part = self.take(mask)
+        part.interrupted = self.interrupted
         return part
 
     def where(self, field: str, *wanted: object) -> "Table":
@@ -146,9 +188,9 @@ class Table:
 
     def join(self, other: "Table") -> "Table":
         """Two parts of one table, end to end."""
-        if not (self._origin and other._origin and self._origin[0] is other._origin[0]):
-            return Table([*self.rows, *other.rows])
-        return self._origin[0].take(np.concatenate([self._origin[1], other._origin[1]]))
+        if self.whole is not other.whole:
+            return Table([*self.rows, *other.rows], outcome=self.outcome)
+        return self.whole.take(np.concatenate([self.indices, other.indices]))
 
     def split(self, *fields: str) -> Iterator[tuple[dict[str, Any], "Table"]]:
         """Each group's values of the fields, and its rows, in order of first appearance."""
@@ -161,8 +203,13 @@ class Table:
             first = self.rows[indices[0]]
             yield {field: value_of(first, field) for field in fields}, self.take(indices)
 
-    def levels(self, field: str = "condition") -> dict[Any, "Table"]:
-        return {group[field]: part for group, part in self.split(field)}
+    def levels(self, field: str = "condition") -> Mapping[Any, "Table"]:
+        return _levels(self, field)
+
+
+@cached_on_table
+def _levels(table: Table, field: str) -> Mapping[Any, Table]:
+    return {group[field]: part for group, part in table.split(field)}
 
 
 Rows = Table | Iterable[Row]

@@ -6,14 +6,24 @@ from dataclasses import dataclass, field
 from math import fsum
 from typing import Any
 
+from misstep.analysis.causes import CauseCounts
 from misstep.analysis.conditions import Row, names_in_force, show_level
 from misstep.analysis.mean import mean_weight
+from misstep.core.diagnosis import LOGS
 
-_MEANS = ("success", "exploration_error_rate", "exploitation_error_rate", "union_error_rate", "wasted_share")
+_MEANS = (
+    "success",
+    "exploration_error_rate",
+    "exploitation_error_rate",
+    "union_error_rate",
+    "wasted_share",
+    "episode_wasted_share",
+    "looping",
+)
 _COUNTS = ("steps", "invalid_actions", "unreadable_replies", "assisted_steps", "unjudged_steps")
-_USAGE = ("calls", "input_tokens", "output_tokens", "cost")
+_USAGE = ("calls", "tokens", "input_tokens", "output_tokens", "cost")
 _BOUNDS = ("success_at_least", "success_at_most")
-_MEASURES = (*_MEANS, "steps_on_success", *_BOUNDS)
+_MEASURES = (*_MEANS, *_BOUNDS)
 
 
 @dataclass
@@ -25,6 +35,7 @@ class Tally:
     counts: Counter[str] = field(default_factory=Counter)
     usage: dict[str, float | None] = field(default_factory=lambda: dict.fromkeys(_USAGE, 0))
     worlds: set[object] = field(default_factory=set)
+    causes: CauseCounts | None = None  # of episodes that were diagnosed from logs
     # A row for each set of dropped settings, which is enough to tell the condition's key.
     examples: dict[object, Row] = field(default_factory=dict)
     # For each world of each setting, a sum and a count for each of _MEASURES.
@@ -32,20 +43,26 @@ class Tally:
 
     def add(self, row: Mapping[str, Any]) -> None:
         self.examples.setdefault(str(row.get("dropped_settings")), row)
-        for name, total in self.usage.items():
-            self.usage[name] = None if total is None or row.get(name) is None else total + row[name]
-        if row["terminated_reason"] == "interrupted":
+        interrupted = row.get("terminated_reason") == "interrupted"
+        if not interrupted or row.get("calls"):  # an episode that never began used nothing
+            for name, total in self.usage.items():
+                self.usage[name] = None if total is None or row.get(name) is None else total + row[name]
+        if row.get("env") == LOGS and not self.causes:
+            self.causes = CauseCounts(row.get("condition"))
+        if interrupted:
             self.interrupted += 1
             values = [*[None] * (len(_MEASURES) - len(_BOUNDS)), 0, 1]
         else:
             self.episodes += 1
             self.worlds.add(row["world_id"])
-            self.counts[row["terminated_reason"]] += 1
+            self.counts[row.get("terminated_reason", "")] += 1
             for name in _COUNTS:
                 self.counts[name] += row.get(name) or 0
-            success = row["success"]
-            values = [*map(row.get, _MEANS), row["steps"] if success else None, success, success]
-        worlds = self._sums.setdefault(str(row.get("setting")), {})  # a walk's own can be any JSON
+            if self.causes:
+                self.causes.add(row)
+            bounds = (0, 1) if row["success"] is None else (row["success"], row["success"])
+            values = [*map(row.get, _MEANS), *bounds]
+        worlds = self._sums.setdefault(str((row.get("env"), row.get("setting"))), {})  # a walk's own can be any JSON
         sums = worlds.setdefault(row["world_id"], [0.0] * 2 * len(_MEASURES))
         for index, value in enumerate(values):
             if value is not None:
@@ -66,7 +83,7 @@ class Tally:
 
     @property
     def success_bounds(self) -> tuple[float | None, float | None]:
-        """Success with the interrupted episodes counted as failures, and as successes."""
+        """Success with the interrupted episodes, and any of unknown outcome, counted as failures, and as successes."""
         return self.mean(_BOUNDS[0]), self.mean(_BOUNDS[1])
 
 

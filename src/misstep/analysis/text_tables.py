@@ -31,7 +31,8 @@ def estimate_table(estimates: Sequence[Estimate], metrics: Iterable[str], basis:
     """A row for each group, and a column for each of the metrics that has a value."""
     cells = {(tuple(one.group.items()), one.metric): one for one in estimates}
     measured = {one.metric for one in estimates if one.value is not None}
-    if not (shown := [name for name in metrics if name in measured]):
+    grouped = {field for one in estimates[:1] for field in one.group}  # such a metric would only repeat the group
+    if not (shown := [name for name in metrics if name in measured - grouped]):
         return None
     groups = dict.fromkeys(group for group, _ in cells)
     rows = [
@@ -56,7 +57,7 @@ def difference_table(differences: Sequence[Difference], by: str, basis: Basis) -
             show_level(one.baseline, by),
             metric.show(one.difference, difference=True),
             metric.show_interval(one.low, one.high, difference=True) + _mark(basis, one),
-            f"{one.n:,}",
+            f"{one.n:,}" if one.paired else f"{one.n:,}, unpaired",
             "yes" if one.distinguishable else "no",
             f"{one.n_needed:,}" if one.n_needed else "",
         ]

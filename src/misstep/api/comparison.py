@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from misstep.analysis.answers import Answer
 from misstep.analysis.bottleneck import Bottleneck
+from misstep.analysis.causes import CauseCounts
 from misstep.analysis.gate import Check, overall
 from misstep.analysis.link import Link
+from misstep.analysis.misses import Miss
 from misstep.analysis.paired import Difference
 from misstep.analysis.ranking import Rank
+from misstep.analysis.refusals import Refusal
 from misstep.analysis.repeats import Noise
 from misstep.analysis.summary import Estimate
 from misstep.analysis.text_tables import Block, html, row_table
@@ -48,6 +51,7 @@ class Results(list[R]):
 class Comparison:
     """What `compare` found. A gate fills `checks`, `warnings` and `notes` only.
 
+    `causes` and `misses` are filled for diagnosed logs, and `refusals` for episodes in an environment.
     `screen` is the sentences and tables that the command prints, and that a notebook shows.
     """
 
@@ -63,6 +67,9 @@ class Comparison:
     notes: list[str] = field(default_factory=list)
     answers: Results[Answer] = field(default_factory=Results)
     screen: list[Block] = field(default_factory=list, repr=False)
+    causes: Results[CauseCounts] = field(default_factory=Results)
+    misses: Results[Miss] = field(default_factory=Results)
+    refusals: Results[Refusal] = field(default_factory=Results)
 
     @property
     def verdict(self) -> str | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from misstep.analysis.conditions import OWN_NAME, names_in_force, own_name
+from misstep.core.endings import INTERRUPTED
 from misstep.errors import InputError, check_choice
 from misstep.store.reader import Row, Run
 
@@ -52,7 +53,10 @@ def keep_only(names: Sequence[str], baseline: Any, *kinds: Sequence[Row]) -> lis
 def require_fields(episodes: Sequence[Mapping[str, Any]], probes: Sequence[Mapping[str, Any]]) -> None:
     for rows, needed in ((episodes, ("world_id", "success")), (probes, ("error", "chance", "third"))):
         for name in needed:
-            if (number := next((at for at, row in enumerate(rows, 1) if name not in row), None)) is not None:
+            lacking = (
+                at for at, row in enumerate(rows, 1) if name not in row and row.get("terminated_reason") != INTERRUPTED
+            )
+            if (number := next(lacking, None)) is not None:
                 raise InputError(
                     f"row {number} has no field {name!r}. Use rows from `misstep export` or `misstep score`."
                 )

@@ -9,15 +9,17 @@ from misstep.analysis import summary
 from misstep.analysis.answers import answers
 from misstep.analysis.baselines import baseline_pairs
 from misstep.analysis.bottleneck import bottlenecks
+from misstep.analysis.causes import count_causes
 from misstep.analysis.cautions import cautions, left_unvaried, namesakes
 from misstep.analysis.contrasts import confounds
-from misstep.analysis.findings import findings
 from misstep.analysis.gate import gate
-from misstep.analysis.link import FEWEST_AGENTS, success_link
-from misstep.analysis.metrics import EPISODE_METRICS, HEADLINE, LAPSES, METRICS, PREFIXES
+from misstep.analysis.link import FEWEST_AGENTS, success_link, success_links
+from misstep.analysis.metrics import HEADLINE, LAPSES, NEED_SHARES, PREFIXES, metrics_for, offers
+from misstep.analysis.misses import group_misses
 from misstep.analysis.paired import Difference, differences
-from misstep.analysis.pairing import PLAYERS, require_shared, roles, shared, unassisted, varied, without_references
+from misstep.analysis.pairing import PLAYERS, check_pairable, described, roles, unassisted, varied, without_references
 from misstep.analysis.ranking import rank
+from misstep.analysis.refusals import most_refused
 from misstep.analysis.repeats import repeat_noise
 from misstep.analysis.summary import Estimate
 from misstep.analysis.table import Row, Table
@@ -26,8 +28,11 @@ from misstep.api.baselines import with_baseline_run
 from misstep.api.comparison import Comparison as Comparison
 from misstep.api.comparison import Results as Results
 from misstep.api.rows import gather_rows, keep_only, require_fields, sources_of
-from misstep.api.screen import DEFAULT_METRICS, Question, screen, summary_tables, with_legend
-from misstep.errors import InputError, check_choice
+from misstep.api.screen import Question, default_tables, screen, summary_tables, with_legend
+from misstep.core.diagnosis import LOGS
+from misstep.errors import InputError
+from misstep.reporting.sentences.findings import findings
+from misstep.reporting.sentences.methods import pairing_note
 
 _log = logging.getLogger("misstep")
 Names = str | Sequence[str]
@@ -50,7 +55,7 @@ def summarize(
     by
         The fields to group by.
     metrics
-        The metrics' names. By default, all.
+        The names of metrics, or of numeric fields of the rows. By default, all metrics.
     aggregate
         mean or pooled.
     rules
@@ -82,10 +87,12 @@ def compare(
     aggregate: str = "mean",
     rules: str | None = None,
     details: bool = False,
+    outcome: str = "success",
 ) -> Comparison:
-    """Compares conditions on the worlds, or probes, that they all finished.
+    """Describes each condition on all of its episodes, and compares each two on what those two have in common.
 
-    Where a factor varies, `answers` and `findings` give its effect within each agent.
+    Where a factor varies, `answers` and `findings` give its effect within each agent. For diagnosed logs, `causes`
+    says how the failures split, and `misses` what was most often missed.
 
     Parameters
     ----------
@@ -101,6 +108,8 @@ def compare(
         Keeps these conditions or agents, and a baseline condition.
     details
         Shows every metric and every pair, and warns about them all.
+    outcome
+        The metric or numeric field that says how well an episode went, such as "progression". More must be better.
 
     Examples
     --------
@@ -113,8 +122,10 @@ def compare(
     episodes, probes = gather_rows(sources, rules)
     if only:
         episodes, probes = keep_only(_listed(only), baseline, episodes, probes)
-    tables = _tables(episodes, probes, metrics)
+    tables = _tables(episodes, probes, metrics, outcome)
     if margin is not None:
+        if sum(not table.holds_probes for table, _ in tables) > 1:
+            raise InputError("one gate cannot check both logs and episodes in an environment. Run a gate for each.")
         if metrics and len(tables) > 1:
             raise InputError("one gate cannot check both episodes and probes. Run a gate for each.")
         del tables[1:]
@@ -125,17 +136,18 @@ def compare(
         found.warnings += _warn(left_unvaried(fixed, question.by))
         pairs = None if baseline is None else baseline_pairs(table, question.by, question.baseline)
         if pairs is not None and margin is not None:
-            names = names or list(LAPSES if table.holds_probes else ["success"])
+            names = names or _gated_by_default(table)
             found.checks += gate(table, pairs, metrics=names, margin=margin, by=question.by, aggregate=aggregate)
             used = listed(dict.fromkeys(check.aggregate for check in found.checks))
             looks = " Intervals are widened to hold wherever the run stopped." if table.may_stop_early else ""
-            found.notes.append(f"Rules: {table.rules or 'not recorded'}. Aggregation: {used}.{looks}")
+            if not table.holds_logs:
+                found.notes.append(f"Rules: {table.rules or 'not recorded'}. Aggregation: {used}.{looks}")
             found.screen += [*(check.sentence for check in found.checks), *found.notes]
         elif table:
             found.screen += [""] if found.screen else []
-            found.extend(_describe(shared(table) or table, question, pairs))
+            found.extend(_describe(table, question, pairs))
         if not (names or details):
-            names = [name for name in DEFAULT_METRICS if (name in LAPSES) == table.holds_probes]
+            names = [name for shown in default_tables(table) for name in shown]
         warnings = cautions(table, by=question.by, metrics=names, aggregate=aggregate)
         found.warnings += _warn(namesakes(table, question.groups) + warnings)
     if not (found.checks or found.summary):
@@ -143,32 +155,51 @@ def compare(
     return found
 
 
-def _describe(unpooled: Table, question: Question, pairs: list[tuple[Any, Any]] | None) -> Comparison:
+def _gated_by_default(table: Table) -> list[str]:
+    """The outcome. Logs that have none are gated on their needs, or without those on looping."""
+    if table.holds_probes:
+        return list(LAPSES)
+    if not table.holds_logs or summary.estimate(table, table.outcome).n:
+        return [table.outcome]
+    return list(NEED_SHARES) if summary.estimate(table, NEED_SHARES[0]).n else ["looping"]
+
+
+def _describe(every: Table, question: Question, pairs: list[tuple[Any, Any]] | None) -> Comparison:
     by, metrics, aggregate = question.by, question.metrics, question.aggregate
-    table = require_shared(unpooled, by)
+    check_pairable(table := described(every, by=by), by)
     unpaired = None if metrics is None else [name for name in metrics if name not in PREFIXES]
     found = Comparison()
     found.summary += summary.summarize(table, by=question.groups, metrics=unpaired or None, aggregate=aggregate)
-    found.answers += answers(unpooled, by=by, baseline=question.baseline, aggregate=aggregate)
-    asked = [(one.condition, one.baseline) for one in found.answers]
-    gaps = differences(table, by=by, metrics=metrics, pairs=pairs, asked=asked, aggregate=aggregate)
+    found.answers += answers(every, by=by, baseline=question.baseline, aggregate=aggregate)
+    gaps = differences(table, by=by, metrics=metrics, baseline=question.baseline, pairs=pairs, aggregate=aggregate)
     found.differences += gaps if by in PLAYERS else _with_confounds(gaps, table, by)
     found.noise += repeat_noise(table, metrics=unpaired, aggregate=aggregate)
     found.bottlenecks += bottlenecks(table, aggregate=aggregate)
-    found.notes.append(summary.method_note(table, aggregate))
+    found.notes.append(f"{pairing_note(table, by)} {summary.method_note(table, aggregate)}".strip())
     found.findings += findings(table, aggregate=aggregate, by=by, baseline=question.baseline, answered=found.answers)
-    for name in LAPSES if table.holds_probes else ["success"]:
+    for name in LAPSES if table.holds_probes else [table.outcome]:
         found.ranks += rank(table, name, by=by, aggregate=aggregate)
-    if not table.holds_probes and len(without_references(unassisted(table)).levels(by)) >= FEWEST_AGENTS:
-        for name in HEADLINE[1:]:
-            try:
-                found.links.append(success_link(table, name, by=by, aggregate=aggregate))
-            except InputError as refusal:
-                wanted = question.details or (metrics is not None and name in metrics)
-                if wanted and (note := f"No R²: {refusal}") not in found.notes:
-                    found.notes.append(note)
-    found.screen += screen(found, question, summary.basis(table))
+    if table.holds_logs:
+        found.causes += count_causes(table, by)
+        found.misses += group_misses(table, by)
+    elif not table.holds_probes:
+        found.refusals += most_refused(table, by=by)
+        found.links += success_links(table, by=by, aggregate=aggregate)
+        found.notes += _why_no_fit(table, question)
+    found.screen += screen(found, question, table)
     return found
+
+
+def _why_no_fit(table: Table, question: Question) -> list[str]:
+    """Said only where a fit was asked for, and there are enough agents to expect one."""
+    reasons = []
+    if len(without_references(unassisted(table)).levels(question.by)) >= FEWEST_AGENTS:
+        for name in (name for name in HEADLINE[1:] if question.details or name in (question.metrics or ())):
+            try:
+                success_link(table, name, by=question.by, aggregate=question.aggregate)
+            except InputError as refusal:
+                reasons.append(f"No R²: {refusal}")
+    return list(dict.fromkeys(reasons))
 
 
 def _with_confounds(gaps: list[Difference], table: Table, by: str) -> list[Difference]:
@@ -195,18 +226,21 @@ def _listed(names: Names) -> list[str]:
 
 
 def _tables(
-    episodes: Sequence[Row], probes: Sequence[Row], metrics: Names | None
+    episodes: Sequence[Row], probes: Sequence[Row], metrics: Names | None, outcome: str = "success"
 ) -> list[tuple[Table, list[str] | None]]:
-    """The episodes and the probes, each with the metrics asked of it."""
+    """The episodes in environments, the diagnosed logs and the probes, each with the metrics asked of it."""
     if not (episodes or probes):
         raise InputError("there are no episodes and no probes to analyse. Make some with `misstep run`.")
     require_fields(episodes, probes)
+    kinds = ([row for row in episodes if (row.get("env") == LOGS) == logged] for logged in (False, True))
+    tables = [Table.of(rows, outcome) for rows in kinds if rows] + ([Table.of(probes)] if probes else [])
+    if outcome != "success" and metrics_for(tables[0], outcome)[0].better != "higher":
+        raise InputError(f"more of an outcome must be better, which is not so for {outcome}. Use --metric {outcome}.")
     if not metrics:
-        return [(Table.of(rows), None) for rows in (episodes, probes) if rows]
-    names = _listed(metrics)
-    for name in names:
-        check_choice("metric", name, METRICS)
-    # A metric goes to the kind of row that has it; with one kind only, asking it for the other's explains the fix.
-    for_probes = [name for name in names if not episodes or (probes and name not in EPISODE_METRICS)]
-    for_episodes = [name for name in names if name not in for_probes]
-    return [(Table.of(rows), asked) for rows, asked in ((episodes, for_episodes), (probes, for_probes)) if asked]
+        return [(table, None) for table in tables]
+    asked: dict[Table, list[str]] = {table: [] for table in tables}
+    for name in _listed(metrics):
+        # A metric goes to the first kind of row that has it. If none has, asking for it explains the fix.
+        table = next((table for table in tables if offers(table, name)), tables[0])
+        asked[table].append(metrics_for(table, name)[0].name)
+    return [(table, names) for table, names in asked.items() if names]

@@ -19,6 +19,7 @@ def command(
     baseline: str | None = None,
     metric: Several = None,
     margin: float | None = None,
+    outcome: str = "success",
     by: Several = None,
     only: Several = None,
     aggregate: str = "mean",
@@ -26,9 +27,10 @@ def command(
     details: bool = False,
     json: bool = False,
 ) -> int:
-    """Compare agents on shared worlds or probes, or gate a regression in CI.
+    """Compare agents, say why they failed, or gate a regression in CI.
 
-    It leads with the answer: where a factor varies, its effect within each model, and through which skill.
+    It leads with the answer. For diagnosed logs, that is how the failures split, and which skill differs. Where a
+    factor varies, it is the effect within each model, and through which skill.
     With --baseline and --margin this is a gate. It exits 0 for no worse, 1 for worse and 3 for inconclusive.
     Bad input exits 2.
 
@@ -39,9 +41,11 @@ def command(
     baseline
         What to compare with: a condition, a level of --by, or a run file.
     metric
-        One or more, such as success, episode_exploration_lapse or wasted_share.
+        One or more, such as success, found_share, episode_exploration_lapse, or any numeric field of the rows.
     margin
         How much worse than the baseline is still acceptable, in the metric's units: 0.05 is 5 points of success.
+    outcome
+        The metric or numeric field that says how well an episode went, such as progression. More must be better.
     by
         A factor to ask about, such as memory, whose levels are then also pooled over the models; or a property of
         the world to split the summary by, such as task_level.
@@ -67,6 +71,7 @@ def command(
         metrics=metric,
         baseline=baseline,
         margin=margin,
+        outcome=outcome,
         only=only,
         aggregate=aggregate,
         rules=rules,
@@ -91,6 +96,9 @@ def _print_json(found: "Comparison") -> None:
         "noise": found.noise.rows(),
         "bottleneck": found.bottlenecks.rows(),
         "answer": found.answers.rows(),
+        "causes": found.causes.rows(),
+        "miss": [{"miss": row.pop("kind"), **row} for row in found.misses.rows()],
+        "refusal": found.refusals.rows(),
     }
     print_json_lines({"kind": kind, **row} for kind, rows in kinds.items() for row in rows)
 

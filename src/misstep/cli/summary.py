@@ -1,9 +1,11 @@
 """The table that a run ends with."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from misstep.analysis.tally import Tally
 from misstep.cli.output import Column, cost_cell, number, print_columns, tokens_cell
+from misstep.text import dollars, printable
 
 _Column = Column[Tally]
 
@@ -12,19 +14,31 @@ def _counted(header: str, name: str) -> _Column:
     return header, lambda group: f"{group.counts[name]:,}"
 
 
+def _error_rate(scope: str) -> _Column:
+    """With help, a rate is over the moves that were left to the agent, and cannot stand beside the others."""
+    name = f"{scope}_error_rate"
+    return f"{scope}\nerror", lambda group: "-" if group.counts["assisted_steps"] else number(group.mean(name))
+
+
+def _waste(group: Tally) -> str:
+    return number(group.mean("episode_wasted_share" if group.counts["assisted_steps"] else "wasted_share"), ".1%")
+
+
 def _bounds(group: Tally) -> str:
-    return " to ".join(number(bound, ".1%") for bound in group.success_bounds) if group.interrupted else "-"
+    low, high = group.success_bounds
+    return (
+        f"{low:.1%} to {high:.1%}" if low != high and (group.interrupted or group.mean("success") is not None) else "-"
+    )
 
 
 _ALWAYS: list[_Column] = [
     ("episodes", lambda group: f"{group.episodes:,}"),
     ("success", lambda group: number(group.mean("success"), ".1%")),
-    ("exploration\nerror", lambda group: number(group.mean("exploration_error_rate"))),
-    ("exploitation\nerror", lambda group: number(group.mean("exploitation_error_rate"))),
-    ("steps on\nsuccess", lambda group: number(group.mean("steps_on_success"), ".1f")),
+    _error_rate("exploration"),
+    _error_rate("exploitation"),
 ]
 _WHERE_ANY: list[_Column] = [
-    ("steps\nwasted", lambda group: number(group.mean("wasted_share"), ".1%")),
+    ("steps\nwasted", _waste),
     _counted("not\njudged", "unjudged_steps"),
     ("invalid\nmoves", lambda group: f"{group.counts['invalid_actions'] - group.counts['unreadable_replies']:,}"),
     _counted("unreadable", "unreadable_replies"),
@@ -39,10 +53,33 @@ _WHERE_ANY: list[_Column] = [
 ]
 
 
+_LOOPING: _Column = ("looping", lambda group: number(group.mean("looping"), ".1%"))
+_WHERE_ANY_IN_LOGS: list[_Column] = [
+    ("unread", lambda group: f"{group.interrupted:,}"),
+    ("success\nbounds", _bounds),
+    ("tokens", lambda group: number(group.usage["tokens"], ",")),
+    ("cost", lambda group: "-" if (cost := group.usage["cost"]) is None else dollars(cost)),
+]
+
+
+def _print_logs(groups: Mapping[str, Tally], heading: str) -> None:
+    from misstep.reporting.sentences.logs import cause_sentence
+
+    print_columns(heading, groups, [*_ALWAYS[:2], _LOOPING], _WHERE_ANY_IN_LOGS, "")
+    for name, group in groups.items():
+        if group.causes and group.episodes:
+            print(printable(cause_sentence(replace(group.causes, condition=name))))
+
+
 def print_summary(groups: Mapping[str, Tally], heading: str, rules: str) -> None:
+    if groups and all(group.causes for group in groups.values()):
+        _print_logs(groups, heading)
+        return
     caption = f"Rules: {rules}. Rates are means: over repeats, then worlds, then settings."
     if any(group.interrupted for group in groups.values()):
         caption += " Interrupted episodes are left out; the bounds count them all as failures, and as successes."
+    if any(group.counts["assisted_steps"] for group in groups.values()):
+        caption += " Error rates are left out where help made some of the moves."
     if len({frozenset(group.worlds) for group in groups.values()}) > 1:
-        caption += "\nThese rows cover different worlds. `misstep compare` compares them on those that they share."
+        caption += "\nThese rows cover different worlds. `misstep compare` allows for that."
     print_columns(heading, groups, _ALWAYS, _WHERE_ANY, caption)

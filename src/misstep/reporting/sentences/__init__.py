@@ -1,0 +1,1 @@
+"""Sentences and small tables of text, for the terminal and the pages alike."""
