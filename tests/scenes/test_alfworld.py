@@ -223,14 +223,14 @@ def test_the_games_own_outcome_counts_only_where_the_last_step_could_have_won(ca
         ({"start": "You see a desk 1. Your task is to: Make me a coffee."}, "none of ALFWorld's own forms"),
         ({"start": "You see a desk 1. Your task is to: put a hot egg in desk."}, "needs a microwave"),
         (
-            {"start": "You see a desk 1. Your task is to: put a cd in desk. Your task is to: put a pen in desk."},
-            "several",
-        ),
-        (
             {"steps": [{"action": "Thought: to the fridge", "observation": "The fridge 1 is closed."}]},
             "a thought cannot",
         ),
-        ({"steps": [{"action": "go to desk 1"}]}, "step 1: it needs an action and an observation"),
+        (
+            {"steps": [{"action": "go to desk 1"}, {"action": "go to shelf 1"}]},
+            "step 1: the log lacks the game's answer",
+        ),
+        ({"steps": [{"action": "go to sofa 1", "observation": "You arrive at sofa 1."}]}, "room's description lacks"),
         ({"steps": [{"action": "go to desk 1", "observation": "Reward: 0"}]}, "step 1: 'Reward: 0' is not what"),
     ],
 )

@@ -101,6 +101,7 @@ def test_a_grid_told_as_scenes_has_the_same_chances_lapses_and_waste():
             "world_id",
             "moves",
             "coverage",
+            "new_places",
             "failure_cause",
             "unreadable_replies",
             "refused_commands",

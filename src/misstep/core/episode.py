@@ -140,6 +140,7 @@ class ScoredEpisode:
             chances = None if chances is None else list(compress(chances, own))
         invalid, errors = totals.invalid_count(own_marks), totals.error_totals(own_marks)
         stayed = bytes([marks[index] for index in scorer.stayed if index not in self._other_movers])
+        coverage = None if scorer.diverged_at else self._play.coverage(len(self.knowledge.numbers))
         row = {
             "world_id": self.world.id,
             "success": ending == endings.GOAL_ACTIVATED,
@@ -148,7 +149,8 @@ class ScoredEpisode:
             "steps": len(marks),
             "invalid_actions": invalid,
             "unreadable_replies": own_moves.count(self._play.no_move),
-            "coverage": None if scorer.diverged_at else self._play.coverage(len(self.knowledge.numbers)),
+            "coverage": coverage,
+            "new_places": None if coverage is None or scorer.known.gain_cache else self._new_place_digits(),
             **errors,
             **totals.error_type_totals(own_marks, stayed, errors),
             "refused_commands": totals.refused_commands(own_marks, self._play.unpack(own_moves)) if invalid else {},
@@ -162,6 +164,11 @@ class ScoredEpisode:
             whole = totals.waste_totals(marks, stretches) if self._other_movers else row
             row |= {"episode_wasted_steps": whole["wasted_steps"], "episode_wasted_share": whole["wasted_share"]}
         return {**row, "rules": self.rules, "moves": moves, **totals.digit_strings(marks)}
+
+    def _new_place_digits(self) -> str:
+        first_steps: dict[object, int] = {}
+        firsts = [first_steps.setdefault(seen.position, seen.step) == seen.step for seen in self.observations]
+        return "".join(["1" if first else "0" for first in firsts[1:]])
 
     def _failure_cause(self, ending: str) -> str | None:
         if ending in _CAUSES:

@@ -69,12 +69,13 @@ def _judgement(step: JudgedStep, words: Vocabulary) -> str:
         if not step.had_targets:
             return "It is not judged, because the agent knew no way to anything left to do or to explore."
         if isinstance(seen, Scene) and seen.explanation:
-            return "That is reasonable, so the step is not judged."
+            return "Such a step is not judged."
         return "The environment treats such a step as harmless, so it is not judged."
     aim = _aim(step, words)
+    if mark & ERROR and mark & INVALID:
+        return "That is an error, because it wasted a step."
     if mark & ERROR and not mark & GAIN:
-        cause = "used a step and came" if mark & INVALID else "came"
-        return f"That is an error, because the agent {cause} no closer to {aim}."
+        return f"That is an error, because the agent came no closer to {aim}."
     if mark & ERROR:
         return (
             "That is an error, because the agent was going over the same ground again, "

@@ -74,6 +74,7 @@ class Scores(TypedDict):
     cases: str
     errors: str
     new_cells: str
+    new_places: str | None  # a digit a step, 1 where coverage grew; None on the grid, where `new_cells` says that
 
 
 class ErrorTypes(TypedDict):

@@ -38,6 +38,10 @@ class SceneKnowledge:
         """This place's exits, and the actions of the ready tasks that can be done here."""
         return list(dict.fromkeys([*self.ways.exits_of(self.latest.place), *self._tasks_here()]))
 
+    def move_of(self, scene: Scene) -> str | None:
+        """The scene's action as `legal_moves` would spell it."""
+        return scene.action
+
     def distance(self, places: Iterable[str]) -> int | None:
         """Steps over known exits to the nearest of the places, or None if no way is known."""
         wanted = set(places)

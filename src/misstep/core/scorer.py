@@ -7,6 +7,7 @@ from misstep.core.marks import CASE_MASK, ERROR, GAIN, INVALID, NEW, PROGRESS
 from misstep.core.protocols import PAST_ANY_PLACE, Map
 from misstep.core.reasons import JudgedStep, reason
 from misstep.core.scene import ReadyTask, Scene
+from misstep.core.scene_knowledge import SceneKnowledge
 from misstep.core.stale import StaleScore
 from misstep.core.stretches import Stretches
 from misstep.core.verdict import Verdict
@@ -120,7 +121,8 @@ class Scorer:
 
         It is trusted again once it works, or once a completed task may have cleared its way.
         """
-        known, move = self.known, scene.move or ""
+        known = self.known
+        move = (known.move_of(scene) if isinstance(known, SceneKnowledge) else scene.move) or ""
         place = known.latest.position
         if mark & PROGRESS and not mark & NEW:
             self._failed_moves.clear()

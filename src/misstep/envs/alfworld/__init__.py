@@ -2,7 +2,7 @@
 
 from misstep.core.vocabulary import Vocabulary
 from misstep.envs.adapters import Adapter
-from misstep.envs.alfworld.logs import read_log
+from misstep.envs.alfworld.logs import read_log, read_record
 from misstep.envs.alfworld.room_map import RoomMap
 
 VOCABULARY = Vocabulary(
@@ -16,4 +16,4 @@ VOCABULARY = Vocabulary(
     never_found="never found the object",
     not_returned="found the object, but did not finish the chore",
 )
-ADAPTER = Adapter(new_map=RoomMap, read_walk=read_log, vocabulary=VOCABULARY)
+ADAPTER = Adapter(new_map=RoomMap, read_walk=read_record, read_log=read_log, vocabulary=VOCABULARY)

@@ -1,98 +1,83 @@
-"""Reads one logged episode: its opening text, and its actions with their observations."""
+"""Turns a logged episode of ALFWorld into scenes."""
 
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from misstep.core.digest import digest
+from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
+from misstep.envs.alfworld.dialogue import Dialogue, read_dialogue
 from misstep.envs.alfworld.quest import APPLIANCES, Quest, kind_of, read_quest
-from misstep.envs.alfworld.room import NAME, Room, tells_of_an_effect
+from misstep.envs.alfworld.room import Room
 from misstep.envs.scenes.recorded import read_scenes
 from misstep.envs.scenes.world import SceneWorld
-from misstep.envs.walks import Walk, claimed_success
+from misstep.envs.walks import Walk
 from misstep.errors import InputError
 from misstep.files import at
-from misstep.formats import fields
+from misstep.files.json_stream import Record
+from misstep.logs.scan import Scan
 
 ALFWORLD = "alfworld"
-_SHAPE = 'An ALFWorld episode is {"start": "...", "steps": [{"action": "...", "observation": "..."}, ...]}.'
-_ROOM = re.compile(r"you see ([^.]*)", re.IGNORECASE)
-_TASK = re.compile(r"your task is to:?\s*([^\n.]*)", re.IGNORECASE)
-_PREFIX = re.compile(r"\s*(?:>\s*|action(?: \d+)?:\s*)*", re.IGNORECASE)
-_ACTION_LINE = re.compile(r"\baction(?: \d+)?:([^\n]*)", re.IGNORECASE)
-_NO_ANSWER = re.compile(r"\s*(?:observation(?: \d+)?:\s*)?ok\.?\s*", re.IGNORECASE)
 _PUT = re.compile(r"you (put|move) the", re.IGNORECASE)
-_NAMED_ARRIVAL = re.compile(r"you arrive at (?!loc \d)", re.IGNORECASE)
-_THOUGHT = re.compile(r"(?:think|thought(?: \d+)?)\s*[:\[]", re.IGNORECASE)
+_NAMED_ARRIVAL = re.compile(r"you arrive at (?!loc \d)[a-z]+ \d", re.IGNORECASE)
+_EXAMPLES_LEFT_OUT = "earlier games in an episode were taken for the prompt's worked examples, and are not scored."
 
 
-def read_log(name: str, settings: Mapping[str, Any], place: str, record: Mapping[str, Any]) -> Walk:
+def read_log(name: str, settings: Mapping[str, Any], episode: LoggedEpisode) -> Walk:
     if name or settings:
         raise InputError("--env alfworld takes no name and no settings: the log says what the game was.")
-    start, steps = record.get("start"), record.get("steps")
-    if not isinstance(start, str) or not isinstance(steps, list):
-        raise InputError(f"it needs start as text, and steps as a list. {_SHAPE}")
-    quest, receptacles = _opening(start)
-    pairs = [_pair(step, number) for number, step in enumerate(steps, 1)]
-    room = Room(quest, receptacles, _put_command([text for _, text in pairs]))
-    scenes = [room.first(start)]
-    for number, (action, text) in enumerate(pairs, 1):
-        if quest.sentence in scenes[-1]["achieved"]:
-            break
-        with at(f"step {number}"):
-            if (command := _command(action, text)) is not None:
-                scenes.append(room.after(command, text))
+    dialogue = read_dialogue(episode)
+    quest, receptacles = read_quest(dialogue.opening.task), dialogue.opening.receptacles
+    for needed in filter(None, (quest.destination, APPLIANCES.get(quest.treatment or ""))):
+        if needed not in map(kind_of, receptacles):
+            raise InputError(f"the task needs a {needed}, and the room has none. Check that its description is whole.")
+    scenes = _scenes(dialogue, quest, episode.success)
     # The game can hold a thing to be in two receptacles at once, and so be won a step before the text shows it.
-    early = claimed_success(record) is True and scenes[-1]["achieved"] not in ([], [quest.sentence])
+    early = episode.success is True and scenes[-1]["achieved"] not in ([], [quest.sentence])
     if early:
         scenes[-1]["achieved"].append(quest.sentence)
     # Trials of one task in one room differ only in where things lie, so they are not independent.
     game = digest([quest[1:], sorted(receptacles)])[:12]
-    world_id = str(next((record[key] for key in ("world_id", "game", "id") if record.get(key) is not None), game))
-    played = read_scenes(scenes, quest.sentence)
+    world_id, played = _logged_name(episode) or game, read_scenes(scenes, quest.sentence)
     world = SceneWorld(world_id, ALFWORLD, definition={"id": world_id, "game": game}, cluster=game, scenes=played)
-    others = {key: value for key, value in record.items() if key not in ("start", "steps")}
     own = {"task_kind": _kind(quest), "won_early": early}
-    return Walk(place, world, [scene.action for scene in played[1:]], own | others)
+    cautions = (_EXAMPLES_LEFT_OUT,) if dialogue.examples else ()
+    return Walk(episode.file, world, [scene.action for scene in played[1:]], own, cautions)
 
 
-def _opening(start: str) -> tuple[Quest, list[str]]:
-    room, task = _ROOM.search(start), _TASK.search(start)
-    if not (room and task and (receptacles := re.findall(NAME, room[1].lower()))):
-        raise InputError("start must be the game's first text, with what is in the room and 'Your task is to: ...'.")
-    if len({one.lower().strip() for one in _TASK.findall(start)}) > 1:
-        raise InputError("start holds several tasks. Give the game's first text alone, without the prompt's examples.")
-    quest = read_quest(task[1])
-    for needed in filter(None, (quest.destination, APPLIANCES.get(quest.treatment or ""))):
-        if needed not in map(kind_of, receptacles):
-            raise InputError(f"the task needs a {needed}, and the room has none. Check that start is whole.")
-    return quest, list(dict.fromkeys(receptacles))
+def read_record(name: str, settings: Mapping[str, Any], place: str, record: Mapping[str, Any]) -> Walk:
+    """Reads an episode that is given from Python, in any shape that a file could have."""
+    episode, *_ = Scan(place).episodes([Record(1, dict(record))])
+    if isinstance(episode, UnreadEpisode):
+        raise InputError(episode.cause)
+    walk = read_log(name, settings, episode)
+    others = {key: value for key, value in record.items() if key != "start" and not isinstance(value, list)}
+    return walk._replace(fields={**walk.fields, **others})
 
 
-def _pair(step: object, number: int) -> tuple[str, str]:
-    with at(f"step {number}"):
-        if not isinstance(step, Mapping) or not {"action", "observation"} <= step.keys():
-            raise InputError(f"it needs an action and an observation. {_SHAPE}")
-        action = fields.of_kind(step["action"] or "", str, "action")
-        return action, fields.of_kind(step["observation"], str, "observation")
+def _scenes(dialogue: Dialogue, quest: Quest, success: bool | None) -> list[dict[str, Any]]:
+    room = Room(quest, dialogue.opening.receptacles, _put_command([answer for _, answer in dialogue.steps]))
+    scenes = [room.first(dialogue.opening.text)]
+    for number, (command, answer) in enumerate(dialogue.steps, 1):
+        with at(f"step {number}"):
+            scenes.append(room.after(command, answer))
+        if quest.sentence in scenes[-1]["achieved"]:
+            return scenes
+    # Many harnesses stop logging at the winning command. The rules say what that one does.
+    if dialogue.unanswered and success is not False and (winning := room.win_by(dialogue.unanswered)):
+        scenes.append(winning)
+    return scenes
 
 
-def _command(action: str, text: str) -> str | None:
-    """None for a thought. Some harnesses log the whole reply, in which a thought comes before the action."""
-    if _NO_ANSWER.fullmatch(text):
-        return None
-    action = _PREFIX.sub("", action, count=1).strip()
-    if named := _ACTION_LINE.findall(action):
-        return str(named[-1]).strip()
-    if not _THOUGHT.match(action):
-        return action
-    if tells_of_an_effect(text):
-        raise InputError(f"a thought cannot have led to {text[:200]!r}. Log the action that the game was sent.")
-    return None
+def _logged_name(episode: LoggedEpisode) -> str | None:
+    """An id that was made from the file's name does not pair the episode with another agent's."""
+    own_id = None if str(episode.id).startswith(episode.file) else episode.id
+    given = episode.fields.get("world_id"), episode.fields.get("game"), episode.task_id, own_id
+    return next((str(name) for name in given if name is not None), None)
 
 
 def _put_command(texts: list[str]) -> str:
-    """It only names the better action. The version that says `move` also names the receptacle on arrival."""
+    """How this version of the game spells putting a thing down. The one with `move` names the receptacle on arrival."""
     verb = next((said[1].lower() for said in map(_PUT.search, texts) if said), None)
     moving = verb == "move" if verb else any(map(_NAMED_ARRIVAL.search, texts))
     return "move {} to {}" if moving else "put {} in/on {}"

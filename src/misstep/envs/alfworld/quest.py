@@ -11,7 +11,7 @@ _SENTENCES = [
     re.compile(pattern)
     for pattern in (
         r"put (?:an?|some|(?P<two>two)) (?:(?P<how>clean|hot|cool) )?(?P<thing>\w+) (?:in|on|in/on) (?P<to>\w+)",
-        r"(?P<how>clean|heat|cool) some (?P<thing>\w+) and put it (?:in|on|in/on) (?P<to>\w+)",
+        r"(?:find|(?P<how>clean|heat|cool)) (?:an?|some) (?P<thing>\w+) and put it (?:in|on|in/on) (?P<to>\w+)",
         r"find (?P<two>two) (?P<thing>\w+) and put them (?:in|on|in/on) (?P<to>\w+)",
         r"(?:look at|examine) (?:the )?(?P<thing>\w+) (?:under|with) the (?P<lamp>\w+)",
     )

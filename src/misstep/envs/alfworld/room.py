@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from misstep.envs.alfworld.quest import APPLIANCES, Quest, kind_of
 from misstep.envs.alfworld.room_map import FAILED
@@ -17,6 +17,17 @@ _DONE = re.compile(rf"you (pick up|put|move|open|close|clean|heat|cool|turn on|t
 _GO = re.compile(rf"go to (?:the )?({NAME})")
 _LOOK = re.compile(r"(?:look|inventory|help|examine)\b")
 _FAILURE = re.compile(r"nothing happen|invalid|not a valid|no known action|don't see any switch")
+_SHARED_SPOT = "was refused, as happens when two receptacles share a spot, which the agent could not have known"
+_PAST = {"pick up": "took", "put": "left", "move": "left", "close": "closed", "clean": "cleaned", "heat": "heated"}
+_PAST |= {"cool": "cooled", "turn on": "turned on", "turn off": "turned off", "sliced": "sliced"}
+
+
+class _Outcome(NamedTuple):
+    """What an action did: in words for the verdict's reason, the task that it achieved, and whether to judge it."""
+
+    explanation: str
+    achieved: str = ""
+    harmless: bool = False
 
 
 def tells_of_an_effect(text: str) -> bool:
@@ -26,7 +37,7 @@ def tells_of_an_effect(text: str) -> bool:
 class Room:
     """Each receptacle is a place, one step from every other. `put` is how this game spells putting a thing down."""
 
-    def __init__(self, quest: Quest, receptacles: list[str], put: str) -> None:
+    def __init__(self, quest: Quest, receptacles: Sequence[str], put: str) -> None:
         self._quest, self._receptacles, self._put = quest, receptacles, put
         self._here, self._held = START, ""
         self._contents: dict[str, list[str]] = {}
@@ -38,80 +49,128 @@ class Room:
         self._achieved: Counter[str] = Counter()
         self._tried: set[tuple[str, ...]] = set()
         self._exits_told: dict[str, dict[str, str | None]] = {}
+        self._same_spot: set[frozenset[str]] = set()  # pairs of receptacles that are reached from one spot
         self._blocked = ""  # the receptacle that the latest action failed to go to
         self._ready = list(self._ready_tasks())
 
     def first(self, text: str) -> dict[str, Any]:
-        return self._scene(text, [], False)
+        return self._scene(text, _Outcome(""))
 
     def after(self, action: str, text: str) -> dict[str, Any]:
         command, told = " ".join(action.lower().split()).rstrip("."), " ".join(text.lower().split())
         goal_was_ready = any(task["name"] == self._quest.sentence for task in self._ready)
         blocked, self._blocked = self._blocked, ""
-        achieved: list[str] = []
-        if _FAILURE.search(told) and not (_SEEN.search(told) or _DONE.search(told)):
-            return self._scene(text, [], self._is_fair_try(command, blocked)) | {"action": action, "view": FAILED}
+        if _FAILURE.search(told) and not tells_of_an_effect(told):
+            fair = self._is_fair_try(action, blocked)
+            outcome = _Outcome(_SHARED_SPOT if fair else "", harmless=fair)
+            return self._scene(text, outcome) | {"action": action or None, "view": FAILED}
         if done := _DONE.search(told):
-            achieved, harmless = self._do(done[1], done[2], re.findall(NAME, done[3]), goal_was_ready)
-        elif (going := _GO.match(command)) and ("you arrive" in told or _SEEN.search(told) or _CLOSED.search(told)):
-            self._here, harmless = going[1], False
+            outcome = self._do(done[1], done[2], re.findall(NAME, done[3]), goal_was_ready)
+        elif (going := _GO.match(command)) and ("you arrive" in told or tells_of_an_effect(told)):
+            outcome = self._go(going[1])
         elif _LOOK.match(command):
-            harmless = not goal_was_ready and self._is_first(self._here if command == "look" else "", command)
+            first = not goal_was_ready and self._is_first(self._here if command == "look" else "", command)
+            outcome = _Outcome("took a first look" if first else "looked instead of acting", harmless=first)
         else:
             raise InputError(f"{text[:200]!r} is not what ALFWorld answers to {action[:200]!r}. Log its own words.")
         self._see(told)
         if self._is_won():
-            achieved = [self._quest.sentence]
-        return self._scene(text, achieved, harmless and not achieved) | {"action": action}
+            outcome = _Outcome("finished the chore", self._quest.sentence)
+        return self._scene(text, outcome) | {"action": action}
+
+    def win_by(self, action: str) -> dict[str, Any] | None:
+        """The scene after an action whose answer is unknown, if that action is sure to win."""
+        goal = self._quest.sentence
+        if action.startswith("open") or {"name": goal, "place": self._here, "action": action} not in self._ready:
+            return None
+        outcome = _Outcome("finished the chore, though the log ends before the game's answer", goal)
+        return self._scene("", outcome) | {"action": action}
 
     def _is_first(self, *what: str) -> bool:
         first = what not in self._tried
         self._tried.add(what)
         return first
 
-    def _is_fair_try(self, command: str, blocked: str) -> bool:
-        """Old versions refuse to go to a receptacle that shares a spot with this one, which no agent can know."""
-        if (going := _GO.match(command)) and going[1] in self._receptacles and going[1] != self._here:
-            self._blocked = going[1]
-            return self._is_first(self._here, command)
-        return bool(blocked) and command == f"open {blocked}" and self._is_first(self._here, command)
+    def _is_fair_try(self, action: str, blocked: str) -> bool:
+        """The game refuses to go to a receptacle that shares a spot with this one, which no agent can know.
 
-    def _do(self, verb: str, thing: str, others: list[str], goal_was_ready: bool) -> tuple[list[str], bool]:
-        """The tasks achieved, and whether the step is to be left unjudged."""
+        It matches commands exactly, so any other spelling is the agent's own mistake.
+        """
+        to = action.removeprefix("go to ")
+        if to != action and to in self._receptacles and self._here not in (to, START):
+            self._blocked = to
+            self._same_spot.add(frozenset((self._here, to)))
+            return self._is_first(self._here, action)
+        return bool(blocked) and action == f"open {blocked}" and self._is_first(self._here, action)
+
+    def _go(self, receptacle: str) -> _Outcome:
+        if receptacle not in self._receptacles:
+            raise InputError(f"the agent went to {receptacle}, which the room's description lacks.")
+        self._here = receptacle
+        return _Outcome(f"went {'back ' if receptacle in self._exits_told else ''}to {receptacle}")
+
+    def _open(self, receptacle: str, goal_was_ready: bool) -> _Outcome:
+        self._closed.discard(receptacle)
+        if receptacle not in self._contents and receptacle not in self._shut:
+            self._here = receptacle  # it shares this spot, so opening it is the way to it
+            return _Outcome(f"opened {receptacle}")
+        on_the_way = any(task["place"] == self._here for task in self._ready)
+        never_opened = self._shut.pop(receptacle, None) is not None
+        if on_the_way and (goal_was_ready or not never_opened):
+            return _Outcome(f"opened {receptacle} on the way to finishing the chore", harmless=True)
+        return _Outcome(f"opened {receptacle}{'' if never_opened else ' again'}")
+
+    def _do(self, verb: str, thing: str, others: list[str], goal_was_ready: bool) -> _Outcome:
+        if verb == "open":
+            return self._open(thing, goal_was_ready)
         quest, where = self._quest, others[-1] if others else self._here
-        wanted, step = kind_of(thing) == quest.thing, ""
-        harmless = verb == "close" or (verb == "turn on" and kind_of(thing) == quest.lamp)
+        wanted, step, harmless = kind_of(thing) == quest.thing, "", False
+        did, objection = f"{_PAST[verb]} {thing}", "which the chore does not need"
         if verb == "close":
             self._closed.add(thing)
-        if verb == "open":
-            self._closed.discard(thing)
-            if thing not in self._contents and thing not in self._shut:
-                self._here = thing  # it shares this spot, so opening it is the way to it
-                return [], False
-            on_the_way = any(task["place"] == self._here for task in self._ready)
-            never_opened = self._shut.pop(thing, None) is not None
-            return [], on_the_way and (goal_was_ready or not never_opened)
-        if verb == "pick up":
+            harmless = True
+        elif verb == "pick up":
             self._held, step = thing, f"take {thing}"
+            objection = "which was already delivered" if wanted else f"but the chore needs the {quest.thing}"
             for contents in self._contents.values():
                 contents[:] = [other for other in contents if other != thing]
         elif verb in ("put", "move"):
             self._held, step = "", f"put {thing}" if kind_of(where) == quest.destination else ""
             self._contents.setdefault(where, []).append(thing)
             self._seen_from.setdefault(where, self._here)
-            harmless = not wanted  # it frees the hands
+            did, harmless = f"left {thing} at {where}", not wanted  # it frees the hands
+            objection = self._why_not_delivered(thing, where) if wanted else objection
         elif verb == quest.treatment:
+            objection = "which was already done" if wanted else f"but the chore needs the {quest.thing}"
             self._treated.add(thing)
             step = f"{verb} {thing}"
         elif {verb, quest.treatment} == {"heat", "cool"}:
             self._treated.discard(thing)
-        elif verb == "turn on":
+        elif verb == "turn on" and kind_of(thing) == quest.lamp:
             self._lit.add(thing)
+            self._same_spot |= {frozenset((self._here, place)) for lamp, place in self._lamps() if lamp == thing}
+            harmless, objection = True, f"but the agent was not holding the {quest.thing}"
         if step and any(task["name"] == self._named(step) for task in self._ready):
             name = self._named(step)
             self._achieved[step] += 1
-            return [name], False
-        return [], harmless and not goal_was_ready and self._is_first(verb, thing)
+            return _Outcome(f"{did}, which is a part of the chore", name)
+        if harmless and not goal_was_ready and self._is_first(verb, thing):
+            return _Outcome(did, harmless=True)
+        return _Outcome(f"{did}, {objection}")
+
+    def _why_not_delivered(self, thing: str, where: str) -> str:
+        quest = self._quest
+        if quest.lamp:
+            return f"but the chore needs it to be held by the {quest.lamp}"
+        if quest.treatment and thing not in self._treated:
+            return f"but the chore needs it to be {_PAST[quest.treatment]} first"
+        if kind_of(where) == quest.destination:
+            return f"but the chore needs both at the same {quest.destination}"
+        return f"but the chore needs it at the {quest.destination}"
+
+    def _standing_at(self, place: str) -> str:
+        """The agent's own place, if the given one shares its spot."""
+        return self._here if frozenset((self._here, place)) in self._same_spot else place
 
     def _see(self, told: str) -> None:
         for on, inside, things in _SEEN.findall(told):
@@ -133,7 +192,7 @@ class Room:
 
     def _is_won(self) -> bool:
         if self._quest.lamp:
-            lit_here = any(lamp in self._lit and place == self._here for lamp, place in self._lamps())
+            lit_here = any(self._standing_at(place) == self._here for lamp, place in self._lamps() if lamp in self._lit)
             return lit_here and kind_of(self._held) == self._quest.thing
         return any(len(self._delivered(receptacle)) >= self._quest.how_many for receptacle in self._contents)
 
@@ -146,7 +205,7 @@ class Room:
         quest, held = self._quest, self._held
 
         def task(name: str, place: str, action: str | None) -> dict[str, str | None]:
-            return {"name": name, "place": place, "action": action}
+            return {"name": name, "place": self._standing_at(place), "action": action}
 
         begun = [receptacle for receptacle in self._contents if self._delivered(receptacle)]
         if kind_of(held) != quest.thing:
@@ -173,8 +232,10 @@ class Room:
     def _of_kind(self, kind: str | None) -> list[str]:
         return [receptacle for receptacle in self._receptacles if kind_of(receptacle) == kind]
 
-    def _scene(self, text: str, achieved: list[str], neutral: bool) -> dict[str, Any]:
-        scene: dict[str, Any] = {"place": self._here, "text": text, "achieved": achieved, "neutral": neutral}
+    def _scene(self, text: str, outcome: _Outcome) -> dict[str, Any]:
+        achieved = [outcome.achieved] if outcome.achieved else []
+        scene: dict[str, Any] = {"place": self._here, "text": text, "achieved": achieved}
+        scene |= {"neutral": outcome.harmless, "explanation": outcome.explanation}
         exits: dict[str, str | None] = {f"go to {place}": place for place in self._receptacles if place != self._here}
         exits |= {f"open {receptacle}": None for receptacle, place in self._shut.items() if place == self._here}
         if exits != self._exits_told.get(self._here):
