@@ -11,7 +11,7 @@ CASES = Path(__file__).with_name("cases")
 FIRST_ALARMS = {
     "fine-polling-sleep": None,
     "fine-shell-error-none": None,
-    "loop-click-refs": (9, "cycle"),
+    "loop-click-refs": (7, "cycle"),
     "loop-commentary-argument": (4, "cycle"),
     "loop-ed-word-is-ack": (4, "same_result"),
     "loop-monologue-after-tool": (1, "same_message"),

@@ -79,16 +79,15 @@ def test_repeats_that_differ_only_in_noise(noise, result):
 
 
 @pytest.mark.parametrize("result", ["ok", "busy", "[]", "pending", "finished in {0}.5s"])
-@pytest.mark.parametrize("argument", [uuid, lambda i: f"at 2031-03-04T1{i}:00:00Z"], ids=["an id", "a time"])
+@pytest.mark.parametrize(
+    "argument",
+    [uuid, lambda i: f"at 2031-03-04T1{i}:00:00Z", "request_id={}".format],
+    ids=["an id", "a time", "a request"],
+)
 def test_a_call_about_another_id_or_time_is_another_call(argument, result):
     steps = [(f"get_slot {argument(i)}", result.format(i)) for i in range(8)]
-    alarm = first_alarm(steps)
-    assert (alarm and alarm.reason) == ("same_result" if result == "pending" and argument is not uuid else None)
+    assert first_alarm(steps) is None
     assert first_alarm((call, "Error: busy") for call, _ in steps).step == 4
-
-
-def test_a_request_id_is_no_part_of_a_call():
-    assert first_alarm([({"op": "ping", "request_id": uuid(i)}, "ok") for i in range(4)]).reason == "cycle"
 
 
 @pytest.mark.parametrize(
@@ -129,7 +128,7 @@ ERRORS = [
     "Request blocked by the sandbox",
     "Rate limit reached",
     "Error: no files were given",
-    "Zugriff auf die Datenbank verweigert",
+    "Zugriff auf die Datenbank verweigert\nExit code: 3",
     "Error: could not open the socket after {0}.2s (pid 31{0})",
     "sh: tool{0}: not found",
 ]

@@ -45,7 +45,7 @@ def command(arguments: list[str]) -> int:
     answer: dict[str, Any] = {}
     event = None
     try:
-        event = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+        event = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape"))
         answer = _answer(event, _settings(arguments))
     except Exception as error:
         fault = printable(f"misstep hook passed over this event: {type(error).__name__}: {error}")

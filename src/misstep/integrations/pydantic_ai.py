@@ -19,7 +19,7 @@ from misstep.loops.alarms import WARNING_PREFIX
 from misstep.loops.guard import LoopError as LoopError
 from misstep.loops.guard import LoopGuard
 from misstep.loops.monitor import LoopReading
-from misstep.loops.sameness import fingerprint
+from misstep.loops.values import fingerprint
 
 
 class LoopCapability(AbstractCapability[Any]):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from misstep.loops.repeats import Count, Reason
-from misstep.loops.sameness import excerpt
+from misstep.loops.values import excerpt
 
 WARNING_PREFIX = "Loop monitor: "  # tells a warning that is sent as a user's message from what a person says
 _WORK_OUT = "so work out why it does not change and try a different approach."

@@ -7,21 +7,21 @@ from typing import Any
 
 from misstep.loops.commentary import without_commentary
 from misstep.loops.memory import LazyText
-from misstep.loops.sameness import excerpt, fingerprint, ids_in
-from misstep.loops.values import as_text
+from misstep.loops.noise import uuids_in
+from misstep.loops.values import as_text, excerpt, fingerprint
 from misstep.loops.words import word_set, words_in
 
 _SEARCHING = word_set("grep egrep rg search find glob lookup which")
 _READING = _SEARCHING | word_set("cat read view open head tail nl awk ls list show diff")
 _ASKING = _READING | word_set("get fetch query select ask describe status log logs output screenshot snapshot")
 _EDITING = word_set("edit replace patch write insert apply update modify")
-_POINTING = word_set("click tap press hover fill act interact")
-_CHANGING = (_EDITING | _POINTING) | word_set(
+_CHANGING = _EDITING | word_set(
     "add append approve archive assign book cancel close commit copy cp create delete deploy install kill mark"
     " mkdir move mv notify post process publish push put remove rename restart rm save schedule send set start tag"
-    " upload"
+    " upload click tap press fill"
 )
 _VERBS = _ASKING | _CHANGING
+_PAGING = word_set("next more scroll pagedown paginate advance pop dequeue receive consume")
 _WAITING = word_set("wait sleep pause poll await watch")
 _TERMINALS = word_set("bash shell terminal stdin input process")
 
@@ -74,7 +74,13 @@ class Call(LazyText):
         """Digests of the files and ids that the call names."""
         head = self.text[:HEAD]
         files = [] if self.verb == "select" else _FILE.findall(head)  # `table.column` is no file
-        return list(map(fingerprint, files + ids_in(head)))
+        return list(map(fingerprint, files + uuids_in(head)))
+
+    @property
+    def may_wait(self) -> bool:
+        """A quick test, which every kind of wait passes."""
+        head = self.text[:HEAD].lower()
+        return "output" in head or any(map(head.__contains__, _WAITING)) or not (self._command or "").strip()
 
     @cached_property
     def sleeps(self) -> bool:
@@ -115,13 +121,9 @@ class Call(LazyText):
         return self.verb in _CHANGING and not self.waits
 
     @property
-    def points(self) -> bool:
-        """Whether it acts on a part of a page or a screen."""
-        return self.verb in _POINTING or (self.verb is None and "ref" in self._arguments)
-
-    @property
-    def typed(self) -> str:
-        return str(self._arguments.get("text", self._arguments.get("value", "")))[:HEAD]
+    def pages(self) -> bool:
+        """Whether the same call is meant to bring the next part."""
+        return not _PAGING.isdisjoint(words_in(_FILE.sub("", self.text[:100].replace("://", ""))))
 
     def _command_in_arguments(self) -> str | None:
         typed = () if _TERMINALS.isdisjoint(words_in(self._tool)) else ("input", "text")

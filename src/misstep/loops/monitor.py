@@ -11,12 +11,12 @@ from misstep.loops.alarms import WARNING_PREFIX, in_a_cycle, with_a_repeat
 from misstep.loops.alarms import LoopReading as LoopReading
 from misstep.loops.calls import Call
 from misstep.loops.memory import Recent
-from misstep.loops.noise import LearnedNoise
+from misstep.loops.noise import MASK, PageRefs, without_likely_noise, without_noise
 from misstep.loops.repeats import SHOWN, Count, Repeats
 from misstep.loops.results import NOT_ENDED
-from misstep.loops.sameness import MASK, fingerprint, without_noise
+from misstep.loops.sameness import ResultKeys
 from misstep.loops.steps import Step
-from misstep.loops.values import as_text, unescaped
+from misstep.loops.values import as_text, fingerprint, unescaped
 from misstep.loops.waiting import Waiting
 
 _ENDLESS = 2**30  # steps; a deque's length has to fit a machine word
@@ -72,7 +72,7 @@ class LoopMonitor:
         self._window, self._memory, self._wait_limit = min(window, _ENDLESS), min(memory, _ENDLESS), wait_limit
         self._exempt = (exempt,) if isinstance(exempt, str) else tuple(exempt)
         self._declared = list(map(_compiled, (noise,) if isinstance(noise, str | re.Pattern) else noise))
-        self._learned = LearnedNoise(memory)
+        self._result_keys, self._refs = ResultKeys(memory), PageRefs()
         self.turns = 0  # of the model
         self._turn_start = 0  # the steps watched before this turn
         self._steps = self._watched = 0
@@ -176,7 +176,7 @@ class LoopMonitor:
         self.turns += 1
         if not text:
             return LoopReading(self._steps)
-        key = fingerprint(without_noise(self._without_declared(text)))
+        key = fingerprint(without_likely_noise(without_noise(self._without_declared(text))))
         halves, requests = self._said.get(key) or (0, self._new_requests)
         halves += 2 if requests == self._new_requests else 1
         self._said.swap(key, (halves, self._new_requests))
@@ -189,8 +189,8 @@ class LoopMonitor:
         call_text, result = call.text, unescaped(result)
         if self._declared:
             call_text, result = self._without_declared(call_text), self._without_declared(result)
-        step = Step(self._steps, self.turns, call, *self._learned.follow_ids(call, call_text, result), failed)
-        step.result_key = self._learned.key_of(step)
+        step = Step(self._steps, self.turns, call, self._refs.in_call(call_text), self._refs.in_result(result), failed)
+        step.result_key = self._result_keys.key_of(step)
         return step
 
     def _without_declared(self, text: str) -> str:

@@ -1,152 +1,106 @@
-"""Learns an episode's noise: the ids, counters and line numbers by which alone a result differs from the last one."""
+"""Noise is what changes from one result to the next although nothing happened: a time, an id or a count of moves.
+
+Only a known form or label makes something noise. Any other number may be news, and a false alarm is worse than a
+missed one. The patterns are matched against lower case, and their repeats are bounded, so that the time is linear.
+"""
 
 import re
-from functools import cached_property
-from string import ascii_letters, digits
-from zlib import crc32
 
-from misstep.loops.calls import HEAD, Call
-from misstep.loops.memory import LazyText, Recent
-from misstep.loops.sameness import MASK, encoded, fingerprint, without_noise
-from misstep.loops.steps import Step
-from misstep.loops.tokens import SHORT, TOKEN, Change
+MASK = "\0"
+_GAP = r"""\\?["']?[ ]?[:=#(\[]?[ ]{0,8}\\?["']?"""
 
-_MOST_TOKENS = 400  # from the start of a result
-_LAST_WORDS = 60  # of a result that has more
-_FEWEST_KEPT, _MOST_KEPT = 32, 256  # results
-_LONGEST_KEPT = 50_000  # characters
-_NOT_OUTLINE = (ascii_letters + digits + "._:+-").encode()
+# These say nothing about what was asked for, so they are noise in the results of any calls.
+_DURATION = r"""(?x)[0-9](?<![\w./-][0-9])(?:
+      (?:\d?h[ ]?\d)?(?:\d?m[ ]?\d)?\d{0,11}+(?:\.\d{1,20})?
+      [ ]?(?:[mnuµ]?s|m?secs?|(?:milli|micro|nano)?seconds?|mins?|minutes?) | \d?h[ ]?\d\d?m
+    )(?![\w/]|\.\w)"""
+_BOOKKEEPING = rf"""(?x)(?=[/<cdelnprst])(?:
+      (?:elapsed|duration|latency|took|pg?ids?)(?:[_ ]?(?:time|[mnu]?s|secs?|seconds))?{_GAP}[\d.]{{1,40}}
+    | (?:(?:req|request|trace|span|correlation|chunk)[ _-]?id|nonce){_GAP}[\w-]{{1,64}}
+    | <\w{{1,40}}[ ]id="[0-9a-f]{{8,64}}">  # a wrapper around untrusted text
+    | /(?<==-\d/)\d{{1,9}}  # the moves in TextWorld's status line
+)"""
 
+_PS_ROW = r"[0-9](?<= [0-9])[\d.: ]{12,60}+(?:\?|pts/|tty)[\w?/+<: ]{1,35}\d:\d\d(?= )"
 
-class _Result(LazyText):
-    """A result that later ones are compared with. Its shape is the text around its tokens."""
-
-    moving: frozenset[int] | None = None  # the tokens that changed since this call's last result
-    is_filed = False  # under its shape
-
-    def __init__(self, step: Step) -> None:
-        self.text, self.step, self.call_key = step.text, step.number, step.call_key
-        self.digest = self.key = fingerprint(step.text)
-
-    @cached_property
-    def _parts(self) -> list[str]:
-        """Gaps and tokens by turns. Tokens far from both ends count as part of a gap."""
-        parts = TOKEN.split(without_noise(self.text), _MOST_TOKENS)
-        if len(parts) > 2 * _MOST_TOKENS:
-            middle = parts[-1].rsplit(" ", _LAST_WORDS)[0]
-            gap, *last = TOKEN.split(parts[-1][len(middle) :], _MOST_TOKENS)
-            parts[-1:] = [middle + gap, *last]
-        return parts
-
-    @property
-    def gaps(self) -> list[str]:
-        return self._parts[::2]
-
-    @cached_property
-    def shape(self) -> bytes:
-        return fingerprint(*self.gaps)
-
-    @cached_property
-    def tokens(self) -> str:
-        """A long one is kept as a digest, since it may be a secret or a whole image."""
-        return " ".join([token if len(token) <= SHORT else fingerprint(token).hex() for token in self._parts[1::2]])
+# These may be the very answer, so they are noise only in a failure, or between the results of one call.
+_CLOCK = r"\d?:\d\d:\d\d(?:[.,]\d{1,9})?"
+_TIME = rf"""(?x)[0-9](?<![0-9.:][0-9])(?:
+      \d{{3}}[-/]\d\d[-/]\d\d(?:t\d\d[:_-]|[ ]\d\d:)\d\d(?:[:_-]\d\d(?:[.,_]\d{{1,9}})?)?
+    | \d?[ /][a-z]{{3}}[ /]\d{{4}}[ :]\d{_CLOCK} | {_CLOCK} | (?<=1)\d{{9}}\.\d{{1,9}}
+)"""
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_ID = rf"""(?x)(?<![a-z0-9])(?<!commit[ ])(?<!hash:[ ])(?<!sha:[ ])(?:
+      {_UUID} | 0x[0-9a-f]{{6,16}} | (?<=id[=:])[0-9a-f]{{16,64}}
+    | (?=[a-z]{{0,20}}\d{{1,20}}[a-z]{{1,20}}\d|\d{{0,20}}[a-f]{{1,20}}\d)[a-z0-9]{{8,24}}
+)(?![a-z0-9])"""
+_COUNTER = rf"""(?x)(?<![a-z0-9])(?:
+      (?:moves?|turns?|ticks?|attempts?|retry|retries|tries|round|frame|ticket|req_|(?<=\[)step|time(?:stamp)?|ts(?=["=]))
+      (?:[ ](?:left|remaining))?{_GAP}\d[\d:.]{{0,30}}
+    | \d{{1,9}}(?:[ ](?:moves|turns|steps|attempts|tries|times)|(?:st|nd|rd|th)[ ](?:time|attempt|try))
+    | at{_GAP}1\d{{9}} | process(?:_id)?{_GAP}\d{{3,7}}(?![\d/]|[ ]of) | tmp/tmp\w{{6,10}} | pytest-\d{{1,9}}
+    | [a-z]{{2,20}}\[\d{{3,7}}\]:  # a process in a system log
+)"""
+# Where a failure was found, which each edit moves.
+_PLACE = r"""(?xm)
+      \b(?:lines?|col|column|char|position|offset|seed|in(?=\[)|l)[ :\[]{0,2}\d(?:[\d-]|:[ ]{0,4}\d){0,20}
+    | \.[a-z]{1,4}[:(]\[?\d[\d:,]{0,20} | ^[ ]{0,8}\d{1,9}(?:[ ]{1,4}\||:\d{1,9}) | ==\d{2,9}=="""
+_REF = re.compile(r"(?:\[ref=|uid=(?=\d+_))([\w-]{1,40})")
 
 
-class LearnedNoise:
-    def __init__(self, memory: int) -> None:
-        size = min(memory, max(memory // 4, _FEWEST_KEPT), _MOST_KEPT)
-        self._by_outline: Recent[_Result] = Recent(size)
-        self._by_shape: Recent[_Result] = Recent(2 * size)  # and by shape and call
-        self._keys: Recent[bytes] = Recent(memory)  # by shape and tokens
-        self._labels: Recent[bool] = Recent(size)  # under which one call's results had noise
-        self._ids: Recent[tuple[bytes, bytes, int]] = Recent(size)  # taken for noise: shape, call and place
+def without_noise(text: str) -> str:
+    """The text in lower case, without durations and the ids of requests and processes."""
+    text = text.lower()
+    for pattern in (_PS_ROW, _DURATION, _BOOKKEEPING):
+        text = re.sub(pattern, MASK, text)
+    return text
 
-    def follow_ids(self, call: Call, call_text: str, result: str) -> tuple[str, str]:
-        """An id that the agent uses was news after all. But a click only points at whatever stands in that place."""
-        for token in TOKEN.findall(call_text[:HEAD]) if self._ids else ():
-            if (source := self._ids.get(token)) is None:
-                continue
-            shape, call_key, place = source
-            if call.points and token not in call.typed:
-                for name in re.findall(r"[\w-]++", call_text[:HEAD]):
-                    if token in TOKEN.findall(name):
-                        alone, lasting = rf"(?<![\w-]){name}(?![\w-])", name.replace(token, f"{MASK}{place}", 1)
-                        call_text, result = re.sub(alone, lasting, call_text), re.sub(alone, lasting, result)
-            else:
-                self._ids.pop(token, None)
-                self._by_shape.pop(shape, None)
-                self._by_shape.pop(shape + call_key, None)
-        return call_text, result
 
-    def key_of(self, step: Step) -> bytes:
-        """A digest of the result, which is that of an earlier one if they differ only in noise.
+def without_likely_noise(text: str, is_failure: bool = False) -> str:
+    """Also takes out times, random ids and counters. A list of times or of ids is data, and so is one alone."""
+    for pattern in (_TIME, _ID):
+        gaps = re.split(pattern, text)
+        if len(gaps) > 1 and (is_failure or not _is_data(gaps, re.findall(pattern, text), pattern is _ID)):
+            text = MASK.join(gaps)
+    text = re.sub(_COUNTER, MASK, text)
+    return re.sub(_PLACE, MASK, text) if is_failure else text
 
-        Noise leaves a text's outline, its spaces and brackets, as it is. Most results have an outline that no earlier
-        one had, and need no more study than that.
-        """
-        new, outline = _Result(step), crc32(encoded(step.text).translate(None, _NOT_OUTLINE))
-        last = self._by_outline.get(outline)
-        if last and last.digest == new.digest:
-            last.step, last.moving = step.number, frozenset() if last.call_key == step.call_key else last.moving
-            new = last
-        elif last:
-            self._file(last)
-            self._compare(step, new)
-            self._file(new)
-        if len(new.text) > _LONGEST_KEPT:
-            new.forget_text()
-        self._by_outline.swap(outline, new)
-        return new.key
 
-    def _file(self, result: _Result) -> None:
-        if not result.is_filed:
-            result.is_filed = True
-            self._keys.swap(result.shape + fingerprint(result.tokens), result.key)
-            self._by_shape.swap(result.shape, result)
-            self._by_shape.swap(result.shape + result.call_key, result)
-
-    def _compare(self, step: Step, new: _Result) -> None:
-        """Gives the new result the key of the last one of its shape, if the tokens that differ are noise."""
-        new.key = self._keys.get(new.shape + fingerprint(new.tokens), new.key)
-        own = self._by_shape.get(new.shape + step.call_key)
-        if not (last := own or self._by_shape.get(new.shape)):
-            return
-        call, before, tokens = step.call, last.tokens.split(), new.tokens.split()
-        changed = [place for place, pair in enumerate(zip(before, tokens, strict=True)) if pair[0] != pair[1]]
-        # After a click, a page may come with new names for its parts, and so the next click is never the same.
-        again = bool(own) or (call.points and not set(TOKEN.findall(call.text[:HEAD])).isdisjoint(before))
-        change = Change(call, new.gaps, before, tokens, bool(step.failed), step.number - last.step)
-        if self._is_noise(change, changed, last.moving, again):
-            new.key = last.key
-            for place in () if step.failed else changed:
-                if not change.is_tick(change.label(place)) and not change.is_tally(place):
-                    self._ids.swap(tokens[place], (new.shape, step.call_key, place))
-        new.moving = frozenset(changed) if own and len(changed) <= 8 else None
-
-    def _is_noise(self, change: Change, changed: list[int], moving: frozenset[int] | None, again: bool) -> bool:
-        others = []
-        for place in changed:
-            label = change.label(place)
-            if change.is_tick(label):
-                continue
-            if not again and not self._carries_over(change, place, label):
-                return False
-            if change.is_failure and change.is_name(label):
-                continue
-            held_still = again and moving is not None and place not in moving
-            if held_still or not (change.may_be_noise(place, label) or (again and change.is_tally(place))):
-                return False
-            others.append(place)
-        if others and change.is_data(others):
-            return False
-        for place in others if again else ():
-            if label := change.label(place):
-                self._labels.swap(label, True)
+def _is_data(gaps: list[str], found: list[str], are_ids: bool) -> bool:
+    if len(set(found)) == 1:
+        return are_ids and not "".join(gaps).strip()
+    if all(gap.strip("\"' ") in (",", "\n", ",\n") for gap in gaps[1:-1]):
         return True
+    labels = [tuple(re.findall(r"\w+", gap[-40:])[-1:]) for gap in gaps[:-1]]
+    return are_ids and len(set(labels)) < len(labels)
 
-    def _carries_over(self, change: Change, place: int, label: str) -> bool:
-        """Different calls are meant to get different answers. Only their failures, and known noise, may be the same."""
-        may_be_the_same = (
-            change.is_failure or self._labels.get(label) or change.is_fence(place) or change.keeps_pace(place)
-        )
-        return bool(may_be_the_same) and not change.is_echo(place)
+
+def without_tally(text: str) -> str:
+    """A text that was read, without the numbers in a tool's remark above or below it, as in "[read number 2]"."""
+    lines = text.split("\n")
+    for end in (0, -1) if len(lines) > 3 else ():
+        if re.match(r"(?:[\[(<]|note|warning).{0,200} [a-z]{2}", lines[end]):
+            lines[end] = re.sub(r"\d++(?! of \d|[/%])", MASK, lines[end])
+    return "\n".join(lines)
+
+
+def uuids_in(text: str) -> list[str]:
+    return re.findall(_UUID, text.lower()) if text.count("-") > 3 else []
+
+
+class PageRefs:
+    """Browser tools give the parts of a page new names in each snapshot, so a part is known by its position."""
+
+    def __init__(self) -> None:
+        self._positions: dict[str, int] = {}
+
+    def in_call(self, call: str) -> str:
+        if not self._positions:
+            return call
+        return re.sub(r"[\w-]+", lambda name: str(self._positions.get(name[0], name[0])), call)
+
+    def in_result(self, result: str) -> str:
+        if "[ref=" not in result and "uid=" not in result:
+            return result
+        self._positions = {name: position for position, name in enumerate(_REF.findall(result)[:1000])}
+        return _REF.sub(MASK, result)

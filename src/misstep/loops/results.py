@@ -12,13 +12,11 @@ Kind = Literal["failure", "silent_failure", "acknowledgement", "data"]
 NOT_ENDED = -1  # the exit code that shells for agents give while a command still runs
 _ENDS = 400  # an outcome is stated at the start or the end of an output
 _BRIEF, _SHORT = 80, 20
-_FEW_WORDS = 5
 _EXIT_CODE = re.compile(
     r"(?:(?:exit|return)(?:ed with)?[ _]?(?:code|status)|[\[(]exit|exit(?=[:=]|ed with \d)(?:ed with)?|\brc(?=[:=]))"
     r"[ \"':=>(*`]{1,4}(-?\d{1,3})\b",
     re.IGNORECASE,
 )
-_WORD = re.compile(r"(?<![\w./-])[a-z']{2,}+(?![\w/-]|\.\w)")  # not a part of a path or a name
 
 # Patterns that are left as text are compiled when a result first needs them, since the hook starts anew for each call.
 _FAILURE = r"""(?xm) [a-z](?:error|exception)\b | (?<![\w./-])(?:
@@ -47,13 +45,7 @@ _NO_CHANGE = r"""(?x)
     | (?:chang|edit|replac|modif)\w{1,12}"?[:=][ ]?(?:0|false)\b
     | unchanged | identical | no-op | already[ ](?:up|applied|contains|has|matches)"""
 
-_SUCCEEDING = word_set(
-    "ok okay done success successful successfully succeeded pass passes passed passing complete completed finished"
-    " built compiled clean valid"
-)
-_ACKNOWLEDGING = _SUCCEEDING | word_set(
-    "written wrote sent set good fine ready thanks now true no nothing none null empty"
-)
+_ALL_IS_WELL = r"\b(?:ok|done|succe[se]\w*|pass(?:e[sd])?|completed?|finished|clean|valid|no|none|not|nothing)\b|\[\]"
 # What shells' wrappers put around an output. With only these words, there was none.
 _WRAPPING = word_set(
     "exit exited return returncode code status stdout stderr output no none empty command process group pgid signal"
@@ -97,6 +89,8 @@ def _sounds_like_failure(call: Call, result: str) -> bool:
 
 def kind_of(call: Call, result: str, failed: bool | None) -> Kind:
     """A silent failure is how a search ends: exit code 1 without output, or "no matches" marked as an error."""
+    if not failed and len(result) <= _BRIEF and not _own_words(result.lower()) and not result.startswith("["):
+        return "acknowledgement"  # the commonest repeat by far, an empty output
     if result.startswith("<<") and (fenced := re.fullmatch(r"(?s)<[^\n]{1,200}>\n(.*)(?<=\n)<[^\n]{1,200}>", result)):
         result = fenced[1].strip()
     ends = _ends(result)
@@ -104,13 +98,10 @@ def kind_of(call: Call, result: str, failed: bool | None) -> Kind:
         return "silent_failure" if _is_silent(call, ends) else "failure"
     if ends.startswith(("[(", "[[", "[{", '["')) and ends.endswith("]") and re.search("[a-z]|, ", ends):
         return "data"  # rows, whatever their words, but not a lone number
-    if not _own_words(ends) and len(ends) <= _ENDS and ends.isascii():
+    if len(ends) < _SHORT or _is_empty(call, ends) or not call.asks:
         return "acknowledgement"
-    if call.changes:
-        return "acknowledgement"
-    if is_still_going(ends):
-        return "data"
-    return "acknowledgement" if (failed is False and not call.asks) or _acknowledges(call, ends) else "data"
+    is_brief = len(_without_tags(ends)) <= _BRIEF and re.search(_ALL_IS_WELL, ends)
+    return "acknowledgement" if is_brief or (len(ends) <= _ENDS and re.search(_NOTHING_FOUND, ends)) else "data"
 
 
 def is_still_going(result: str) -> bool:
@@ -154,25 +145,3 @@ def _is_silent(call: Call, error: str) -> bool:
         return not error or bool(is_probe and _EXIT_CODE.findall(error) == ["1"])
     not_found = call.searches and re.fullmatch(r"(?!command|file)(?:\w{1,20} )?not found\W{0,3}", error)
     return len(error) <= _ENDS // 2 and bool(not_found or re.search(_NOTHING_FOUND, error))
-
-
-def _acknowledges(call: Call, ends: str) -> bool:
-    """Data can hold any word, so only a brief result is taken at its word, or the first and last words of another."""
-    if len(ends) < _SHORT or _is_empty(call, ends) or (len(ends) <= _ENDS and re.search(_NOTHING_FOUND, ends)):
-        return True
-    words = _WORD.findall(ends)
-    if len(_without_tags(ends)) <= _BRIEF and ("[]" in ends or _is_report(call, ends, words)):
-        return True
-    return not call.asks and (not _SUCCEEDING.isdisjoint(words[:6] + words[-8:]) or "been" in words[:8])
-
-
-def _is_report(call: Call, ends: str, words: list[str]) -> bool:
-    """Whether a brief result tells how the call went. What answers a question is data, if it is a whole sentence."""
-    if re.match(r"[\w./-]++:\d", ends):  # a finding at a place in a file
-        return False
-    if call.asks and len(words) > _FEW_WORDS:
-        return not call.searches and not _SUCCEEDING.isdisjoint(words)
-    is_one_clause = not call.searches and (len(words) <= _FEW_WORDS or not (", " in ends or "; " in ends))
-    return not _ACKNOWLEDGING.isdisjoint(words) or (
-        is_one_clause and any(word.endswith("ed") for word in words[:3] + words[-1:])
-    )

@@ -1,95 +1,70 @@
-"""The noise that its form gives away, such as times and UUIDs. Other noise is learned: see `misstep.loops.noise`."""
+"""Tells whether a result is the same as an earlier one but for noise."""
 
-import re
-from _blake2 import blake2b  # `hashlib` gives this one, but first loads OpenSSL, which the hook has no time for
+from functools import cached_property
+from string import ascii_letters, digits
+from zlib import crc32
 
-from misstep.loops.secrets import lower_case, masked
+from misstep.loops.memory import LazyText, Recent
+from misstep.loops.noise import without_likely_noise, without_noise, without_tally
+from misstep.loops.steps import Step
 from misstep.loops.values import as_text as as_text
+from misstep.loops.values import encoded
+from misstep.loops.values import excerpt as excerpt
+from misstep.loops.values import fingerprint as fingerprint
 
-# Every repeat in a pattern is bounded, so that the time is linear in the text.
-_CLOCK = r"\d?:\d\d:\d\d(?:[.,]\d{1,9})?"
-_ZONE = r"(?:Z|[ ]?[+-]\d\d:?\d\d|[ ]?(?:UTC|GMT|[AP]M))?"
-_TIME = re.compile(
-    rf"""[0-9](?<![0-9.:][0-9])(?:
-        \d{{3}}[-/]\d\d[-/]\d\d(?:T\d\d[:_-]|[ ]\d\d:)\d\d(?:[:_-]\d\d(?:[.,_]\d{{1,9}})?)?
-      | \d?[ /][A-Z][a-z][a-z][ /]\d{{4}}[ :]\d{_CLOCK}
-      | {_CLOCK}
-      | (?<=1)\d{{9}}\.\d{{1,9}}
-    ){_ZONE}""",
-    re.VERBOSE,
-)
-_UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
-_UUID_MIDDLE = re.compile(r"-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-")  # far quicker to search for
-_DURATION = re.compile(
-    r"""[0-9](?<![\w./-][0-9])(?:
-        (?:\d?h[ ]?\d)?(?:\d?m[ ]?\d)?\d{0,11}+(?:\.\d{1,20})?
-        [ ]?(?:[mnuµ]?s|m?secs?|(?:milli|micro|nano)?seconds?|mins?|minutes?)
-      | \d?h[ ]?\d\d?m
-    )(?![\w/]|\.\w)""",
-    re.VERBOSE,
-)
-# Temporary names, a progress bar's clock, and the process ids that a shell prints without a label.
-_SCRATCH = re.compile(
-    r"""/tmp/tmp\w{6,10} | /pytest-\d{1,9} | \[\d\d:\d\d[<\]] | /proc/\d{1,9} | ==\d{2,9}==
-      | \[\d{1,2}\][ ]\d{3,7}(?![^\n"]) | :[ ]{1,4}\d{2,7}[ ](?=Killed|Abort|Segmentation)""",
-    re.VERBOSE,
-)
-# A row of `ps aux` or `ps -ef`, from its process id to its processor time.
-_PS_ROW = re.compile(r"[0-9](?<= [0-9])[\d.: ]{12,60}+(?:\?|pts/|tty)[\w?/+<: ]{1,35}\d:\d\d(?= )")
-
-# This is matched against lower case. The groups are the values.
-_GAP = r"""\\?["']?[ ]?[:=#(]?[ ]{0,8}\\?["']?"""
-_LABELLED = re.compile(
-    rf"""(?:elapsed|duration|latency|took|time|ted_?at|hed_?at|at(?=[ ]1\d{{9}})|pg?id)
-        (?:[_ ]?(?:time|[mnu]?s|secs?|seconds|millis))?{_GAP}(\d{{1,20}}+(?:\.\d{{1,20}})?)(?![:/-]\d)
-      | (?:(?:req|request|trace|span|correlation|chunk)[ _-]?id|nonce|timestamp|ts(?<![a-z.]ts)(?=["'=]))
-        {_GAP}((?=[\w-]{{0,64}}?\d)[\w.:+-]{{1,64}}|[a-f]{{6}}\b)""",
-    re.VERBOSE,
-)
-_WORD = re.compile(r"\w+")
-MASK = "\0"
+_FEWEST_KEPT, _MOST_KEPT = 32, 256  # results
+_LONGEST_KEPT = 200_000  # characters
+_ZERO, _DIGITS_TO_ZERO = ord("0"), bytes.maketrans(digits.encode(), b"0" * 10)
+_NOT_OUTLINE = (ascii_letters + digits + "._:+-").encode()
 
 
-def without_noise(text: str) -> str:
-    """The text without timestamps, durations, UUIDs and labelled ids. A list of times or of UUIDs is data."""
-    text = _PS_ROW.sub(MASK, text) if ":" in text else text
-    for pattern in (_UUID, _TIME) if _UUID_MIDDLE.search(text) else (_TIME,):
-        plain, found = pattern.subn(MASK, text)
-        if found < 2 or not _is_list(pattern, text):
-            text = plain
-    text = _SCRATCH.sub(MASK, _DURATION.sub(MASK, text))
-    kept, start = [], 0
-    for match in _LABELLED.finditer(lower_case(text)):
-        kept.append(text[start : match.start(match.lastindex or 0)])
-        start = match.end()
-    return MASK.join([*kept, text[start:]])
+class _Result(LazyText):
+    def __init__(self, step: Step) -> None:
+        self._step, self.text = step, step.text
+        self.digest = self.key = fingerprint(step.text)
+
+    @cached_property
+    def wording(self) -> int:
+        """A digest of the longer words that have no digit. A shorter one may be a unit, a month or a weekday."""
+        words = encoded(self.text).translate(_DIGITS_TO_ZERO).split()
+        return crc32(b"".join([word for word in words if len(word) > 3 and _ZERO not in word]))
+
+    @cached_property
+    def plain_digest(self) -> bytes:
+        """A digest of the text without noise. If that took out what may be news, it holds only for the same call."""
+        step, text = self._step, without_noise(self.text)
+        if step.failed:
+            return fingerprint(without_likely_noise(text, is_failure=True))
+        plain = without_likely_noise(without_tally(text) if step.call.reads else text)
+        return fingerprint(text) if plain == text or step.call.pages else fingerprint(plain) + step.call_key
 
 
-def _is_list(pattern: re.Pattern[str], text: str) -> bool:
-    """Whether different matches stand between bare commas or line ends or, for ids, under the same key."""
-    if len(set(pattern.findall(text))) < 2:
-        return False
-    before = pattern.split(text)[:-1]
-    if all(gap.strip("\"' ") in (",", "\n", ",\n") for gap in before[1:]):
-        return True
-    return pattern is _UUID and len({tuple(_WORD.findall(gap[-40:])[-1:]) for gap in before}) < len(before)
+class ResultKeys:
+    """Noise changes neither a text's outline (its spaces and brackets) nor its wording.
 
+    Most results have an outline that no earlier one had, and most others a new wording. Only the rest are searched for
+    noise, which takes far longer.
+    """
 
-def ids_in(text: str) -> list[str]:
-    return _UUID.findall(text) if _UUID_MIDDLE.search(text) else []
+    def __init__(self, memory: int) -> None:
+        size = min(memory, max(memory // 4, _FEWEST_KEPT), _MOST_KEPT)
+        self._by_outline: Recent[_Result] = Recent(size)
+        self._by_wording: Recent[_Result] = Recent(size)
+        self._keys: Recent[bytes] = Recent(memory)  # by the digest without noise
 
-
-def encoded(text: str) -> bytes:
-    return text.encode("utf-8", "surrogatepass")
-
-
-def fingerprint(*texts: str) -> bytes:
-    return blake2b(encoded("\1".join(texts)), digest_size=16).digest()
-
-
-def excerpt(text: str, length: int = 100) -> str:
-    """The text on one line, without secrets. A long one keeps its start and its end, where verdicts stand."""
-    text = masked(text)
-    line = " ".join((text if len(text) <= 8 * length else f"{text[: 4 * length]} ... {text[-4 * length :]}").split())
-    tail = length // 3
-    return line if len(line) <= length else f"{line[: length - tail - 5]} ... {line[-tail:]}"
+    def key_of(self, step: Step) -> bytes:
+        """The digest of the first result that was the same as this one."""
+        outline = crc32(encoded(step.text).translate(None, _NOT_OUTLINE))
+        new, last = _Result(step), self._by_outline.get(outline)
+        if last and last.digest != new.digest:
+            self._by_wording.swap((outline, last.wording), last)
+            last = self._by_wording.get((outline, new.wording))
+        if last and last.digest == new.digest:
+            new = last
+        elif last:
+            self._keys.swap(last.plain_digest, last.key)
+            new.key = self._keys.get(new.plain_digest, new.key)
+        if len(new.text) > _LONGEST_KEPT:
+            new.forget_text()
+        self._by_outline.swap(outline, new)
+        return new.key

@@ -1,44 +1,66 @@
 """Hides what looks like a secret, since excerpts of calls and results end up in prompts, CI logs and shared pages."""
 
 import re
+from collections.abc import Iterator
 
 _HIDDEN = "[secret]"
-_NAME = r"(?:pass(?:word|wd|phrase)|secret|token|(?:api|access|secret|private|account)[ _-]?key|credentials?|cookie)"
-# A pattern's group is the secret. Repeats are bounded or end the match, so the time is linear in the text. A pattern
-# is compiled and tried only if the text in lower case holds one of its hints, which most texts do not.
-_PATTERNS = {
-    ("private key",): r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----((?:(?!-----END)[\w\s+/=\\:,.-])++)",
-    ("sk-", "k_", "gh", "pat", "xox", "hf_", "npm_", "pypi-", "xai-", "akia", "asia", "aiza", "ya29", "eyj"): r"""(?x)
-        (?=[A-Za-z])(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(
-            (?:sk-|[sr]k_|gsk_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|pypi-|xai-)
-            (?=[\w-]{0,60}[A-Z0-9])[\w-]{16,}+
-          | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{30,}+ | ya29\.[\w.-]{20,}+ | eyJ[\w-]{10,200}+\.[\w.-]{10,}+
-        )""",
-    ("://",): r"://[^\s/:@]{0,100}+:([^\s/@]{1,200}+)@",
-    ("bearer ", "basic ", "token "): (
-        r"(?:[Bb]earer|Basic|[Tt]oken) ((?=[\w.~+/=-]{0,40}[0-9=]|\w{1,40}[A-Z])[\w.~+/=-]{12,}+)"
-    ),
-    ("-u",): r"""(?<!\S)(?:-u|--user)[ =]\\?["']?[\w.@-]{1,100}+:(?![\d$/])([^\s"'\\]++)""",
-    ("pass", "secret", "token", "key", "credential", "cookie"): rf"""(?xi)(?=[-acpst])
-        (?:{_NAME}(?:\\?["'])?[ ]?[:=][ ]{{0,4}} | --(?:[a-z]{{1,20}}-)?{_NAME}[ ])
-        (?:\\?["'])?(?!\[secret\]|(?:null|none|true|false)\b)
-        ((?<=")[^"\\\n]++ | (?<=')[^'\\\n]++ | [^\s"'\\&,;)}}<>=$]{{4}}[^\s"'\\&,;)}}]*+)""",
+# A pattern opens with a plain text, which is quick to search for, and is compiled only when that text is found. The
+# secret is its group, or else the whole match. Repeats are bounded or end the match, so the time is linear.
+_KEY = r"(?=[\w-]{0,60}[A-Z0-9])[\w-]{16,}+"
+_KEYS = {
+    **dict.fromkeys(["sk-", "sk_", "rk_", "gsk_", "github_pat_", "glpat-", "hf_", "npm_", "pypi-", "xai-"], _KEY),
+    "gh": f"[pousr]_{_KEY}",
+    "xox": f"[a-z]-{_KEY}",
+    "A": r"(?:[KS]IA[A-Z0-9]{16}|Iza[\w-]{30,}+)",
+    "ya29": r"\.[\w.-]{20,}+",
+    "eyJ": r"[\w-]{10,200}+\.[\w.-]{10,}+",
 }
-_PATTERN_OF = {hint: pattern for hints, pattern in _PATTERNS.items() for hint in hints}
+_TOKEN = r"((?=[\w.~+/=-]{0,40}[0-9=]|\w{1,40}[A-Z])[\w.~+/=-]{12,}+)"
+_USER = r"""[ =]\\?["']?[\w.@-]{1,100}+:(?![\d$/])([^\s"'\\]++)"""
+_BY_FORM = {
+    # A key starts a word, or follows an escaped line end.
+    **{start: rf"(?:(?<![A-Za-z0-9]{start})|(?<=\\[nt]{start})){rest}" for start, rest in _KEYS.items()},
+    "-----BEGIN ": r"[A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----((?:(?!-----END)[\w\s+/=\\:,.-])++)",
+    "://": r"[^\s/:@]{0,100}+:([^\s/@]{1,200}+)@",
+    **dict.fromkeys(["earer ", "Basic ", "oken "], _TOKEN),
+    "-u": rf"(?:(?<!\S-u)|(?<=--u)ser){_USER}",
+}
+# These are matched against lower case. A label and a space, as in `--password x`, must be an option.
+_VALUE = r"""(?x:(?P<gap>(?:\\?["'])?[ ]?[:=][ ]{0,4}|[ ])(?:\\?["'])?(?!\[secret\]|(?:null|none|true|false)\b)
+    ((?<=")[^"\\\n]++ | (?<=')[^'\\\n]++ | [^\s"'\\&,;)}<>=$]{4}[^\s"'\\&,;)}]*+))"""
+_KINDS_OF_KEY = "|".join(
+    rf"(?<={kind}key)|(?<={kind}[ _-]key)" for kind in ("api", "access", "secret", "private", "account")
+)
+_LABELS = {
+    "pass": "(?:word|wd|phrase)",
+    "secret": "",
+    "token": "",
+    "key": f"(?:{_KINDS_OF_KEY})",
+    "credential": "s?",
+    "cookie": "",
+}
+_OPTION = r"--(?:[a-z]{1,20}-)?(?:[a-z]{3,7}[_-]?)?\Z"
 
 
 def masked(text: str) -> str:
     """The text with `[secret]` in place of each key, token or password that its form or its label gives away."""
-    lower = text.lower()
-    for pattern in {pattern: None for hint, pattern in _PATTERN_OF.items() if hint in lower}:
-        text = re.sub(pattern, _hide, text)
-    return text
+    kept, end = [], 0
+    for start, stop in sorted(_secrets_in(text)):
+        if start >= end:
+            kept.append(text[end:start])
+        end = max(end, stop)
+    return _HIDDEN.join([*kept, text[end:]])
 
 
-def lower_case(text: str) -> str:
-    """The text in lower case, with every character still in its place."""
-    return text.replace("İ", "i").lower()  # the one letter whose lower case is longer
-
-
-def _hide(match: re.Match[str]) -> str:
-    return match.string[match.start() : match.start(1)] + _HIDDEN + match.string[match.end(1) : match.end()]
+def _secrets_in(text: str) -> Iterator[tuple[int, int]]:
+    for start in filter(text.__contains__, _BY_FORM):
+        for match in re.finditer(start + _BY_FORM[start], text):
+            yield match.span(match.lastindex or 0)
+    lower = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
+    for label in filter(lower.__contains__, _LABELS):
+        pattern, position = re.compile(label + _LABELS[label] + _VALUE), 0
+        while match := pattern.search(lower, position):
+            position = match.end("gap")
+            if match["gap"] != " " or re.search(_OPTION, lower[max(match.start() - 32, 0) : match.start()]):
+                yield match.span(2)
+                position = match.end()

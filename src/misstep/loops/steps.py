@@ -7,8 +7,9 @@ from zlib import crc32
 
 from misstep.loops.calls import HEAD, Call
 from misstep.loops.memory import LazyText
+from misstep.loops.noise import without_likely_noise, without_noise
 from misstep.loops.results import Kind, has_failed, is_still_going, kind_of, says_no_change
-from misstep.loops.sameness import encoded, fingerprint, without_noise
+from misstep.loops.values import encoded, fingerprint
 
 _LONGEST_ERROR = 400  # in a longer one, the words that it shares with the call may be what matters
 _MOST_LINES = 500
@@ -39,7 +40,8 @@ class Step(LazyText):
     @cached_property
     def is_wait(self) -> bool:
         """An argument such as `wait_seconds` makes a call a wait only if the result says that the job is not done."""
-        return self.call.sleeps or self.call.waits or (self.call.has_time_to_wait and is_still_going(self.text))
+        call = self.call
+        return call.may_wait and (call.sleeps or call.waits or (call.has_time_to_wait and is_still_going(self.text)))
 
     @cached_property
     def says_no_change(self) -> bool:
@@ -56,9 +58,9 @@ class Step(LazyText):
         if " " in quote:  # the call, or as much of it as the error has room for
             error = error.replace(quote, "")
         elif len(error) <= _LONGEST_ERROR:
-            names = set(_NAME.findall(call[:HEAD]))
+            names = set(_NAME.findall(call))
             error = _NAME.sub(lambda name: "" if name[0] in names else name[0], error)
-        return fingerprint(without_noise(error))
+        return fingerprint(without_likely_noise(without_noise(error), is_failure=True))
 
     @cached_property
     def lines(self) -> list[int]:

@@ -1,11 +1,14 @@
-"""Any value as text, in one spelling, so that equal calls and results compare as equal."""
+"""Any value as text in one spelling, so that equal calls and results compare as equal; and its short forms."""
 
 import json
 import re
+from _blake2 import blake2b  # `hashlib` gives this one, but first loads OpenSSL, which the hook has no time for
 from collections.abc import Callable, Mapping, Set
 from functools import lru_cache
 from itertools import count
 from typing import Any
+
+from misstep.loops.secrets import masked
 
 Edit = Callable[[Any], Any]
 
@@ -36,6 +39,22 @@ def unescaped(text: str) -> str:
     if "\\" not in text:
         return text
     return _without_colour(text.replace("\\n", "\n").replace("\\t", "\t").replace("\\u001b", "\x1b"))
+
+
+def encoded(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def fingerprint(text: str) -> bytes:
+    return blake2b(encoded(text), digest_size=16).digest()
+
+
+def excerpt(text: str, length: int = 100) -> str:
+    """The text on one line, without secrets. A long one keeps its start and its end, where verdicts stand."""
+    text = masked(text)
+    line = " ".join((text if len(text) <= 8 * length else f"{text[: 4 * length]} ... {text[-4 * length :]}").split())
+    tail = length // 3
+    return line if len(line) <= length else f"{line[: length - tail - 5]} ... {line[-tail:]}"
 
 
 def _without_colour(text: str) -> str:

@@ -7,8 +7,7 @@ from typing import Any
 from misstep.loops.guard import LoopError, LoopGuard
 from misstep.loops.monitor import LoopReading
 from misstep.loops.results import gemini_shell_failed
-from misstep.loops.sameness import fingerprint
-from misstep.loops.values import as_text
+from misstep.loops.values import as_text, fingerprint
 
 Json = dict[str, Any]
 _PROMPTS = ("UserPromptSubmit", "BeforeAgent")

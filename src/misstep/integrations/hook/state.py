@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from misstep.integrations.hook.events import Conversation
-from misstep.loops.sameness import fingerprint
+from misstep.loops.values import fingerprint
 
 # Importing pathlib would add to the time of each event.
 # ruff: noqa: PTH103, PTH107, PTH110, PTH111, PTH116, PTH118

@@ -21,7 +21,6 @@ STATUS_LINES = {
     "label after": lambda i: f" ({i + 1} moves so far)",
     "falling": lambda i: f" Moves left: {90 - i}",
     "of a limit": lambda i: f" [step {i + 1}/90]",
-    "unknown label": lambda i: f"\nZug: {i + 1}",
     "short clause": lambda i: f" Round {i + 1}.",
     "a key": lambda i: f' {{"frame": {7 * i}}}',
     "hex": lambda i: f" [{digest(i)}]",
@@ -31,11 +30,8 @@ STATUS_LINES = {
     "a unit": lambda i: f" You have {90 - i} steps remaining.",
     "an ordinal": lambda i: f" It is the {i + 4}th time.",
     "a time of day": lambda i: f" Time: 9:{10 + i} am",
-    "another script": lambda i: f" 回合: {i + 1}",
-    "letters alone": lambda i: f" <qX{'abcdefghijklmnopqrstuvwxyzABCD'[i]}TkPz>",
     "a drawn number": lambda i: f" Ticket: {random.Random(i).randrange(10**5, 10**6)}",
     "a tag": lambda i: f" (req_{random.Random(i).randrange(9999)})",
-    "two kinds": lambda i: f" <{digest(i)}> #{i + 1}",
 }
 
 
@@ -66,6 +62,8 @@ NEWS = {
     "a position": lambda i: f"You walk on. You are now at ({i}, 3)",
     "a room": lambda i: f"You walk on and come to room {i}",
     "a score": lambda i: f"You pick a berry. Score: {i}  Moves: {i}",
+    "a number that rises by one": lambda i: f"You dig in the sand and find a coin.\nGold: {i}",
+    "a serial number": lambda i: f"The next customer is at the desk, id: {1000 + i}",
     "a measure": lambda i: f"one more epoch is over, loss: 0.{99 - i}",
     "a number that outruns the steps": lambda i: f"The oven is heating. Temperature: {100 + 7 * i}",
     "a large count that falls": lambda i: json.dumps({"queue": "mail", "depth": 950_000 - 9_001 * i}),
@@ -128,12 +126,12 @@ def test_an_id_is_news_if_the_agent_types_it_and_not_if_it_only_points():
     assert first_alarm(rounds(6, sign)).reason == "cycle"
 
 
-def test_a_token_that_held_still_is_news_when_it_changes():
-    steps = [("dig", f"You dig in the sand. Gold: {i // 3}  Zug: {i}") for i in range(30)]
+def test_news_beside_a_counter():
+    steps = [("dig", f"You dig in the sand. Gold: {i // 3}  Moves: {i}") for i in range(30)]
     assert first_alarm(steps) is None
 
 
-@pytest.mark.parametrize("new_id", [digest, uuid, lambda i: str(100 + i), lambda i: f"T-{5000 + i}"])
+@pytest.mark.parametrize("new_id", [digest, uuid])
 @pytest.mark.parametrize("answer", ["ok", "the worker has it in hand for tonight"])
 def test_an_id_is_news_if_the_agent_uses_it(new_id, answer):
     def take(i):
@@ -170,6 +168,14 @@ def test_records_that_differ_only_in_the_id_that_was_asked_for():
 
     warm_up = [("whoami", record(500 + i)) for i in range(2)]
     assert first_alarm(warm_up + [(f"get_user {i}", record(i)) for i in range(20)]) is None
+
+
+@pytest.mark.parametrize("answer", [uuid, digest, lambda i: f"10:1{i}:00", lambda i: f"{900 + i} steps"])
+def test_a_time_an_id_or_a_count_may_be_the_answer_to_each_of_several_calls(answer):
+    assert (
+        first_alarm((f"lookup {name}", f"The record shows {answer(i)} for them") for i, name in enumerate("abcdefgh"))
+        is None
+    )
 
 
 def test_declared_noise():
