@@ -13,11 +13,9 @@ import sys
 import tempfile
 import time
 import tracemalloc
-from importlib.util import find_spec
 from statistics import median
-from unittest.mock import patch
 
-import misstep
+from misstep.logs.reading import read_logs
 from misstep.loops.monitor import LoopMonitor
 
 
@@ -40,16 +38,7 @@ def failing_runs(count):
 
 
 def logged_episodes(paths):
-    episodes = {}
-
-    def record(monitor, action, result=None, *, tool=None, **known):
-        episodes.setdefault(monitor, []).append((action, result, tool))
-        return step(monitor, action, result, tool=tool, **known)
-
-    step = LoopMonitor.step
-    with patch.object(LoopMonitor, "step", record):
-        misstep.trace(*paths)
-    return list(episodes.values())
+    return [[(call.arguments, call.result, call.tool) for call in episode.calls()] for episode in read_logs(paths)]
 
 
 def watch(episodes):
@@ -115,5 +104,4 @@ def measure_hook():
 if __name__ == "__main__":
     measure_steps(sys.argv[1:])
     measure_memory()
-    if find_spec("misstep.cli.hook"):
-        measure_hook()
+    measure_hook()

@@ -14,10 +14,11 @@ _DURATION = r"""(?x)[0-9](?<![\w./-][0-9])(?:
       (?:\d?h[ ]?\d)?(?:\d?m[ ]?\d)?\d{0,11}+(?:\.\d{1,20})?
       [ ]?(?:[mnuµ]?s|m?secs?|(?:milli|micro|nano)?seconds?|mins?|minutes?) | \d?h[ ]?\d\d?m
     )(?![\w/]|\.\w)"""
-_BOOKKEEPING = rf"""(?x)(?=[/<cdelnprst])(?:
+_BOOKKEEPING = rf"""(?x)(?=[/<\[cdelnprst])(?:
       (?:elapsed|duration|latency|took|pg?ids?)(?:[_ ]?(?:time|[mnu]?s|secs?|seconds))?{_GAP}[\d.]{{1,40}}
     | (?:(?:req|request|trace|span|correlation|chunk)[ _-]?id|nonce){_GAP}[\w-]{{1,64}}
     | <\w{{1,40}}[ ]id="[0-9a-f]{{8,64}}">  # a wrapper around untrusted text
+    | \[(?<=[a-z]\[)\d{{3,7}}\]:  # a process in a system log
     | /(?<==-\d/)\d{{1,9}}  # the moves in TextWorld's status line
 )"""
 
@@ -30,16 +31,15 @@ _TIME = rf"""(?x)[0-9](?<![0-9.:][0-9])(?:
     | \d?[ /][a-z]{{3}}[ /]\d{{4}}[ :]\d{_CLOCK} | {_CLOCK} | (?<=1)\d{{9}}\.\d{{1,9}}
 )"""
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_ID = rf"""(?x)(?<![a-z0-9])(?<!commit[ ])(?<!hash:[ ])(?<!sha:[ ])(?:
+_ID = rf"""(?x)(?<![a-z0-9])(?=[a-z0-9]{{8}})(?<!commit[ ])(?<!hash:[ ])(?<!sha:[ ])(?:
       {_UUID} | 0x[0-9a-f]{{6,16}} | (?<=id[=:])[0-9a-f]{{16,64}}
     | (?=[a-z]{{0,20}}\d{{1,20}}[a-z]{{1,20}}\d|\d{{0,20}}[a-f]{{1,20}}\d)[a-z0-9]{{8,24}}
 )(?![a-z0-9])"""
-_COUNTER = rf"""(?x)(?<![a-z0-9])(?:
+_COUNTER = rf"""(?x)(?=[\dafmprst])(?<![a-z0-9])(?:
       (?:moves?|turns?|ticks?|attempts?|retry|retries|tries|round|frame|ticket|req_|(?<=\[)step|time(?:stamp)?|ts(?=["=]))
       (?:[ ](?:left|remaining))?{_GAP}\d[\d:.]{{0,30}}
     | \d{{1,9}}(?:[ ](?:moves|turns|steps|attempts|tries|times)|(?:st|nd|rd|th)[ ](?:time|attempt|try))
     | at{_GAP}1\d{{9}} | process(?:_id)?{_GAP}\d{{3,7}}(?![\d/]|[ ]of) | tmp/tmp\w{{6,10}} | pytest-\d{{1,9}}
-    | [a-z]{{2,20}}\[\d{{3,7}}\]:  # a process in a system log
 )"""
 # Where a failure was found, which each edit moves.
 _PLACE = r"""(?xm)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 from itertools import takewhile
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from misstep.loops.memory import Recent
@@ -10,7 +11,7 @@ from misstep.loops.steps import Step
 
 Reason = Literal["cycle", "same_failure", "same_result", "no_change", "reread", "same_message"]
 SHOWN = 8  # steps behind an alarm
-_FEWEST_LINES = 4
+_FEWEST_READS = _FEWEST_LINES = 4
 _OLD_SHARE = 0.75  # of a text's lines; pages that overlap by less are paging
 
 
@@ -28,7 +29,7 @@ class Count(NamedTuple):
         return Count(self.times + 1, (*self.steps[1 - SHOWN :], step.number), self.reason, step.turn)
 
 
-ONCE = Count()
+_ONCE = Count()
 
 
 class Repeats:
@@ -53,9 +54,9 @@ class Repeats:
             counts += self._same_result(step), self._no_change(step)
         elif step.call.replaces_with_the_same:
             counts.append(self._no_change(step))
-        if step.is_new_call and self._latest_calls.count(step.unnumbered_call) > 2:
+        if step.is_new_call and self._latest_calls.count(step.unnumbered_call) >= _FEWEST_READS:
             counts.append(self._reread(step))
-        return max(filter(None, counts), key=lambda count: count.times) if any(counts) else ONCE
+        return max(filter(None, counts), key=attrgetter("times")) if any(counts) else _ONCE
 
     def _same_call_failing(self, step: Step) -> Count | None:
         """One call with one failure, however far apart. Looking again for a missing file counts only when close."""

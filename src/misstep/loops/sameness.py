@@ -7,10 +7,8 @@ from zlib import crc32
 from misstep.loops.memory import LazyText, Recent
 from misstep.loops.noise import without_likely_noise, without_noise, without_tally
 from misstep.loops.steps import Step
-from misstep.loops.values import as_text as as_text
-from misstep.loops.values import encoded
+from misstep.loops.values import encoded, fingerprint
 from misstep.loops.values import excerpt as excerpt
-from misstep.loops.values import fingerprint as fingerprint
 
 _FEWEST_KEPT, _MOST_KEPT = 32, 256  # results
 _LONGEST_KEPT = 200_000  # characters

@@ -20,14 +20,15 @@ _SERIALS = count(1)
 
 def as_text(value: object, edit: Edit | None = None) -> str:
     """JSON, whether parsed or still in a string, gets its keys in order. `edit` may change it before it is spelled."""
+    if isinstance(value, str):
+        text = _without_colour(value).strip()
+        return _with_sorted_json(text, edit) if "{" in text or text.startswith("[") else text
     if value is None:
         return ""
     if isinstance(value, bytes):
-        value = value.decode(errors="backslashreplace")
+        return as_text(value.decode(errors="backslashreplace"), edit)
     if isinstance(value, BaseException):
         return f"{type(value).__name__}: {value}"
-    if isinstance(value, str):
-        return _with_sorted_json(_without_colour(value).strip(), edit)
     try:
         return _dump(value, edit)
     except (TypeError, ValueError, RecursionError):
