@@ -70,7 +70,7 @@ MISTAKES = {
         return {} if self.page == "checkout" else super().exits()""",
     "no scene or exit names that place": """
     def scene(self, *achieved):
-        return super().scene(*achieved)._replace(ready=[ReadyTask(self.goal, "Checkout", "pay")])""",
+        return super().scene(*achieved)._replace(ready=[ReadyTask(self.goal, "till", "pay")])""",
     "the task 'browse' was ready": """
     def scene(self, *achieved):
         return super().scene(*achieved)._replace(ready=[ReadyTask("browse")])""",

@@ -108,7 +108,7 @@ def test_warnings_when_the_metric_is_blind(cli, file):
 
 def test_warnings_when_a_success_may_be_missed(cli, file):
     win = {"action": "north", "place": "yard", "achieved": ["out"]}
-    assert "no goal, such as 'Out', was ever" in cli("score", file({"goal": "Out", "scenes": [HALL, win]})).err
+    assert "no goal, such as 'exit', was ever" in cli("score", file({"goal": "exit", "scenes": [HALL, win]})).err
     late = {"goal": "out", "scenes": [HALL, {"action": "jump", "place": "hall", "lost": True}, win]}
     assert "moves after a loss were left out of 1 walk" in cli("score", file(late)).err
 
@@ -116,7 +116,7 @@ def test_warnings_when_a_success_may_be_missed(cli, file):
 def test_warnings_about_what_a_run_file_fills_in(cli, file, tmp_path):
     bare = {"goal": "out", "scenes": [HALL]}
     said = cli("score", file(bare, {**bare, "id": 1, "setting": "hard", "env": "web"}), "--out", tmp_path / "a.db").err
-    assert ("with no world_id or id, 1 episode" in said, "not stored: env, setting." in said) == (True, True)
+    assert "not stored: env, setting." in said
     assert "warning:" not in cli("score", file({**bare, "id": 0}), "--out", tmp_path / "b.db").err
 
 

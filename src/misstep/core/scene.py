@@ -2,6 +2,8 @@
 
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
+from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from misstep.errors import InputError, unknown
@@ -148,12 +150,21 @@ def diverged_scenes(last: Scene, steps: Sequence[tuple[str | None, str]], *, won
 
 
 def _refuse_slips(fields: Mapping[str, Any]) -> None:
-    """Other fields are the user's own. One that is a letter off would be ignored, and change the verdicts."""
+    """Other fields are the user's own. A misspelt one would be ignored, and change the verdicts."""
     for key in fields.keys() - _KNOWN_FIELDS:
-        word = str(key).strip().lower()
-        for name in _STORED[:8]:
-            if name not in fields and word in (name, name[:-1], f"{name}s"):
-                raise unknown("field", key, _STORED[:8])
+        if (meant := _field_meant_by(str(key))) and meant not in fields:
+            raise InputError(f"unknown field {reprlib.repr(key)}. Did you mean {meant!r}? If not, rename it.")
+
+
+@lru_cache(maxsize=256)
+def _field_meant_by(key: str) -> str | None:
+    """It lets words of their own pass, such as `cost` beside `lost`, and `next` beside `text`."""
+    word = key.strip().lower()[:100]
+    for name in _STORED[:8]:
+        alike = sorted(word) == sorted(name) or SequenceMatcher(None, word, name).ratio() > 0.8
+        if word.startswith(name[0]) and alike:
+            return name
+    return None
 
 
 def _wrong(name: str, expected: str, value: object) -> InputError:

@@ -7,7 +7,6 @@ from misstep.core.endings import BUDGET_EXHAUSTED
 from misstep.core.episode import ScoredEpisode
 from misstep.envs.scenes.recorded import SCENES
 from misstep.envs.walks import Walk
-from misstep.text import count
 
 _ENOUGH_STEPS = 20
 _STEPS_A_REPEAT = 50  # with more, places as good as never repeat
@@ -38,8 +37,8 @@ class Cautions:
         found = []
         if self._steps >= _ENOUGH_STEPS and self._repeats * _STEPS_A_REPEAT < self._steps:
             found.append(
-                f"{'hardly any' if self._repeats else 'no'} place repeats in {self._steps:,} steps, so even a stuck "
-                "agent's read as progress. "
+                f"{'hardly any' if self._repeats else 'no'} place repeats in {self._steps:,} steps, so even the "
+                "steps of a stuck agent would count as progress. "
                 "If names hold a session id, a counter or a noisy position, give each place one name."
             )
         if self._unjudged * 2 > self._steps:
@@ -67,10 +66,5 @@ def run_cautions(rows: Iterable[Mapping[str, Any]]) -> list[str]:
 def storing_cautions(walks: Sequence[Walk]) -> Iterator[str]:
     """What a run file makes of episodes of scenes that their author may not expect."""
     given = [walk.fields for walk in walks if walk.world.env == SCENES]
-    if nameless := sum(fields.get("world_id") is None and fields.get("id") is None for fields in given):
-        yield (
-            f"with no world_id or id, {count(nameless, 'episode')} took the number in the file for a name, and will be "
-            "paired with any other file's episode of that number. Give plays of one world the same world_id."
-        )
     if taken := [name for name in _RUNS_OWN_FIELDS if any(name in fields for fields in given)]:
         yield f"a run file fills in these fields itself, so yours are not stored: {', '.join(taken)}. Rename them."

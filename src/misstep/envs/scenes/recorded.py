@@ -1,11 +1,11 @@
 """Episodes of scenes that were played elsewhere."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from typing import Any
 
+from misstep.core.digest import digest
 from misstep.core.scene import Scene, checked_scene
-from misstep.envs.scenes.spellings import twice_spelled
+from misstep.envs.scenes.spellings import Spellings
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.walks import Walk
 from misstep.errors import InputError
@@ -18,13 +18,15 @@ SCENES = "scenes"  # the environment's name in the rows
 def read_episode(place: str, record: Mapping[str, Any], number: int) -> Walk:
     """Episodes with the same `world_id`, or else `id`, are taken for plays of one world."""
     goal = read_goal(record.get("goal"))
-    name = next((record[key] for key in ("world_id", "id") if record.get(key) is not None), f"episode-{number}")
-    if type(name) not in (str, int):
+    name = next((record[key] for key in ("world_id", "id") if record.get(key) is not None), None)
+    if name is not None and type(name) not in (str, int):
         raise fields.wrong("the episode's id", "text or a whole number", name)
-    scenes = read_scenes(record["scenes"], goal)
+    scenes = read_scenes(record["scenes"], goal, Spellings(goal))
+    if name is None:  # its number alone would pair it with an unrelated episode of another file
+        name = f"episode-{number}-{digest([(scene.action, scene.place) for scene in scenes])[:6]}"
     world = SceneWorld(str(name), SCENES, definition={"id": str(name)}, scenes=scenes)
     others = {key: value for key, value in record.items() if key != "scenes"}
-    return Walk(place, world, [scene.action for scene in scenes[1:]], others, tuple(islice(twice_spelled(scenes), 1)))
+    return Walk(place, world, [scene.action for scene in scenes[1:]], others)
 
 
 def read_goal(goal: object) -> str:
@@ -33,14 +35,15 @@ def read_goal(goal: object) -> str:
     return goal
 
 
-def read_scenes(given: object, goal: str) -> Sequence[Scene]:
+def read_scenes(given: object, goal: str, spellings: Spellings | None = None) -> Sequence[Scene]:
     if not isinstance(given, list | tuple) or not given:
         raise fields.wrong("scenes", "a list that begins with the start", given)
     check_limit("steps", len(given), MAX_STEPS)
     scenes: list[Scene] = []
     try:
-        for step, scene in enumerate(given):
-            scenes.append(read_scene(scene, step, goal))
+        for step, one in enumerate(given):
+            scene = read_scene(one, step, goal)
+            scenes.append(spellings.checked(scene) if spellings else scene)
     except InputError as error:
         raise InputError(f"scene {len(scenes)}: {error}") from None
     return scenes

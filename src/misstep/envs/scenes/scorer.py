@@ -8,6 +8,7 @@ from misstep.core.scene import Scene
 from misstep.core.scene_knowledge import SceneKnowledge
 from misstep.core.verdict import Verdict
 from misstep.envs.scenes.recorded import SCENES, read_goal, read_scene
+from misstep.envs.scenes.spellings import Spellings
 from misstep.envs.scenes.world import SceneWorld
 from misstep.errors import MisstepError
 from misstep.files import at
@@ -35,8 +36,9 @@ class SceneScorer:
 
     def __init__(self, goal: str, first: Scene | Mapping[str, Any], rules: str = "released") -> None:
         goal = read_goal(goal)
+        self._spellings = Spellings(goal)
         with at("scene 0"):
-            self._scenes = [read_scene(first, 0, goal)]
+            self._scenes = [self._spellings.checked(read_scene(first, 0, goal))]
         self._episode = ScoredEpisode(SceneWorld("episode", SCENES, scenes=self._scenes), None, rules)
 
     @property
@@ -54,7 +56,7 @@ class SceneScorer:
         if self.ending:
             raise MisstepError(f"the episode has ended ({self.ending}), and takes no more scenes.")
         with at(f"scene {len(self._scenes)}"):
-            self._scenes.append(read_scene(scene, len(self._scenes), self._scenes[0].goal))
+            self._scenes.append(self._spellings.checked(read_scene(scene, len(self._scenes), self._scenes[0].goal)))
         self._episode.step(self._scenes[-1].action)
         return self._episode.verdict
 

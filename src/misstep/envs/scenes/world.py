@@ -11,7 +11,7 @@ from misstep.core.protocols import Map, Wording
 from misstep.core.scene import Scene
 from misstep.core.scene_play import Recording, ScenePlay
 from misstep.core.vocabulary import Vocabulary
-from misstep.envs.adapters import adapter_of, vocabulary_of
+from misstep.envs.adapters import adapter_of, is_users, vocabulary_of
 from misstep.envs.scenes.live import Environment, LiveScenes
 from misstep.errors import InputError
 
@@ -67,7 +67,7 @@ class SceneWorld:
         built_in = adapter_of(self.env).environment
         if (make := self.make or (built_in and partial(built_in, self))) is None:
             raise InputError(f"world {self.id!r} cannot be played as it was stored. Name its environment with --env.")
-        return ScenePlay(LiveScenes(make, self.seed or 0, self.id), budget, self.places)
+        return ScenePlay(LiveScenes(make, self.seed or 0, self.id, is_users(self.env)), budget, self.places)
 
     def new_map(self, first: Scene) -> Map:
         return adapter_of(self.env).new_map(first)
