@@ -31,11 +31,9 @@ def test_moves_in_any_spelling(moves):
 
 
 def test_rows_come_in_order_with_their_own_fields_and_never_their_own_scores(score):
-    result = score(
-        [{"world_id": "w", "moves": "R", "note": 1, "success": True}, {"world_id": "w", "moves": ""}], "--json"
-    )
+    result = score([{"world_id": "w", "moves": "R", "note": 1, "steps": 9}, {"world_id": "w", "moves": ""}], "--json")
     first, second = map(json.loads, result.out.splitlines())
-    assert (first["note"], first["success"], first["terminated_reason"]) == (1, False, "moves_ended")
+    assert (first["note"], first["steps"], first["terminated_reason"]) == (1, 1, "moves_ended")
     assert (second["steps"], second["union_error_rate"], second["coverage"]) == (0, None, 0.25)
 
 

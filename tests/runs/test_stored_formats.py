@@ -73,12 +73,12 @@ def test_a_migration_that_is_killed_loses_nothing(tmp_path):
     before = list(misstep.Run(old).rows())
     script = f"""
 import os, misstep
-from misstep.store.writer import Store
-def die(self, world):
-    self._connection.execute("PRAGMA cache_size = 1")
-    self._connection.execute("UPDATE calls SET text = text || zeroblob(10000)")  # spills into the file itself
+from misstep.store import registering
+def die(connection, world):
+    connection.execute("PRAGMA cache_size = 1")
+    connection.execute("UPDATE calls SET text = text || zeroblob(10000)")  # spills into the file itself
     os._exit(9)
-Store._register_world = die
+registering.register_world = die
 misstep.run(agents="random", out={str(old)!r}, **{WORLDS!r})
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 9

@@ -111,4 +111,4 @@ def test_the_same_for_a_scripted_run(cli, write_module, tmp_path):
     write_module("tidy", source)
     result = cli("run", "--agent", "tidy:Tidy", "--suite", "paper", "--out", "run.db")
     assert (result.code, "was deleted" in result.err, result.out) == (1, True, "")
-    assert len(list(misstep.Run(tmp_path / "run.db.rescued").rows())) == 1
+    assert len(list(misstep.Run(tmp_path / "run.db.rescued").episodes())) == 1

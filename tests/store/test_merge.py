@@ -13,7 +13,8 @@ from tests.support.model_servers import ChatServer
 from tests.support.run_files import WORLDS, calls_billed, contents, episode_of_scenes, mock
 from tests.support.worlds import drawn
 
-CARRIED = ("settings", "invocations", "worlds", "conditions", "episodes", *EPISODE_PARTS, "discarded_calls")
+CARRIED = ("settings", "invocations", "worlds", "conditions", "episodes", *EPISODE_PARTS)
+CARRIED += ("discarded_calls", "plans", "unread")
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +34,7 @@ def test_merging_knows_every_table_and_carries_every_column(copy_of, tmp_path):
         tables = {name for (name,) in blank.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
     assert tables - {"checksums"} == set(CARRIED), "teach merge, drop and salvage the new table"
     filled = set()
-    for name in ("shop", "scored"):
+    for name in ("shop", "scored", "logs"):
         lose_a_call(source := copy_of(name))
         misstep.merge(source, merged := tmp_path / f"{name}-merged.db")
         with editing(source) as before, editing(merged) as after:
@@ -125,10 +126,12 @@ def test_environments_are_not_mixed(cli, copy_of):
     assert "env: 'grid' in the files" in cli("merge", copy_of("model"), copy_of("scored"), "--out", "all.db").err
 
 
-def test_recorded_episodes_join_by_their_content(copy_of):
-    misstep.score([episode_of_scenes(2), episode_of_scenes(1), episode_of_scenes(0, note="other")], out="more.db")
-    _, more = misstep.merge([copy_of("scored"), "more.db"], "all.db")
-    assert (more.new, more.duplicates) == (2, 1)
+def test_other_recorded_episodes_of_a_stored_task_are_refused_or_kept_as_repeats(cli, copy_of):
+    misstep.score([episode_of_scenes(2), episode_of_scenes(0, note="other")], out="more.db")
+    refused = cli("merge", copy_of("scored"), "more.db", "--out", "all.db")
+    assert (refused.code, "each file has an episode that the other lacks" in refused.err) == (2, True)
+    _, more, again = misstep.merge([copy_of("scored"), "more.db", "more.db"], "all.db", as_repeats=True)
+    assert (more.new, again.new, again.duplicates) == (2, 0, 2)
     found = sorted((row["steps"], row["note"]) for row in misstep.Run("all.db").rows())
     assert found == [(1, "kept"), (1, "other"), (3, "kept"), (3, "kept"), (5, "kept")]
 

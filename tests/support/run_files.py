@@ -1,11 +1,9 @@
 """Helpers for the tests of run files."""
 
-from contextlib import closing
 from pathlib import Path
 
 import misstep
 from misstep.store import ledger
-from misstep.store.schema import connect
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 WORLDS = {"generate": {"task_level": "easier", "exploration_level": "low"}, "seeds": 2}
@@ -40,5 +38,5 @@ def contents(path):
 
 
 def calls_billed(path):
-    with closing(connect(path)) as connection:
+    with misstep.Run(path).opened() as connection:
         return sum(bill.calls for bill in ledger.bills(connection).values())

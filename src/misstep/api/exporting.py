@@ -20,6 +20,7 @@ def export(
     *,
     format: str | None = None,
     steps: bool = False,
+    needs: bool = False,
     probes: bool = False,
     rules: str | None = None,
 ) -> None:
@@ -33,8 +34,8 @@ def export(
         The file to write. By default, standard output.
     format
         jsonl, csv or parquet. By default it follows from the file's name, or is jsonl.
-    steps, probes
-        One row a step, or one for each answer to a probe.
+    steps, needs, probes
+        One row a step, one for each need of a diagnosed log, or one for each answer to a probe.
     rules
         Scores the stored moves again, under "released" or "written".
 
@@ -48,6 +49,10 @@ def export(
         raise InputError(f"{out}: rows are not written as .{suffixes[-1]}. Use .jsonl, .csv or .parquet.")
     format = format or next((suffix for suffix in reversed(suffixes) if suffix in FORMATS), "jsonl")
     check_choice("format", format, FORMATS)
+    if needs and (steps or probes):
+        raise InputError("--needs is a table of its own. Leave out --steps and --probes.")
+    if needs and next(source.need_rows(), None) is None:
+        raise InputError(f"{source.path} holds no needs. They come from `misstep score LOGS --references FILE`.")
     probes = probes or ("probe_set" in source.settings and next(source.rows(), None) is None)
     if probes and (steps or rules not in (None, "released")):
         raise InputError("probe rows have one step each, under the released rules. Leave out --steps and --rules.")
@@ -57,6 +62,8 @@ def export(
         raise InputError("Parquet is not text. Name a file with --out.")
 
     def rows() -> Iterable[Row]:
+        if needs:
+            return source.need_rows()
         return source.probe_rows() if probes else source.step_rows(rules=rules) if steps else source.rows(rules=rules)
 
     if format == "parquet":

@@ -1,53 +1,88 @@
-"""Scoring episodes that were played elsewhere."""
+"""Scoring episodes that were played elsewhere: walks, logs in an environment, and logs by their needs."""
 
 import logging
 import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
-from typing import Any
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any
 
-from misstep.core.endings import GOAL_ACTIVATED, INTERRUPTED, LOST
-from misstep.core.episode import ScoredEpisode
+from misstep.api.progress import ScoringProgress
+from misstep.api.walk_sources import Unjudged, holds_logs, judged_logs, judged_walks
+from misstep.core.diagnosis import DiagnosedEpisode
+from misstep.core.logged_episode import UnreadEpisode
 from misstep.core.protocols import World
-from misstep.core.row import Row, pairing_columns
+from misstep.core.row import Row
 from misstep.core.scorer import RULES
-from misstep.envs.adapters import is_users
-from misstep.envs.grid.world import GRID
-from misstep.envs.scenes.cautions import Cautions, storing_cautions
-from misstep.envs.walk_files import walk_records
-from misstep.envs.walk_reader import WalkReader
-from misstep.envs.walks import Walk, claimed_success
+from misstep.envs.walk_names import Spellings, setting_with_level
+from misstep.envs.walk_scoring import ScoredWalk, WalkScorer
 from misstep.errors import InputError, check_choice
-from misstep.files import PathLike, at, file_name
-from misstep.files.expecting import WALKS, expecting
-from misstep.files.kinds import ROWS
+from misstep.files import PathLike
+from misstep.formats.fields import label as checked_label
 from misstep.text import count
 
-Walks = PathLike | Iterable[Mapping[str, Any]]
-_LAST_STEPS = {GOAL_ACTIVATED: "the goal", LOST: "a loss"}
-_CAUTIONS = 5  # at most
+if TYPE_CHECKING:
+    from misstep.runs.recording import Recorder
+
+_MOST_NAMED = 10  # of the episodes that could not be read
 _log = logging.getLogger("misstep")
 
 
+class Scores(list[Row]):
+    """The rows that `score` gives.
+
+    `unread` lists the episodes that could not be read, each with its `place` and `cause`. `from_logs` tells whether the
+    episodes came from logs, and not from walks.
+    """
+
+    def __init__(self, from_logs: bool) -> None:
+        super().__init__()
+        self.from_logs = from_logs
+        self.unread: list[UnreadEpisode] = []
+
+
 def score(
-    walks: Walks,
+    walks: PathLike | Iterable[PathLike] | Iterable[Mapping[str, Any]],
     worlds: PathLike | Iterable[World] | None = None,
     *,
+    references: PathLike | None = None,
+    outcomes: PathLike | None = None,
+    predictions: PathLike | None = None,
+    label: str | None = None,
+    fields: Mapping[str, str] | Sequence[str] | None = None,
+    read_only: Sequence[str] | None = None,
+    changing: Sequence[str] | None = None,
     rules: str = "released",
     budget: float | None = None,
     chance: bool = False,
     out: PathLike | None = None,
+    replace: bool = False,
+    as_repeats: bool = False,
     **selection: Any,
-) -> list[Row]:
+) -> Scores:
     """Scores episodes that were played elsewhere. Gives one row each, in order, with their other fields passed through.
+
+    Records with `moves` or `scenes`, or with `actions` for an `env`, are walks, and are judged step by step. Anything
+    else is a log. A log is judged in `env` if you name one, and is otherwise diagnosed by what its task needed.
 
     Parameters
     ----------
     walks
-        A file, or records: episodes of scenes, or moves on worlds that are named here.
+        A file or a folder, a list of those, or a list of walks.
     worlds, selection
         A world file, or worlds. Or name them as for `misstep.worlds`, such as `suite="paper"` or `env="alfworld"`.
+    references
+        A file that says what each task needed. "successes" uses the other episodes of the task.
+    outcomes
+        A file that gives each episode's outcome by its id.
+    predictions
+        A SWE-bench predictions file, with the agent's patch for each task.
+    label
+        The agent's name. By default, it is an episode's `agent` field.
+    fields
+        The names of a log's fields, if they are not the usual ones, such as `{"action": "command"}`.
+    read_only, changing
+        The tools that only read, and those that change something.
     rules
         released or written.
     budget
@@ -55,96 +90,118 @@ def score(
     chance
         Also judges the moves not made, for forced errors, chance rates, lapses and wasted steps.
     out
-        A run file to store them in, grouped by their `agent` field. It implies `chance`.
+        A run file to store them in. It implies `chance`.
+    replace, as_repeats
+        Where `out` holds other episodes of the same agent and task, replaces those, or adds these as repeats.
 
     Examples
     --------
     >>> rows = misstep.score("episodes.jsonl", out="episodes.db")
     """
-    return list(score_walks(read_walks(walks, {"worlds": worlds, **selection}), rules, budget, chance, out))
-
-
-def read_walks(walks: Walks, selection: Mapping[str, Any]) -> list[Walk]:
-    """All of them, so that a bad one is found before any is scored."""
-    reader = WalkReader(selection)
-    if isinstance(walks, str | os.PathLike):
-        with expecting(walks, WALKS, ROWS):
-            parsed = _read_all(reader, walk_records(walks), file_name(walks))
-    else:
-        parsed = _read_all(reader, ((f"walk {number}", walk) for number, walk in enumerate(walks, 1)), "the list")
-    for caution, times in Counter(caution for walk in parsed for caution in walk.cautions).most_common(_CAUTIONS):
-        first = next(walk.place for walk in parsed if caution in walk.cautions)
-        _log.warning(f"in {count(times, 'walk')}, the first at {first}: {caution}")
-    return parsed
-
-
-def _read_all(reader: WalkReader, records: Iterable[tuple[str, Any]], source: str) -> list[Walk]:
-    parsed = []
-    for number, (place, record) in enumerate(records, 1):
-        with at(place):
-            parsed.append(reader.read(place, record, number))
-    if not parsed:
-        raise InputError(f"{source} holds no walks.")
-    return parsed
-
-
-def score_walks(
-    walks: Sequence[Walk], rules: str, budget: float | None, chance: bool, out: PathLike | None = None
-) -> Iterator[Row]:
     check_choice("rules", rules, RULES)
-    if out is None:
-        return (row for _, _, row in _played(walks, rules, budget, chance))
-    from misstep.runs.recording import Recorded, store_recorded
-    from misstep.store.records import outcome_of
+    if (replace and as_repeats) or ((replace or as_repeats) and out is None):
+        raise InputError("give either --replace or --as-repeats, along with --out.")
+    label = None if label is None else checked_label(label, "the label").strip()
+    selection = {key: value for key, value in {"worlds": worlds, **selection}.items() if value is not None}
+    paths, records = _paths_and_records(walks)
+    needs = {"references": references, "predictions": predictions, "read_only": read_only, "changing": changing}
+    for_needs = _flags(needs)
+    if for_needs and (selection or records):
+        raise InputError(f"{for_needs} is for files of logs, diagnosed with no --env and no worlds. Leave one out.")
+    from_logs = bool(paths) and holds_logs(paths, selection, asked=bool(for_needs or fields))
 
-    rows, episodes = [], []
-    for walk, episode, row in _played(walks, rules, budget, chance=True):
-        rows.append(row)
-        episodes.append(Recorded(walk, episode.budget, outcome_of(episode)))
-    new = store_recorded(out, episodes, budget, rules)
-    for message in storing_cautions(walks):
-        _log.warning(message)
-    _log.info(f"{count(len(rows), 'episode')}: {new:,} new, {len(rows) - new:,} already in {out}.")
-    return iter(rows)
-
-
-def _played(
-    walks: Sequence[Walk], rules: str, budget: float | None, chance: bool
-) -> Iterator[tuple[Walk, ScoredEpisode, Row]]:
-    worlds = {id(walk.world): walk.world for walk in walks}
-    budgets = {} if budget is None else {key: world.budget(budget) for key, world in worlds.items()}
-    columns = {key: pairing_columns(world) for key, world in worlds.items()}
-    cautions, differing = Cautions(), []
-    overlong: dict[str, list[str]] = {ending: [] for ending in _LAST_STEPS}
-    for walk in walks:
-        # An exported episode brings figures that must not pass through stale, and can have been cut short.
-        episode = ScoredEpisode(
-            walk.world, budgets.get(id(walk.world)), rules, chance or "forced_errors" in walk.fields
+    episodes: Iterable[ScoredWalk | DiagnosedEpisode | Unjudged]
+    progress = ScoringProgress()
+    scorer = WalkScorer(rules, budget, chance or out is not None)
+    if not from_logs:
+        episodes = judged_walks(paths, records, selection, scorer, label, outcomes)
+    elif selection:
+        episodes = judged_logs(paths, selection, scorer, label, outcomes, fields, progress.on_file)
+    elif for_maps := _flags({"budget": budget, "chance": chance, "rules": rules != "released"}):
+        raise InputError(f"{for_maps} is for steps on a map, and these are logs. Leave it out, or name their --env.")
+    else:
+        episodes = _diagnosed_logs(
+            paths, outcomes=outcomes, label=label, fields=fields, on_file=progress.on_file, **needs
         )
-        with closing(episode):
-            episode.play(walk.moves, walk.movers)
-        if walk.fields.get("terminated_reason") == INTERRUPTED:
-            episode.end(INTERRUPTED)
-        scores = episode.row()
-        if episode.ending in overlong and scores["steps"] < len(walk.moves):
-            overlong[episode.ending].append(walk.place)
-        row = {**columns[id(walk.world)], **walk.fields, **scores}
-        if walk.world.env != GRID:
-            if is_users(walk.world.env):
-                cautions.add(episode, row)
-            if (claimed := claimed_success(walk.fields)) is not None and budget is None:
-                row["recorded_success"] = claimed
-                walk = walk._replace(fields={**walk.fields, "recorded_success": claimed})
-                differing += [walk.place] * (claimed != row["success"])
-        yield walk, episode, row
-    for ending, places in overlong.items():
-        if places:
-            left_out = f"moves after {_LAST_STEPS[ending]} were left out of {count(len(places), 'walk')}"
-            _log.warning(f"{left_out}, the first at {places[0]}.")
-    if differing:
+
+    with nullcontext() if out is None else _recording(out, paths, budget, rules, replace, as_repeats) as recorder:
+        scores = _gather(progress.count(episodes), Scores(from_logs), recorder)
+    scorer.warn(storing=out is not None)
+    _name_unread(scores.unread)
+    if recorder:
+        _log.info(recorder.summary())
+    return scores
+
+
+def _recording(out: PathLike, paths: Sequence[PathLike], *options: Any) -> Any:
+    from misstep.runs.recording import Options, recording
+
+    return recording(out, paths, Options(*options))
+
+
+def _paths_and_records(given: Any) -> tuple[list[PathLike], list[Any]]:
+    items = [given] if isinstance(given, str | os.PathLike) else list(given)
+    return (items, []) if all(isinstance(item, str | os.PathLike) for item in items) else ([], items)
+
+
+def _flags(values: Mapping[str, object]) -> str | None:
+    """The first that was given."""
+    return next((f"--{name.replace('_', '-')}" for name, value in values.items() if value), None)
+
+
+def _diagnosed_logs(paths: Sequence[PathLike], **options: Any) -> Iterator[DiagnosedEpisode | Unjudged]:
+    from misstep.api.diagnosing import diagnose_logs
+    from misstep.store.logs import Task, task_of
+
+    tasks = Spellings("task")
+    for one in diagnose_logs(paths, **options):
+        if isinstance(one, UnreadEpisode):
+            yield Unjudged(one, None if one.task_id is None else Task(one.task_id))
+        else:
+            tasks.check(task_of(one.episode).id, one.episode.file)
+            yield one
+
+
+def _gather(
+    episodes: Iterable[ScoredWalk | DiagnosedEpisode | Unjudged], scores: Scores, recorder: "Recorder | None"
+) -> Scores:
+    """Keeps each episode's row only, so that memory does not grow with the logs."""
+    if scores.from_logs:
+        from misstep.store.logs import diagnosed_row
+        from misstep.store.trials import Repeats, trial_of
+
+        repeats: dict[object, Repeats] = defaultdict(Repeats)
+    levels: list[tuple[Row, str]] = []
+    for one in episodes:
+        if isinstance(one, Unjudged):
+            scores.unread.append(one.unread)
+            if recorder:
+                recorder.add_unread(*one)
+        elif isinstance(one, ScoredWalk):
+            scores.append(one.row)
+            levels.append((one.row, one.walk.world.env))
+            if recorder:
+                recorder.add_walk(one.walk, one.episode)
+        else:
+            episode = one.episode
+            repeat = repeats[episode.agent, episode.task_id].next_for(trial_of({"trial": episode.trial}))
+            scores.append(diagnosed_row(one, repeat))
+            if recorder:
+                recorder.add_diagnosed(one)
+    if not scores:
+        examples = {one.cause: one.place for one in reversed(scores.unread)}
+        causes = [f"{place}: {cause}" for cause, place in reversed(examples.items())]
+        raise InputError("\n  ".join(["no episode could be scored.", *causes[:_MOST_NAMED]]))
+    if len({env for _, env in levels}) > 1:
+        for row, env in levels:
+            row["setting"] = setting_with_level(row["setting"], env)
+    return scores
+
+
+def _name_unread(unread: Sequence[UnreadEpisode]) -> None:
+    if unread:
+        named = [f"  {one.place}: {one.cause}" for one in unread[:_MOST_NAMED]]
+        more = [f"  and {len(unread) - len(named):,} more."] * (len(unread) > len(named))
         _log.warning(
-            f"the outcome differs from the recorded one in {count(len(differing), 'episode')}, the first at "
-            f"{differing[0]}: compare success with recorded_success. Check the version, the settings and the seed."
+            "\n".join([f"{count(len(unread), 'episode')} could not be read, and went unscored:", *named, *more])
         )
-    for message in cautions.messages():
-        _log.warning(message)

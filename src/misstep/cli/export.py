@@ -4,11 +4,12 @@ def command(
     *,
     format: str | None = None,
     steps: bool = False,
+    needs: bool = False,
     probes: bool = False,
     rules: str | None = None,
     out: str | None = None,
 ) -> None:
-    """Write a run's episodes, steps or probes as JSON Lines, CSV or Parquet.
+    """Write a run's episodes, steps, needs or probes as JSON Lines, CSV or Parquet.
 
     Parameters
     ----------
@@ -17,7 +18,9 @@ def command(
     format
         jsonl, csv or parquet. By default it follows from the name of --out, or is jsonl.
     steps
-        One row a step, with its verdict and the model's reply.
+        One row a step, with its verdict and the model's reply. For diagnosed logs, with its call and result.
+    needs
+        One row for each need of a diagnosed log, with its status, its steps and its nearest miss.
     probes
         One row for each answer to a probe.
     rules
@@ -27,4 +30,4 @@ def command(
     """
     from misstep.api.exporting import export
 
-    export(run, out, format=format, steps=steps, probes=probes, rules=rules)
+    export(run, out, format=format, steps=steps, needs=needs, probes=probes, rules=rules)

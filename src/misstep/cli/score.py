@@ -1,30 +1,72 @@
 import os
+from collections.abc import Sequence
+from typing import Annotated
 
-from misstep.cli.lists import take_back_one
+from cyclopts import Parameter
+
+from misstep.cli.lists import Several, take_back_files
 from misstep.cli.output import number, print_json_lines, print_table
 from misstep.cli.world_options import WorldOptions
+from misstep.core.row import Row
 from misstep.errors import InputError, check_choice
+
+_SOME_UNREAD = 3
+_LOGS, _MAPS, _STORING = (Parameter(group=name) for name in ("Diagnosing logs", "Judging steps on a map", "Storing"))
 
 
 def command(
-    walks: str | None = None,
-    /,
-    *,
-    rules: str = "released",
-    budget: float | None = None,
-    chance: bool = False,
-    out: str | None = None,
+    *paths: str,
+    label: str | None = None,
+    outcomes: str | None = None,
+    fields: Several = None,
     by: str | None = None,
     json: bool = False,
+    references: Annotated[str | None, _LOGS] = None,
+    predictions: Annotated[str | None, _LOGS] = None,
+    read_only: Annotated[Several, _LOGS] = None,
+    changing: Annotated[Several, _LOGS] = None,
+    rules: Annotated[str, _MAPS] = "released",
+    budget: Annotated[float | None, _MAPS] = None,
+    chance: Annotated[bool, _MAPS] = False,
+    out: Annotated[str | None, _STORING] = None,
+    replace: Annotated[bool, _STORING] = False,
+    as_repeats: Annotated[bool, _STORING] = False,
     worlds: WorldOptions = WorldOptions(),
-) -> None:
-    """Score episodes that were played elsewhere. Prints one row each, in order.
+) -> int:
+    """Say why episodes that were played elsewhere failed, from their logs.
+
+    misstep score runs/ --references tasks.jsonl --outcomes results.csv --out mine.db
+
+    misstep score episodes.jsonl --env alfworld --out alfworld.db
+
+    misstep score walks.jsonl --suite paper
+
+    Records with moves or scenes, or with actions for an --env, are walks, and are judged step by step. Anything else is
+    a log. A log is judged in --env if you name one, and is otherwise diagnosed by what its task needed. The exit code
+    is 3 if some episodes could not be read.
 
     Parameters
     ----------
-    walks
-        JSON Lines or CSV. Episodes of scenes need no worlds. A walk on the grid has world_id (or map_id) and moves:
-        words, or a string of U, D, L, R and X. With --env, it has a seed and actions.
+    paths
+        Files and folders of logs or walks.
+    label
+        The agent's name. By default it is an episode's agent field, or else the name of a log's file or folder.
+    outcomes
+        A file that gives each episode's outcome by its id.
+    fields
+        The names of a log's fields, if they are not the usual ones, as in --fields action=command observation=output
+    by
+        Print a summary for each value of this field.
+    json
+        Print a row for each episode, as JSON Lines.
+    references
+        A file that says what each task needed: a patch, calls or an answer. Or `successes`, to use the other episodes.
+    predictions
+        A SWE-bench predictions file, with the agent's patch for each task.
+    read_only
+        The tools that only read, and so are not needs. By default this is guessed from their names.
+    changing
+        The tools that change something, whatever their names suggest.
     rules
         released (the authors' scorer) or written (the paper's formula).
     budget
@@ -32,44 +74,55 @@ def command(
     chance
         Also judge the moves not made, for forced errors, chance rates, lapses and wasted steps. Slower.
     out
-        Also store them in this run file, grouped by their agent field, for compare and report.
-    by
-        Print mean rates for each value of this field of the walks, in place of a row a walk.
-    json
-        Print JSON Lines with every field.
+        Also store the episodes in this run file, for compare, report and show.
+    replace
+        These episodes correct the stored ones of the same agent and task, and take their place.
+    as_repeats
+        These episodes are further trials of an agent and task that are already stored.
     """
-    from misstep.api.scoring import read_walks, score_walks
+    from misstep.api.scoring import score
 
-    if (walks := take_back_one(walks, os.path.isfile, worlds.settings, worlds.ids)) is None:
-        raise InputError("name the file of walks, as in: misstep score walks.jsonl --suite paper")
+    if not (paths := take_back_files(paths, os.path.exists, worlds.settings, worlds.ids, fields, read_only, changing)):
+        raise InputError("name the logs or the file of walks, as in: misstep score runs/ --references tasks.jsonl")
     if by and json:
-        raise InputError("--by prints a table, and --json one row a walk. Choose one.")
-    parsed = read_walks(walks, worlds.keywords())
-    rows = score_walks(parsed, rules, budget, chance, out)
+        raise InputError("--by prints a table, and --json one row an episode. Choose one.")
+    rows = score(
+        paths,
+        references=references,
+        outcomes=outcomes,
+        predictions=predictions,
+        label=label,
+        fields=fields,
+        read_only=read_only,
+        changing=changing,
+        rules=rules,
+        budget=budget,
+        chance=chance,
+        out=out,
+        replace=replace,
+        as_repeats=as_repeats,
+        **worlds.keywords(),
+    )
     if json:
         print_json_lines(rows)
-    elif by:
+    elif by or rows.from_logs:
         from misstep.analysis.tally import tally
         from misstep.cli.summary import print_summary
 
-        check_choice("field", by, {key: None for walk in parsed for key in walk.fields})
+        check_choice("field", by := by or "agent", {key: None for row in rows for key in row})
         print_summary(tally(rows, by), by, rules)
     else:
-        rates = ["exploration_error_rate", "exploitation_error_rate"]
-        counts = [
-            "steps",
-            "invalid_actions",
-            *(["unjudged_steps"] if parsed[0].world.env != "grid" else []),
-            *(["forced_errors"] if chance else []),
-        ]
-        headers = ["world", "ending", *(name.removesuffix("_rate").replace("_", "\n") for name in rates + counts)]
-        cells = [
-            [
-                row["world_id"],
-                row["terminated_reason"],
-                *(number(row[r]) for r in rates),
-                *(str(row[c]) for c in counts),
-            ]
-            for row in rows
-        ]
-        print_table(headers, cells, f"Rules: {rules}.", left=2)
+        _print_walks(rows, rules, chance)
+    return _SOME_UNREAD if rows.unread else 0
+
+
+def _print_walks(rows: Sequence[Row], rules: str, chance: bool) -> None:
+    rates = ["exploration_error_rate", "exploitation_error_rate"]
+    on_grid = isinstance(rows[0]["moves"], str)
+    counts = ["steps", "invalid_actions", *([] if on_grid else ["unjudged_steps"]), *(["forced_errors"] * chance)]
+    headers = ["world", "ending", *(name.removesuffix("_rate").replace("_", "\n") for name in rates + counts)]
+    cells = [
+        [row["world_id"], row["terminated_reason"], *(number(row[r]) for r in rates), *(str(row[c]) for c in counts)]
+        for row in rows
+    ]
+    print_table(headers, cells, f"Rules: {rules}.", left=2)

@@ -1,20 +1,23 @@
 """The records of a file of walks: JSON, or CSV as spreadsheets, data frames and `misstep export` write it."""
 
 import ast
+import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from itertools import chain
+from pathlib import Path
 from types import NoneType
 from typing import Any, get_args
 
 from misstep.core.row import MEASURED, EpisodeRow
 from misstep.errors import InputError
-from misstep.files import JsonError, PathLike, at, file_name, json_records, parse_json, read_lines
+from misstep.files import STANDARD_INPUT, JsonError, PathLike, at, file_name, json_records, parse_json, read_lines
 from misstep.formats import fields
 from misstep.formats.csv_text import as_table
 from misstep.formats.yaml_text import number
 
+_DATA_FILE = re.compile(r"[^.].*\.(jsonl?|ndjson|csv|tsv)(\.(gz|zst|xz|bz2))?", re.IGNORECASE)
 _PLAYED = ("moves", "actions", "scenes", "steps")
 _TYPES = {name: get_args(kind) or (kind,) for name, kind in EpisodeRow.__annotations__.items()}
 _TEXTS = {"id", "map_id", "game", "goal", "start", *(name for name, kinds in _TYPES.items() if str in kinds)}
@@ -24,7 +27,37 @@ _QUOTED_FORMULA = re.compile(r"'(?=\s*[=+@-])")  # as `spreadsheet_safe` writes 
 _DECIMAL_COMMA = re.compile(r"(?![1-9][0-9]{0,2},[0-9]{3}$)[0-9]+,[0-9]+([eE]-?[0-9]+)?")
 
 
-def walk_records(path: PathLike) -> Iterator[tuple[str, Any]]:
+def walk_files(paths: Iterable[PathLike]) -> Iterator[PathLike]:
+    """The named files and those in the named folders, each once."""
+    seen = set()
+    for file in (file for path in paths for file in _files_at(path)):
+        if (real := os.path.realpath(file)) not in seen:
+            seen.add(real)
+            yield file
+
+
+def _files_at(path: PathLike) -> Iterator[PathLike]:
+    if path == STANDARD_INPUT or not os.path.isdir(path):  # noqa: PTH112 - Path's can raise
+        yield path
+        return
+    for parent, folders, files in os.walk(path):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (Path(parent, name) for name in sorted(files) if _DATA_FILE.fullmatch(name))
+
+
+def holds_walks(file: PathLike, replayed: bool) -> bool:
+    """Whether its first record is a walk, and not a log. `actions` count only where they can be `replayed`."""
+    try:
+        with closing(walk_records(file)) as records:
+            _, first = next(records, ("", None))
+    except InputError:
+        return False
+    if not isinstance(first, Mapping):
+        return False
+    return "moves" in first or "scenes" in first or (replayed and "actions" in first and "observations" not in first)
+
+
+def walk_records(path: PathLike) -> Generator[tuple[str, Any], None, None]:
     """Each with its place."""
     name = file_name(path)
     table, lines = as_table(read_lines(path), name, _is_header)

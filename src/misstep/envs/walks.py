@@ -5,7 +5,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from misstep.core.protocols import Moves, World
+from misstep.formats.fields import label
 
+DEFAULT_AGENT = "agent"
+OUTCOME_FIELDS = ("recorded_success", "success", "won")
 _MOVERS = re.compile(r"[AH]*")
 
 
@@ -15,6 +18,7 @@ class Walk(NamedTuple):
     moves: Moves
     fields: Mapping[str, Any]  # passed through to its row
     cautions: tuple[str, ...] = ()  # each is shown once, however many walks have it
+    file: str | None = None
 
     @property
     def movers(self) -> str:
@@ -24,7 +28,15 @@ class Walk(NamedTuple):
         return str(movers) if fits and "H" in str(movers) else ""
 
 
+def agent_of(fields: Mapping[str, Any]) -> str:
+    """An exported row's condition is its agent with the factors that vary, and keeps those apart."""
+    agent, condition = fields.get("agent"), fields.get("condition")
+    if isinstance(condition, str) and condition.startswith(f"{agent} ["):
+        return label(condition, "condition")
+    return DEFAULT_AGENT if agent is None else label(str(agent) if type(agent) is int else agent, "agent").strip()
+
+
 def claimed_success(fields: Mapping[str, Any]) -> bool | None:
     """The outcome that a walk's harness recorded, if any."""
-    claims = (fields.get(name) for name in ("recorded_success", "success", "won"))
+    claims = (fields.get(name) for name in OUTCOME_FIELDS)
     return next((bool(claim) for claim in claims if claim in (True, False)), None)

@@ -13,6 +13,7 @@ from misstep.core.row import FACTORS as FACTORS
 from misstep.core.row import setting_name
 from misstep.envs.drafts import Draft
 from misstep.envs.grid.world import GRID
+from misstep.envs.walk_names import family_of
 from misstep.errors import InputError
 from misstep.limits import MAX_EPISODES, check_limit
 from misstep.models.calls import Model
@@ -102,13 +103,14 @@ class Plan:
     accept_change: str | None = None  # the user's reason why changed code plays as the stored code did
 
     def __post_init__(self) -> None:
-        if len(envs := sorted({world.env for world in self.worlds})) > 1:
+        if len(envs := sorted({family_of(world.env) for world in self.worlds})) > 1:
             raise InputError(f"a run holds one environment, not {' and '.join(envs)}. Give each a run file of its own.")
         check_limit("episodes", self.__len__(), MAX_EPISODES)  # len() would overflow
 
     @property
     def env(self) -> str:
-        return self.worlds[0].env if self.worlds else GRID
+        envs = {world.env for world in self.worlds} or {GRID}
+        return envs.pop() if len(envs) == 1 else family_of(envs.pop())
 
     def __len__(self) -> int:
         return len(self.conditions) * len(self.probes or self.worlds) * self.repeats

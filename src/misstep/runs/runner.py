@@ -73,6 +73,7 @@ def execute(plan: Plan, path: PathLike, resources: Resources, progress_bar: bool
                 return models.play(of(Model), store, progress) if models else None
 
             if plan.stop_rule is None:
+                store.expect(plan)
                 stopped = play(missing_jobs)
                 return Played(len(plan), progress.new, missing - progress.new, stopped)
             from misstep.runs.stages import play_until_decided

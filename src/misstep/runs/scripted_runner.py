@@ -69,8 +69,7 @@ def store_outcomes(outcomes: Iterable[tuple[Job, Outcome]], store: Store, progre
     try:
         for finished in outcomes:
             job, outcome = finished
-            if outcome.scores:  # an episode that could not start has none
-                unsaved.append(finished)
+            unsaved.append(finished)
             if outcome.trouble:
                 troubles.say(outcome.trouble)
             if isinstance(outcome.moves, str) and "X" in outcome.moves and job.condition.label not in warned:

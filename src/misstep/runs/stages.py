@@ -53,6 +53,7 @@ class _Stages:
         """What to play before the next look. Nothing, once all is settled or the plan is used up."""
         wanted = self._wanted(self._unbroken())
         jobs = [job for draws, job in self._jobs(max(wanted.values())) if draws <= wanted[job.condition]]
+        self._store.expect(self._plan, jobs)
         return [job for job, unfinished in zip(jobs, self._store.unfinished(jobs), strict=True) if unfinished]
 
     def _jobs(self, most_draws: int) -> Iterator[tuple[int, Job]]:

@@ -1,4 +1,4 @@
-"""Renames and drops stored conditions. Neither ends a paid call's life, nor lets it be paid for twice."""
+"""Renames and drops stored conditions. Stored model calls are kept, so a later run does not pay for them again."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -50,6 +50,8 @@ def drop(path: Path, names: Sequence[str]) -> Path:
         for key in keys:
             for (episode,) in connection.execute("SELECT key FROM episodes WHERE condition = ?", (key,)).fetchall():
                 delete_episode(connection, episode)
-            connection.execute("DELETE FROM discarded_calls WHERE condition = ?", (key,))
-            connection.execute("DELETE FROM conditions WHERE key = ?", (key,))
+            for table in ("discarded_calls", "unread"):
+                connection.execute(f"DELETE FROM {table} WHERE condition = ?", (key,))
+            for table in ("plans", "conditions"):
+                connection.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
     return kept

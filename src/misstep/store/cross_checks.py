@@ -8,7 +8,8 @@ from functools import lru_cache, partial
 from typing import Any
 
 from misstep.agents.lm.factors import Factors
-from misstep.core.endings import GOAL_ACTIVATED, INTERRUPTED
+from misstep.core.diagnosis import LOGS
+from misstep.core.endings import GOAL_ACTIVATED, INTERRUPTED, MOVES_ENDED
 from misstep.core.episode import ScoredEpisode
 from misstep.core.marks import AGENT
 from misstep.core.protocols import World
@@ -19,13 +20,15 @@ from misstep.envs.selection import named
 from misstep.envs.world_json import any_world_from_json
 from misstep.store.calls import MOVE, read_calls
 from misstep.store.checksums import Owner
+from misstep.store.logs import Task, unpack_log
 from misstep.store.records import NO_BUDGET, RECORDING, moves_from_text, scores_of
 from misstep.store.scenes import read_scenes
-from misstep.store.schema import NOT_A_PROBE
+from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION
 from misstep.text import is_name
 
 _HASHED = {"template", "wording"}  # in the columns or in the identity, and not in both
-_REPLAYED = ("steps", "success", "invalid_actions", "cases", "errors", "new_cells", "assisted_steps")
+_PLAYED = ("steps", "success", "assisted_steps")
+_JUDGED = ("invalid_actions", "cases", "errors", "new_cells")
 
 
 def disagreeing(connection: sqlite3.Connection, among: Container[Owner] | None = None) -> set[Owner]:
@@ -39,7 +42,7 @@ def _holds(agrees: Callable[[], bool]) -> bool:
     except sqlite3.OperationalError as error:
         if hasattr(error, "sqlite_errorcode"):  # a fault of the disk, and not text that cannot be decoded
             raise
-    except (ValueError, LookupError, TypeError, AttributeError, zlib.error):  # from parsing or playing garbled values
+    except (ValueError, LookupError, TypeError, AttributeError, zlib.error):  # from garbled values
         pass
     return False
 
@@ -55,6 +58,7 @@ class _CrossChecks:
             "invocations": self._invocation_agrees,
             "worlds": self._world_agrees,
             "conditions": self._condition_agrees,
+            "plans": lambda key: isinstance(json.loads(self._record("plans", "worlds", key)[0]), dict),
             "episodes": self._episode_agrees,
         }.items():
             for (key,) in self._connection.execute(f"SELECT key FROM {table} NOT INDEXED").fetchall():
@@ -74,7 +78,10 @@ class _CrossChecks:
         return named(any_world_from_json(json.loads(self._record("worlds", "body", key)[0])), names)
 
     def _world_agrees(self, key: int) -> bool:
-        (*names, columns), world = self._record("worlds", "id, hash, columns", key), self._world(key, None)
+        *names, columns, body = self._record("worlds", "id, hash, columns, body", key)
+        if json.loads(body).get("env") == LOGS:
+            return names == [names[0], Task(names[0]).content_hash]
+        world = self._world(key, None)
         derived = dict(json.loads(columns)).items() <= world_columns(world).items()
         return derived and names == [world.id, world.content_hash]
 
@@ -89,8 +96,8 @@ class _CrossChecks:
         return agree and known and is_name(agent)
 
     def _episode_agrees(self, key: int) -> bool:
-        fields = "probe, world, condition, budget, ending, moves, movers, scores"
-        probe, world, condition, budget, ending, moves, movers, scores = self._record("episodes", fields, key)
+        fields = "probe, world, condition, budget, ending, moves, movers, scores, scorer"
+        probe, world, condition, budget, ending, moves, movers, scores, scorer = self._record("episodes", fields, key)
         identity, columns, factors = self._record("conditions", "identity, columns, factors", condition)
         has_fields = self._connection.execute("SELECT 1 FROM episode_fields WHERE episode = ?", (key,)).fetchall()
         if bool(has_fields) != (json.loads(identity).get("played through") == RECORDING):
@@ -104,6 +111,8 @@ class _CrossChecks:
         if scores is None:
             return bool(ending == INTERRUPTED)
         stored = json.loads(scores)
+        if logs := self._connection.execute("SELECT body FROM logs WHERE episode = ?", (key,)).fetchall():
+            return unpack_log(logs[0][0], stored).episode.task_id == self._record("worlds", "id", world)[0]
         seen = self._world(world, json.loads(columns)["names"])
         if isinstance(seen, SceneWorld):
             if len(scenes := read_scenes(self._connection, key)) != len(movers) + 1:
@@ -117,6 +126,7 @@ class _CrossChecks:
         if probe != NOT_A_PROBE:
             answer = moves[stored["history_length"] :] or None
             return bool(stored["move"] == answer and (not answer or stored["error"] == episode.verdict.error))
-        scored = scores_of(episode)
-        succeeded = ending == GOAL_ACTIVATED
-        return stored["success"] == succeeded and all(stored[name] == scored[name] for name in _REPLAYED)
+        scored = scores_of(episode, ending if has_fields else MOVES_ENDED)
+        judged_alike = scorer == SCORER_VERSION or not isinstance(seen, SceneWorld)  # the grid's rules are fixed
+        compared = (*_PLAYED, *_JUDGED) if judged_alike else _PLAYED
+        return stored["success"] == (ending == GOAL_ACTIVATED) and all(stored[n] == scored[n] for n in compared)

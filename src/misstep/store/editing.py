@@ -1,4 +1,4 @@
-"""Opens a run file for a change that no plan asks for: a merge, a new name, a dropped condition."""
+"""Opens a run file for a change that no plan asks for: scored episodes, a merge, a new name or a drop."""
 
 import json
 import sqlite3
@@ -9,8 +9,8 @@ from typing import Any
 
 from misstep.store.damage import check_whole
 from misstep.store.lock import sole_writer
-from misstep.store.rows import read_conditions
-from misstep.store.schema import EPISODE_PARTS, connect, store_errors, upgrade
+from misstep.store.migrations import prepare_to_write
+from misstep.store.schema import EPISODE_PARTS, connect, store_errors
 
 Record = dict[str, Any]
 encode = json.JSONEncoder(separators=(",", ":")).encode
@@ -28,20 +28,12 @@ def editing(path: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
                 check_whole(connection, path)
                 with store_errors(path), connection:
                     connection.execute("BEGIN EXCLUSIVE")
-                    upgrade(connection)
-                    # Format 1 leaves a reference to be told from its name and company, which are about to change.
-                    for key, condition in read_conditions(connection).items():
-                        set_reference(connection, key, condition.columns["reference"])
+                    prepare_to_write(connection, path)
                     yield connection
         except BaseException:
             if new:
                 path.unlink(missing_ok=True)
             raise
-
-
-def set_reference(connection: sqlite3.Connection, condition: int, reference: bool) -> None:
-    query = "UPDATE conditions SET columns = json_set(columns, '$.reference', json(?)) WHERE key = ?"
-    connection.execute(query, (encode(reference), condition))
 
 
 def select(connection: sqlite3.Connection, table: str, **equal: Any) -> list[Record]:

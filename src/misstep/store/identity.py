@@ -6,18 +6,20 @@ from typing import Any
 
 from misstep.agents.lm.factors import Factors
 from misstep.core.row import FACTORS
+from misstep.envs.walk_names import family_of
 from misstep.errors import InputError
 from misstep.plugins.specs import parse_spec
 
 Identity = Mapping[str, Any]
 HASH = "source_hash"
+_SIDES = ("in the file", "now")
 MERGE_SIDES = ("in the files before it", "in this one")
 _CODE_OF = {"memory": "harness", "wording": "own wording"}  # the key that describes a level's code
 _DEFAULTS = {field.name: field.default for field in fields(Factors)} | {"assist": "none"}
 _IN_SYSTEM_PROMPT = {"strategy", "reply_style", "template"}
 
 
-def differences(stored: Identity, wanted: Identity, sides: tuple[str, str] = ("in the file", "now")) -> list[str]:
+def differences(stored: Identity, wanted: Identity, sides: tuple[str, str] = _SIDES) -> list[str]:
     def show(value: object) -> str:
         text = "not set" if value is None else repr(value)
         return text if len(text) <= 60 else f"{text[:57]}..."
@@ -45,9 +47,16 @@ def same(stored: Identity, wanted: Identity) -> bool:
 
 
 def check_settings(stored: Identity, wanted: Identity) -> None:
-    shared = stored.keys() & wanted.keys()
-    if found := differences({key: stored[key] for key in sorted(shared)}, {key: wanted[key] for key in shared}):
+    if found := setting_differences(stored, wanted):
         raise refusal("the run's settings differ", found, "Use the stored settings, or another --out file.")
+
+
+def setting_differences(stored: Identity, wanted: Identity, sides: tuple[str, str] = _SIDES) -> list[str]:
+    """Among the settings that both have. The levels of one game are one environment."""
+    shared = sorted(stored.keys() & wanted.keys())
+    if "env" in shared and family_of(stored["env"]) == family_of(wanted["env"]):
+        shared.remove("env")
+    return differences({key: stored[key] for key in shared}, {key: wanted[key] for key in shared}, sides)
 
 
 def check_agent(label: str, stored: Sequence[Identity], wanted: Sequence[Identity]) -> list[str]:

@@ -1,7 +1,6 @@
 """Joins run files: their settings, worlds and conditions. `merge_episodes` joins what was played."""
 
 import json
-import logging
 import sqlite3
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -11,12 +10,14 @@ from typing import Any, NamedTuple
 from misstep.envs.grid.world import GRID
 from misstep.errors import InputError
 from misstep.files import at
-from misstep.store import identity
-from misstep.store.editing import editing, encode, insert, select, set_reference
+from misstep.store import code_changes, identity, plans
+from misstep.store.editing import editing, encode, insert, select
 from misstep.store.merge_episodes import EpisodeJoiner
 from misstep.store.reader import Run
+from misstep.store.registering import widen_env
 from misstep.store.rows import StoredCondition, read_conditions
 from misstep.store.schema import store_errors
+from misstep.store.unread import join_unread
 
 
 class Merged(NamedTuple):
@@ -53,12 +54,14 @@ def join(
 ) -> Merged:
     """Adds to the target what it lacks of the source, or of `only` some of the source's conditions."""
     _join_settings(source, target)
-    related = _join_invocations(source, path, target)
+    related = _join_invocations(source, target)
     worlds = {world["key"]: _join_world(world, target) for world in select(source, "worlds")}
     wanted = [one for key, one in read_conditions(source).items() if only is None or key in only]
     conditions = _join_conditions(wanted, source, target)
     for old, new in conditions.items():
         _join_discarded(select(source, "discarded_calls", condition=old), new, target, related)
+        plans.join(source, old, target, new)
+    join_unread(source, target, worlds, conditions, only is None)
     joiner = EpisodeJoiner(source, target, as_repeats)
     joiner.join(worlds, conditions)
     return Merged(path, *(joiner.counts[name] for name in Merged._fields[1:]))
@@ -70,26 +73,35 @@ def _join_settings(source: sqlite3.Connection, target: sqlite3.Connection) -> No
         return {"env": GRID, **stored} if stored else {}
 
     theirs, ours = read(source), read(target)
-    shared = sorted(theirs.keys() & ours.keys())
-    if found := _differences({name: ours[name] for name in shared}, {name: theirs[name] for name in shared}):
+    if found := identity.setting_differences(ours, theirs, identity.MERGE_SIDES):
         raise identity.refusal("its settings differ", found, "Keep them apart: compare and report take several files.")
     for record in select(source, "settings"):
         if record["name"] not in ours:
             insert(target, "settings", record)
+    if ours and theirs:
+        widen_env(target, ours["env"], theirs["env"])
+        _check_environment_code(source, target, ours["env"])
+
+
+def _check_environment_code(source: sqlite3.Connection, target: sqlite3.Connection, env: str) -> None:
+    codes = [code_changes.environment_code(connection) for connection in (target, source)]
+    changes = [one for connection in (target, source) for one in code_changes.environment_changes(connection, env)]
+    accepted = {change[side] for change in changes for side in ("from", "to")}
+    if None not in codes and codes[0] != codes[1] and not accepted.issuperset(codes):
+        found = _differences({identity.HASH: codes[0]}, {identity.HASH: codes[1]})
+        fix = (
+            'If it plays just as before, repeat the older run\'s command with --accept-change "REASON", and merge then.'
+        )
+        raise identity.refusal(f"it was played with other code for {env}", found, fix)
 
 
 def _differences(ours: identity.Identity, theirs: identity.Identity) -> list[str]:
     return identity.differences(ours, theirs, identity.MERGE_SIDES)
 
 
-def _join_invocations(source: sqlite3.Connection, path: Path, target: sqlite3.Connection) -> bool:
+def _join_invocations(source: sqlite3.Connection, target: sqlite3.Connection) -> bool:
     """Tells whether the files share any of their past."""
     ours, theirs = ([(one["started"], one["details"]) for one in select(c, "invocations")] for c in (target, source))
-    codes = [{json.loads(details).get("env_code") for _, details in found} - {None} for found in (ours, theirs)]
-    if codes[0] and codes[1] - codes[0]:
-        logging.getLogger("misstep").warning(
-            f"{path} was played with other code for its environment. If that behaves differently, keep it apart."
-        )
     for started, details in (Counter(theirs) - Counter(ours)).elements():
         insert(target, "invocations", {"started": started, "details": details})
     return not set(ours).isdisjoint(theirs)
@@ -122,7 +134,9 @@ def _join_conditions(
             _check_may_share_label(new, [old for old in strangers if old.agent == new.agent])
             [record] = select(source, "conditions", key=new.key)
             keys[new.key] = insert(target, "conditions", record | {"key": None})
-        set_reference(target, keys[new.key], new.columns["reference"] and (old or new).columns["reference"])
+        if old and old.columns["reference"] and not new.columns["reference"]:
+            columns = encode(old.columns | {"reference": False})
+            target.execute("UPDATE conditions SET columns = ? WHERE key = ?", (columns, old.key))
     return keys
 
 

@@ -1,5 +1,6 @@
 """Joins the episodes of two run files, so that each play counts once and each paid call stays on the bill."""
 
+import json
 import sqlite3
 from collections import Counter
 from collections.abc import Mapping
@@ -13,10 +14,12 @@ from misstep.errors import InputError
 from misstep.store import identity, ledger
 from misstep.store.calls import read_calls
 from misstep.store.editing import Record, delete_episode, insert, select
+from misstep.store.logs import overrules
 from misstep.store.records import RECORDING, moves_from_text
 from misstep.store.rows import read_conditions
 from misstep.store.scenes import read_scenes, same_scene
 from misstep.store.schema import EPISODE_PARTS, NOT_A_PROBE
+from misstep.store.trials import Trials, origins_of
 
 _PLAYED_TWICE = "played twice"
 _GROUPS = "SELECT DISTINCT probe, world, condition FROM episodes ORDER BY probe, world, condition"
@@ -71,11 +74,6 @@ class _Play:
         for number, ((ours, _), (theirs, _)) in enumerate(zip_longest(self.calls, other.calls, fillvalue=("", "")), 1):
             if ours != theirs:
                 return _contrast(f"reply {number}", ours, theirs)
-        fields = [
-            [one["fields"] for one in select(p.connection, "episode_fields", episode=p.key)] for p in (self, other)
-        ]
-        if fields[0] != fields[1]:
-            return _contrast("its own fields", *fields)
         scenes = (read_scenes(play.connection, play.key) for play in (self, other))
         steps = (step for step, pair in enumerate(zip(*scenes, strict=False)) if not same_scene(*pair))
         return next((f"the environment answered differently at step {step}" for step in steps), None)
@@ -100,7 +98,9 @@ class EpisodeJoiner:
             if condition in conditions:
                 theirs = select(self._source, "episodes", probe=probe, world=world, condition=condition)
                 place = {"probe": probe, "world": worlds[world], "condition": conditions[condition]}
-                self._join_repeats([_Play(self._source, record | place) for record in theirs], place)
+                recorded = self._conditions[place["condition"]].identity.get("played through") == RECORDING
+                join_plays = self._join_recorded if recorded else self._join_repeats
+                join_plays([_Play(self._source, record | place) for record in theirs], place)
                 if self._set_aside_before:
                     self._take_back(place)
         if self._conflicts:
@@ -110,10 +110,34 @@ class EpisodeJoiner:
                 "\n  ".join(["these episodes went differently:", *self._conflicts[:3], *more]) + f"\n{fix}"
             )
 
+    def _join_recorded(self, theirs: list[_Play], place: Mapping[str, int]) -> None:
+        """Episodes that were played elsewhere are told apart as `score` tells them."""
+        trials = Trials(self._target, place["condition"], place["world"], self._as_repeats)
+        origins = origins_of(self._source, *self._source_place(theirs[0]))
+        for play in theirs:
+            origin = origins[play.key]
+            if (twin := trials.take_twin(origin)) is None:
+                self._copy(play, trials.add(origin), "new")
+                continue
+            own = _Play(self._target, select(self._target, "episodes", key=twin)[0])
+            scores = [json.loads(one.record["scores"]) for one in (own, play)]
+            if not overrules(*reversed(scores)):
+                self.counts["duplicates"] += 1
+            elif overrules(*scores):
+                self._conflicts.append(f"{self._name(play)}: its outcome or its reference differs")
+            else:
+                delete_episode(self._target, twin)
+                self._copy(play, own.repeat, "further")
+        if trials.clashing() and not self._as_repeats:
+            self._conflicts.append(f"{self._name(theirs[0])}: each file has an episode that the other lacks")
+
+    def _source_place(self, play: _Play) -> tuple[int, int]:
+        [record] = select(self._source, "episodes", key=play.key)
+        return record["condition"], record["world"]
+
     def _join_repeats(self, theirs: list[_Play], place: Mapping[str, int]) -> None:
         """One condition's episodes on one world."""
         held = {one["repeat"]: _Play(self._target, one) for one in select(self._target, "episodes", **place)}
-        recorded = self._conditions[place["condition"]].identity.get("played through") == RECORDING
         unmatched, strangers = dict(held), []
         for play in theirs:
             if (own := held.get(play.repeat)) and own.is_same_play(play):
@@ -124,7 +148,7 @@ class EpisodeJoiner:
         free, new = count(1 + max([*held, *claimed])), []
         for play in strangers:
             # An earlier merge may have given it another number. Scripted repeats are often equal, and yet each counts.
-            may_be_any = recorded or play.repeat in held or (unmatched and play.calls)
+            may_be_any = play.repeat in held or (unmatched and play.calls)
             candidates = (one for one in unmatched.values() if may_be_any or one.repeat in claimed)
             if twin := next((one for one in candidates if one.is_same_play(play)), None):
                 self._keep_fuller(unmatched.pop(twin.repeat), play)
@@ -133,8 +157,6 @@ class EpisodeJoiner:
         for play in new:
             if play.repeat not in held:
                 self._copy(play, play.repeat, "new")
-            elif recorded:
-                self._copy(play, next(free), "new")
             else:
                 self._settle(play, free)
 

@@ -12,7 +12,7 @@ from misstep.store import ledger
 from misstep.store.reader import Run
 from misstep.store.writer import Store
 
-_BULKY = ("calls", "call_details", "scenes")
+_BULKY = ("calls", "call_details", "scenes", "logs")
 
 
 class Held(NamedTuple):

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from misstep.agents.lm.factors import Factors
+from misstep.core.diagnosis import LOGS, DiagnosedEpisode
+from misstep.core.logged_episode import UnreadEpisode
 from misstep.core.protocols import Moves, World
 from misstep.core.row import Row as Row
 from misstep.core.scorer import RULES
@@ -21,12 +23,17 @@ from misstep.files import PathLike
 from misstep.store.calls import Call, read_calls
 from misstep.store.code_changes import accepted_changes
 from misstep.store.damage import check_whole
+from misstep.store.log_tables import log_step_rows, need_rows
+from misstep.store.logs import unpack_log
+from misstep.store.migrations import MigratedCopy
+from misstep.store.plans import never_begun
 from misstep.store.playback import Playback
 from misstep.store.records import NO_BUDGET, moves_from_text
 from misstep.store.rows import Record, RowMaker, StoredCondition, read_conditions
 from misstep.store.scenes import read_scenes
-from misstep.store.schema import NOT_A_PROBE, Damaged, connect, store_errors
+from misstep.store.schema import NOT_A_PROBE, Damaged, connect, format_of, store_errors
 from misstep.store.steps import step_rows
+from misstep.store.unread import read_unread, unread_places
 
 if TYPE_CHECKING:
     import pandas
@@ -41,11 +48,11 @@ WHERE (probe, world, repeat, condition) > (?, ?, ?, ?) AND probe <= ? ORDER BY p
 
 @dataclass(frozen=True)
 class StoredEpisode:
-    """An episode's row, with all that is needed to play it back."""
+    """An episode's row, with all that is needed to play it back or to show its log."""
 
     row: Row
     condition: StoredCondition
-    _path: Path
+    _run: "Run"
     _record: Record
 
     @property
@@ -62,13 +69,25 @@ class StoredEpisode:
 
     def world(self) -> World:
         """The world as the agent saw it: under its names, and answering with the stored scenes."""
-        with _opened(self._path) as connection:
+        if self.row["env"] == LOGS:
+            raise InputError("an episode that was diagnosed from a log has no world. Use its `diagnosed()`.")
+        with self._run.opened() as connection:
             return _world_as_seen(connection, self._record, self.condition)
+
+    def diagnosed(self) -> DiagnosedEpisode:
+        """The logged episode with its diagnosis. It is read from the file on each call."""
+        if self.row["env"] != LOGS:
+            raise InputError("this episode was judged on a map, and has no diagnosis. Use its `world()`.")
+        with self._run.opened() as connection:
+            [(body,)] = connection.execute("SELECT body FROM logs WHERE episode = ?", (self._record.key,))
+        diagnosed = unpack_log(body, json.loads(self._record.scores or "{}"))
+        diagnosed.episode.agent = self.condition.agent  # it may have been renamed
+        return diagnosed
 
     def calls(self) -> list[Call]:
         if self.condition.factors is None:
             return []
-        with _opened(self._path) as connection:
+        with self._run.opened() as connection:
             return read_calls(connection, self._record.key)
 
 
@@ -79,27 +98,48 @@ class Run:
         self.path = Path(path)
         with _opened(self.path) as connection:
             stored = connection.execute("SELECT name, value FROM settings").fetchall()
+            self.format = format_of(connection)
         try:
             self.settings: Row = {name: json.loads(value) for name, value in stored}
         except (TypeError, ValueError):
             raise Damaged(self.path, "its settings cannot be read") from None
         self._checked = False
+        self._migrated = MigratedCopy(self.path)
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
 
     def rows(self, *, rules: str | None = None) -> Iterator[Row]:
-        """One row an episode. `rules` scores the stored moves again under other rules."""
-        return (episode.row for episode in self.episodes(rules=rules))
+        """One row an episode, ending with the `missing_rows`. `rules` scores the moves again under other rules."""
+        return self._rows(self.episodes(rules=rules), rules)
+
+    def missing_rows(self, *, rules: str | None = None) -> Iterator[Row]:
+        """An interrupted row for each planned episode that never began, and each unread one whose task is known."""
+        with self.opened() as connection:
+            rows = RowMaker(connection, rules or self.settings.get("rules", "released"), self.settings)
+            for place in (*never_begun(connection), *unread_places(connection)):
+                yield rows.missing_row(*place)
+
+    def unread(self) -> list[UnreadEpisode]:
+        """The episodes and files that `score` could not read, each with the cause."""
+        with self.opened() as connection:
+            return read_unread(connection)
+
+    def need_rows(self) -> Iterator[Row]:
+        """One row for each need of each diagnosed episode, with its status, its steps and its nearest miss."""
+        return (need for episode in self.episodes() for need in need_rows(episode.row))
 
     def probe_rows(self) -> Iterator[Row]:
         """One row for each agent's answer to a probe."""
         return (episode.row for episode in self.episodes(probes=True))
 
     def step_rows(self, *, rules: str | None = None) -> Iterator[Row]:
-        """One row a step, with its verdict and any model reply."""
+        """One row a step: its verdict and any model reply, or for a diagnosed log its call and result."""
         for episode in self.episodes(rules=rules):
-            yield from step_rows(episode.row, episode.world(), episode.calls())
+            if episode.row["env"] == LOGS:
+                yield from log_step_rows(episode.row, episode.diagnosed())
+            else:
+                yield from step_rows(episode.row, episode.world(), episode.calls())
 
     def frame(self, *, steps: bool = False, rules: str | None = None) -> "pandas.DataFrame":
         """The episode rows, or the step rows, as a pandas data frame."""
@@ -116,12 +156,15 @@ class Run:
         return [{"condition": one.name, **change} for one in conditions for change in accepted_changes(one.notes)]
 
     def worlds(self) -> Iterator[World]:
-        """The stored worlds, under their own names."""
+        """The stored worlds, under their own names. The tasks of diagnosed logs have none."""
+        if self.settings.get("env") == LOGS:
+            return
         with self.opened() as connection:
             for (key,) in connection.execute("SELECT key FROM worlds ORDER BY key").fetchall():
                 yield _load_world(connection, key)
 
     def episodes(self, *, rules: str | None = None, probes: bool = False) -> Iterator[StoredEpisode]:
+        """The episodes that began, or with `probes` the answers to probes."""
         if rules is not None:
             check_choice("rules", rules, RULES)
         return self._episodes(rules or self.settings.get("rules", "released"), probes)
@@ -133,7 +176,21 @@ class Run:
             if not self._checked:
                 check_whole(connection, self.path)
                 self._checked = True
+            if (copy := self._migrated.file_for(connection)) is None:
+                yield connection
+                return
+        with _opened(copy) as connection:
             yield connection
+
+    def _rows(self, episodes: Iterator[StoredEpisode], rules: str | None) -> Iterator[Row]:
+        """While the file is being written, an episode can end between the two readings. It still has one row."""
+        missing = self.missing_rows(rules=rules)
+        unseen = {(row["condition"], row["world_id"], row["repeat"]): row for row in missing}
+        for episode in episodes:
+            row = episode.row
+            unseen.pop((row["condition"], row["world_id"], row["repeat"]), None)
+            yield row
+        yield from unseen.values()
 
     def _episodes(self, rules: str, probes: bool) -> Iterator[StoredEpisode]:
         with self.opened() as connection:
@@ -145,7 +202,7 @@ class Run:
                         continue  # its call is stored, and its answer is about to be
                     condition = rows.condition(record.condition)
                     row = rows.row(record, partial(_score_again, connection, record, condition, rules))
-                    yield StoredEpisode(row, condition, self.path, record)
+                    yield StoredEpisode(row, condition, self, record)
                 after = page[-1][:4]
 
 

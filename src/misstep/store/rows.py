@@ -7,8 +7,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from misstep.core.condition_names import condition_names
+from misstep.core.diagnosis import LOGS
+from misstep.core.endings import INTERRUPTED
 from misstep.core.row import FACTORS, MEASURED, USAGE, Row
 from misstep.envs.grid.world import GRID
+from misstep.envs.walk_names import setting_with_level
+from misstep.store.code_changes import ENV_CODE, environment_code
+from misstep.store.logs import log_row
 from misstep.store.records import NO_BUDGET, moves_from_text
 from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION
 
@@ -18,6 +23,7 @@ group_concat(DISTINCT dropped), count(json_extract(details, '$.reasoning_dropped
 total(json_extract(details, '$.reasoning_dropped'))
 FROM calls LEFT JOIN call_details USING (episode, step, number) WHERE episode = ?
 """
+_LEVELS = "SELECT count(DISTINCT json_extract(body, '$.env')) FROM worlds"
 _DROPPED = "SELECT DISTINCT condition, dropped FROM calls JOIN episodes ON episodes.key = episode WHERE dropped != ''"
 
 
@@ -56,6 +62,9 @@ class RowMaker:
         self._connection = connection
         self._rules = rules
         self._settings = settings
+        self._env = settings.get("env", GRID)
+        self._env_code = {ENV_CODE: code} if (code := environment_code(connection)) else {}
+        self._has_levels = self._env != GRID and connection.execute(_LEVELS).fetchall()[0][0] > 1
         self._conditions: dict[int, StoredCondition] = {}
         self._world_columns = lru_cache(maxsize=512)(self._read_world_columns)
         self._blank_world = self._blanks("worlds", "columns")
@@ -67,10 +76,12 @@ class RowMaker:
         return self._conditions[key]
 
     def row(self, record: Record, score_again: Callable[[], Row]) -> Row:
-        world, condition = self._world_columns(record.world), self.condition(record.condition)
-        row = {"agent": condition.agent, "condition": condition.name, "world_id": world["world_id"]}
-        row |= {"repeat": record.repeat, "env": self._settings.get("env", GRID), **world, **condition.columns}
-        row["names"] = row["names"] or world["names"]
+        condition = self.condition(record.condition)
+        if self._env == LOGS:
+            world_id, own = self._world_columns(record.world)["world_id"], json.loads(record.fields or "{}")
+            columns = json.loads(record.scores or "{}")
+            return log_row(condition.agent, world_id, record.repeat, columns, self._blank_fields | own)
+        row = self._names(record.world, condition, record.repeat)
         row["until_decided"] = condition.notes.get(rule_note(probes=record.probe != NOT_A_PROBE), {}).get("metric")
         row["terminated_reason"] = record.ending
         if record.probe == NOT_A_PROBE:
@@ -89,12 +100,33 @@ class RowMaker:
             row |= {name: value for name, value in given.items() if row.get(name) is None and name not in MEASURED}
         return row
 
+    def missing_row(self, world: int, condition_key: int, repeat: int, budget: int | None) -> Row:
+        """The row of an episode that has no result: it never began, or its log could not be read."""
+        condition = self.condition(condition_key)
+        if self._env == LOGS:
+            row = log_row(condition.agent, self._world_columns(world)["world_id"], repeat, {}, self._blank_fields)
+            return row | {"terminated_reason": INTERRUPTED}
+        row = self._names(world, condition, repeat)
+        row |= {"until_decided": condition.notes.get(rule_note(probes=False), {}).get("metric"), "budget": budget}
+        row |= dict.fromkeys(MEASURED) | dict.fromkeys(("movers", "cases", "errors", "new_cells"), "")
+        row |= {"success": False, "terminated_reason": INTERRUPTED, "steps": 0, "rules": self._rules}
+        row |= {"moves": "" if self._env == GRID else []}
+        row |= dict.fromkeys(USAGE) if condition.factors is None else self._usage(None)
+        return row | {name: None for name in self._blank_fields if name not in row}
+
+    def _names(self, world_key: int, condition: StoredCondition, repeat: int) -> Row:
+        world = self._world_columns(world_key)
+        row = {"agent": condition.agent, "condition": condition.name, "world_id": world["world_id"], "repeat": repeat}
+        row |= {"env": self._env, **world, **condition.columns, **self._env_code}
+        row["names"] = row["names"] or world["names"]
+        return row
+
     def _blanks(self, table: str, column: str) -> Row:
         """So that all rows have the same fields."""
         names = self._connection.execute(f"SELECT DISTINCT field.key FROM {table}, json_each({column}) AS field")
         return dict.fromkeys(name for (name,) in names.fetchall())
 
-    def _usage(self, episode: int) -> Row:
+    def _usage(self, episode: int | None) -> Row:
         [record] = self._connection.execute(_USAGE, (episode,))
         calls, counted, *tokens, priced, cost, dropped, noted, without_reasoning = record
         # A sum with a part missing would understate, so it is unknown.
@@ -106,7 +138,11 @@ class RowMaker:
 
     def _read_world_columns(self, key: int) -> Row:
         [(world_id, columns)] = self._connection.execute("SELECT id, columns FROM worlds WHERE key = ?", (key,))
-        return {**self._blank_world, **json.loads(columns), "world_id": world_id}
+        found = {**self._blank_world, **json.loads(columns), "world_id": world_id}
+        if self._has_levels:
+            [(env,)] = self._connection.execute("SELECT json_extract(body, '$.env') FROM worlds WHERE key = ?", (key,))
+            found |= {"env": env, "setting": setting_with_level(found["setting"], env)}
+        return found
 
 
 def read_conditions(connection: sqlite3.Connection) -> dict[int, StoredCondition]:
@@ -115,12 +151,7 @@ def read_conditions(connection: sqlite3.Connection) -> dict[int, StoredCondition
         key: StoredCondition._make((agent, agent, *(json.loads(text or "null") for text in texts), key))
         for key, agent, *texts in records
     }
-    [(studied,)] = connection.execute("SELECT count(json_extract(details, '$.study')) FROM invocations")
-    yardstick = bool(studied) and any(one.factors for one in plain.values())
     for one in plain.values():
-        # Format 1 did not mark a study's reference. Beside models, that was plain `frontier`.
-        one.columns.setdefault("reference", yardstick and one.agent == "frontier" and one.columns["assist"] == "none")
-        one.columns.setdefault("carry_reasoning", True if one.factors else None)
         for name in FACTORS:
             one.columns.setdefault(name, None)
     dropped = {(key, name) for key, names in connection.execute(_DROPPED) for name in names.split()}

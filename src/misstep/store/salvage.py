@@ -10,6 +10,7 @@ from misstep.errors import InputError
 from misstep.files import replacing
 from misstep.store import checksums
 from misstep.store.cross_checks import disagreeing
+from misstep.store.migrations import fill_in
 from misstep.store.schema import (
     EPISODE_PARTS,
     TABLES,
@@ -44,7 +45,7 @@ def salvage(path: Path, out: Path) -> Salvaged:
         with closing(open_database(path)) as source, copy:
             _copy_what_can_be_read(source, copy)
         with copy:
-            # Format 1 has no checksums, and a file that was cut short can have lost them.
+            # A file that was cut short can have lost its checksums, and the oldest files have none.
             unmatched = checksums.mismatches(copy, TABLES)
             unsealed = unmatched - set(copy.execute("SELECT owner, key FROM checksums"))
             broken = (unmatched - unsealed) | disagreeing(copy, unsealed)
@@ -54,6 +55,7 @@ def salvage(path: Path, out: Path) -> Salvaged:
             saved = set(copy.execute("SELECT 'episodes', key FROM episodes"))
             if not saved or not copy.execute("SELECT 1 FROM settings").fetchall():
                 raise InputError(f"{path}: no episode in it is whole, along with its world and the run's settings.")
+            fill_in(copy)
             checksums.seal(copy, TABLES)
     return Salvaged(len(saved), len(known) - len(saved), len(saved & unsealed))
 
@@ -101,6 +103,9 @@ def _remove(copy: sqlite3.Connection, broken: set[checksums.Owner]) -> None:
         ("episodes", "world", "worlds"),
         ("episodes", "condition", "conditions"),
         ("discarded_calls", "condition", "conditions"),
+        ("plans", "key", "conditions"),
         *((part, "episode", "episodes") for part in EPISODE_PARTS),
     ):
         copy.execute(f"DELETE FROM {table} WHERE {column} NOT IN (SELECT key FROM {owner})")
+    for column in ("condition", "world"):
+        copy.execute(f"UPDATE unread SET {column} = NULL WHERE {column} NOT IN (SELECT key FROM {column}s)")

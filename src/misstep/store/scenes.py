@@ -24,8 +24,9 @@ def pack_scenes(observations: Sequence[Any]) -> bytes | None:
 
 
 def same_scene(one: Scene, other: Scene) -> bool:
-    """As they would be stored, but for the order of the exits."""
-    first, second = (json.dumps([scene.goal, scene_to_json(scene)], sort_keys=True) for scene in (one, other))
+    """As they would be stored, but for the order of the exits and for misstep's own explanation."""
+    records = ([scene.goal, scene_to_json(scene) | {"explanation": ""}] for scene in (one, other))
+    first, second = (json.dumps(record, sort_keys=True) for record in records)
     return first == second
 
 

@@ -1,6 +1,5 @@
 """The run file's format, and how one is opened."""
 
-import re
 import shlex
 import sqlite3
 from collections.abc import Iterator
@@ -14,12 +13,12 @@ from misstep.files.kinds import RUN, kind_of
 from misstep.store import checksums
 from misstep.store.waiting import SECONDS_A_TRY, PatientConnection
 
-FORMAT_VERSION = 2
-SCORER_VERSION = 2  # raise it when scores or their fields change: stored scores of another version are derived again
+FORMAT_VERSION = 3
+SCORER_VERSION = 3  # raise it when scores or their fields change: stored scores of another version are derived again
 NOT_A_PROBE = -1
 _APPLICATION_ID = 0x4D535450  # "MSTP"
 
-_TABLES = """
+_FIRST_TABLES = """
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE invocations (key INTEGER PRIMARY KEY, started TEXT NOT NULL, details TEXT NOT NULL);
 CREATE TABLE worlds (
@@ -45,24 +44,34 @@ CREATE TABLE calls (
     UNIQUE (episode, step, number)
 );
 """
-# Format 2 only adds tables. So a reader of format 1 makes empty ones in memory, and leaves the file as it is.
-_ADDED_IN_2 = (
-    "scenes (episode INTEGER NOT NULL, first INTEGER NOT NULL, body BLOB NOT NULL, UNIQUE (episode, first))",
-    "episode_fields (episode INTEGER PRIMARY KEY, fields TEXT NOT NULL)",
-    """call_details (
+# The tables that each format added. A file's definitions are compared with these, so they never change.
+ADDED_TABLES = {
+    1: tuple(table.strip().removeprefix("CREATE TABLE ") for table in _FIRST_TABLES.split(";")[:-1]),
+    2: (
+        "scenes (episode INTEGER NOT NULL, first INTEGER NOT NULL, body BLOB NOT NULL, UNIQUE (episode, first))",
+        "episode_fields (episode INTEGER PRIMARY KEY, fields TEXT NOT NULL)",
+        """call_details (
     episode INTEGER NOT NULL, step INTEGER NOT NULL, number INTEGER NOT NULL, details TEXT NOT NULL,
     UNIQUE (episode, step, number)
 )""",
-    # Calls that were paid for, and are part of no episode.
-    """discarded_calls (
+        # Calls that were paid for, and are part of no episode.
+        """discarded_calls (
     condition INTEGER NOT NULL, reason TEXT NOT NULL, input_tokens INTEGER, output_tokens INTEGER,
     cached_tokens INTEGER, cache_write_tokens INTEGER, cost REAL, text TEXT NOT NULL
 )""",
-    checksums.TABLE,
-)
-_NAMES = (*re.findall(r"CREATE TABLE (\w+)", _TABLES), *(table.split()[0] for table in _ADDED_IN_2))
-TABLES = tuple(name for name in _NAMES if name != "checksums")
-EPISODE_PARTS = ("calls", "call_details", "scenes", "episode_fields")  # the tables whose records belong to an episode
+        checksums.TABLE,
+    ),
+    3: (
+        "logs (episode INTEGER PRIMARY KEY, body BLOB NOT NULL)",
+        "origins (episode INTEGER PRIMARY KEY, file TEXT, trial TEXT, digest TEXT NOT NULL)",
+        "plans (key INTEGER PRIMARY KEY REFERENCES conditions, worlds TEXT NOT NULL)",
+        """unread (
+    key INTEGER PRIMARY KEY, file TEXT, place TEXT NOT NULL, cause TEXT NOT NULL, condition INTEGER, world INTEGER
+)""",
+    ),
+}
+TABLES = tuple(table.split()[0] for added in ADDED_TABLES.values() for table in added if table != checksums.TABLE)
+EPISODE_PARTS = ("calls", "call_details", "scenes", "episode_fields", "logs", "origins")  # these belong to an episode
 _FAULTS_OF_THE_DISK = (
     sqlite3.SQLITE_FULL,
     sqlite3.SQLITE_IOERR,
@@ -98,6 +107,8 @@ def store_errors(path: Path) -> Iterator[None]:
     except sqlite3.DatabaseError as error:
         if type(error) not in (sqlite3.DatabaseError, sqlite3.OperationalError):
             raise
+        if "user-defined function" in str(error):  # SQLite swallows a Ctrl-C that comes while it takes a checksum
+            raise KeyboardInterrupt from None
         if getattr(error, "sqlite_errorcode", 0) % 256 not in _FAULTS_OF_THE_DISK:
             raise Damaged(path, f"it is cut short or garbled ({str(error)[:60]})") from None
         raise StoreError(
@@ -127,7 +138,7 @@ def open_database(path: Path, create: bool = False) -> sqlite3.Connection:
 
 
 def connect(path: Path, create: bool = False) -> sqlite3.Connection:
-    """Opens a run file. With `create`, it is made if it is missing. A writer calls `upgrade` next."""
+    """Opens a run file. With `create`, it is made if it is missing. It may be of an earlier format."""
     connection = open_database(path, create)
     try:
         with store_errors(path):
@@ -159,7 +170,7 @@ def _check_format(connection: sqlite3.Connection, path: Path, create: bool) -> N
         return
     with connection:
         connection.execute("BEGIN")  # a writer may upgrade it meanwhile
-        version, tables = format_of(connection), _definitions(connection)
+        version, tables = format_of(connection), table_definitions(connection)
     if application != _APPLICATION_ID and not tables.keys() >= _expected(1).keys():
         found = "another program's database" if path.stat().st_size > 1 else kind_of(path) or "empty"
         raise InputError(f"{path} is not a run file, but {found}. It was left as it is.")
@@ -167,12 +178,9 @@ def _check_format(connection: sqlite3.Connection, path: Path, create: bool) -> N
         raise InputError(f"{path} has format {version}, and this misstep reads up to {FORMAT_VERSION}. Upgrade it.")
     if application != _APPLICATION_ID or version < 1 or not tables.items() >= _expected(version).items():
         raise Damaged(path, "its tables are not those of its format")
-    if version < FORMAT_VERSION:
-        for table in _ADDED_IN_2:
-            connection.execute(f"CREATE TEMP TABLE {table}")
 
 
-def _definitions(connection: sqlite3.Connection) -> dict[str, str]:
+def table_definitions(connection: sqlite3.Connection) -> dict[str, str]:
     return dict(connection.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall())
 
 
@@ -180,21 +188,10 @@ def _definitions(connection: sqlite3.Connection) -> dict[str, str]:
 def _expected(version: int) -> dict[str, str]:
     with closing(sqlite3.connect(":memory:")) as blank:
         create_tables(blank, version)
-        return _definitions(blank)
+        return table_definitions(blank)
 
 
 def create_tables(connection: sqlite3.Connection, version: int = FORMAT_VERSION) -> None:
-    added = "".join(f"CREATE TABLE {table};" for table in _ADDED_IN_2) if version > 1 else ""
+    tables = "".join(f"CREATE TABLE {table};" for number in range(1, version + 1) for table in ADDED_TABLES[number])
     marks = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {version};"
-    connection.executescript(f"BEGIN EXCLUSIVE; {marks} {_TABLES} {added} COMMIT;")
-
-
-def upgrade(connection: sqlite3.Connection) -> None:
-    """Readies a file for writing, inside the caller's transaction: so its format changes whole, or not at all."""
-    if format_of(connection) < FORMAT_VERSION:
-        for table in _ADDED_IN_2:
-            connection.execute(f"DROP TABLE IF EXISTS temp.{table.split()[0]}")
-            connection.execute(f"CREATE TABLE {table}")
-        checksums.seal(connection, TABLES)
-        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-    checksums.keep(connection, TABLES)
+    connection.executescript(f"BEGIN EXCLUSIVE; {marks} {tables} COMMIT;")

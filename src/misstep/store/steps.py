@@ -25,13 +25,10 @@ def step_rows(row: Row, world: World, calls: Sequence[Call]) -> Iterator[Row]:
         verdict = step.verdict
         yield {
             **shared,
-            **verdict._asdict(),
+            **verdict.columns(),
             "move": step.move,
             "mover": step.mover,
             **(_grid_columns if world.env == GRID else _scene_columns)(step),
-            "kind": verdict.kind,
-            "why": verdict.why,
-            "forced": verdict.error and not step.sound_moves,
             "wasted": wasted.get(verdict.step, 0),
             **_call_columns(calls_by_step.get(verdict.step, [])),
         }

@@ -1,45 +1,30 @@
 """Writes a run file. A world and its moves or scenes are the whole truth; scores only save deriving them again."""
 
 import json
-import logging
 import sqlite3
-import sys
-import zlib
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import asdict
-from datetime import UTC, datetime
-from itertools import chain, compress, count, cycle
+from itertools import chain, compress, cycle
 from pathlib import Path
 from typing import Any
 
-import misstep
 from misstep.core.endings import INTERRUPTED
 from misstep.core.protocols import World
-from misstep.core.row import world_columns
-from misstep.envs.grid.world import GRID
-from misstep.envs.world_json import any_world_to_json
-from misstep.errors import InputError
 from misstep.files import PathLike, at
 from misstep.models.calls import Price, Usage
 from misstep.runs.plan import Condition, Job, Plan
-from misstep.store import code_changes, identity, ledger
+from misstep.store import code_changes, ledger, plans, registering
 from misstep.store.calls import Call, read_calls, write_call
 from misstep.store.damage import check_whole
 from misstep.store.former_labels import check_not_renamed
 from misstep.store.lock import sole_writer
+from misstep.store.migrations import prepare_to_write
 from misstep.store.records import Begun, Outcome, SoFar, moves_from_text, moves_to_text
 from misstep.store.rescue import Watch
 from misstep.store.scenes import read_scenes
-from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION, connect, store_errors, upgrade
+from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION, connect, store_errors
 
 _IS_JOB = "probe = ? AND world = ? AND repeat = ? AND condition = ?"
-_RECORDED = f"""
-SELECT repeat, moves, body, fields FROM episodes
-LEFT JOIN scenes ON scenes.episode = key LEFT JOIN episode_fields ON episode_fields.episode = key
-WHERE probe = {NOT_A_PROBE} AND world = ? AND condition = ?
-"""
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -67,11 +52,15 @@ class Store:
         self.watch = Watch(path, connection)
         with self._transaction(), at(str(path)):
             connection.execute("BEGIN EXCLUSIVE")
-            upgrade(connection)
-            self._register_settings(plan)
+            prepare_to_write(connection, path)
+            registering.register_settings(connection, plan.env, plan.settings())
             check_not_renamed(connection, plan.conditions)
-            self._conditions = self._register_conditions(plan.conditions, plan.accept_change)
-            self._worlds = {world.id: self._register_world(world) for world in plan.worlds}
+            code = getattr(plan.worlds[0], "code", None) if plan.worlds else None
+            details = code_changes.settle_environment(connection, plan.env, code, plan.accept_change)
+            sizes = {"worlds": len(plan.worlds), "probes": len(plan.probes), "repeats": plan.repeats}
+            registering.add_invocation(connection, {"study": plan.study, **sizes, "planned": len(plan), **details})
+            self._conditions = registering.register_conditions(connection, plan.conditions, plan.accept_change)
+            self._worlds = {world.id: registering.register_world(connection, world) for world in plan.worlds}
 
     def is_finished(self, job: Job) -> bool:
         return self.steps_made(job) is None
@@ -99,10 +88,11 @@ class Store:
         return len(plan) - wanted.count(0), lambda: compress(plan.jobs(), chain(wanted, cycle([1])))
 
     def save(self, outcomes: Iterable[tuple[Job, Outcome]]) -> None:
-        """Stores episodes as they stand: finished, interrupted, or so far."""
+        """Stores episodes as they stand. One that could not start has no scores, and its row comes from the plan."""
         with self._transaction():
             for job, outcome in outcomes:
-                self._put_outcome(job, outcome)
+                if outcome.scores:
+                    self._put_outcome(job, outcome)
         self.watch.stop_if_gone()
 
     def save_calls(self, entries: Iterable[tuple[Job, Call, SoFar]]) -> None:
@@ -112,27 +102,13 @@ class Store:
                 key = self._put(job, INTERRUPTED, so_far, None)
                 write_call(self._connection, key, call)
 
-    def add_recorded(self, entries: Iterable[tuple[Job, Outcome, str]]) -> int:
-        """Stores episodes played elsewhere, with their own fields, each as its world's next repeat. Gives the new."""
-        unmatched: dict[tuple[int, int], Counter[Any]] = {}
-        repeats: dict[tuple[int, int], Iterator[int]] = {}
-        new = 0
+    def expect(self, plan: Plan, jobs: Iterable[Job] | None = None) -> None:
+        """Records what is to be played, so that an episode that never begins still has a row.
+
+        With `jobs`, only those are expected of the plan.
+        """
         with self._transaction():
-            for job, outcome, fields in entries:
-                if (pair := self._place(job)[1::2]) not in unmatched:
-                    stored = self._connection.execute(_RECORDED, pair).fetchall()
-                    unmatched[pair] = Counter(
-                        (moves, body and zlib.decompress(body), own) for _, moves, body, own in stored
-                    )
-                    repeats[pair] = count(1 + max((repeat for repeat, *_ in stored), default=-1))
-                content = moves_to_text(outcome.moves), outcome.scenes and zlib.decompress(outcome.scenes), fields
-                if unmatched[pair][content]:
-                    unmatched[pair][content] -= 1
-                    continue
-                key = self._put_outcome(job._replace(repeat=next(repeats[pair])), outcome)
-                self._connection.execute("INSERT INTO episode_fields VALUES (?, ?)", (key, fields))
-                new += 1
-        return new
+            plans.record(self._connection, plan, self._conditions, jobs)
 
     def calls(self, job: Job) -> list[Call]:
         key = self._episode_key(job)
@@ -214,75 +190,3 @@ class Store:
             execute("DELETE FROM scenes WHERE episode = ? AND first >= ?", (key, so_far.first_scene))
             execute("INSERT INTO scenes VALUES (?, ?, ?)", (key, so_far.first_scene, so_far.scenes))
         return key
-
-    def _register_settings(self, plan: Plan) -> None:
-        execute = self._connection.execute
-        stored = {name: json.loads(value) for name, value in execute("SELECT name, value FROM settings")}
-        identity.check_settings({"env": GRID, **stored} if stored else {}, {"env": plan.env, **plan.settings()})
-        code = getattr(plan.worlds[0], "code", None) if plan.worlds else None
-        latest = execute("SELECT json_extract(details, '$.env_code') FROM invocations ORDER BY key DESC").fetchone()
-        if code and latest and latest[0] not in (None, code):
-            logging.getLogger("misstep").warning(
-                f"the code of {plan.env} has changed since {self.path} was last written. Finished episodes stay as "
-                "they were played, so if it behaves differently, use another --out file."
-            )
-        for name, value in plan.settings().items():
-            execute("INSERT OR IGNORE INTO settings VALUES (?, ?)", (name, _encode(value)))
-        details = {
-            "misstep": misstep.__version__,
-            "python": sys.version.split()[0],
-            "study": plan.study,
-            "worlds": len(plan.worlds),
-            "probes": len(plan.probes),
-            "repeats": plan.repeats,
-            "planned": len(plan),
-            **({"env_code": code} if code else {}),
-        }
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        execute("INSERT INTO invocations VALUES (NULL, ?, ?)", (now, _encode(details)))
-
-    def _register_conditions(self, conditions: Iterable[Condition], reason: str | None) -> dict[Condition, int]:
-        execute = self._connection.execute
-        wanted = {condition: json.loads(_encode(condition.identity())) for condition in conditions}
-        # A condition that never played, say for a mistyped setting, must not block its corrected self.
-        # One that is still wanted keeps its key, which orders the rows.
-        unplayed = "SELECT key, agent, identity FROM conditions WHERE key NOT IN (SELECT condition FROM episodes"
-        unplayed += " UNION SELECT condition FROM discarded_calls)"
-        for key, label, text in execute(unplayed).fetchall():
-            if not any(c.label == label and new == json.loads(text) for c, new in wanted.items()):
-                execute("DELETE FROM conditions WHERE key = ?", (key,))
-        stored: dict[str, dict[int, identity.Identity]] = {}
-        notices = []
-        for label in dict.fromkeys(condition.label for condition in wanted):
-            news = [new for condition, new in wanted.items() if condition.label == label]
-            accepted = code_changes.settle(self._connection, label, news, reason)
-            records = execute("SELECT key, identity FROM conditions WHERE agent = ?", (label,))
-            stored[label] = {key: json.loads(text) for key, text in records}
-            notices += [f"{label!r} goes on with {change}, on your word: {reason!r}." for change in accepted]
-            if levels := identity.check_agent(label, list(stored[label].values()), news):
-                notices.append(f"this adds {', '.join(levels)} to {label!r}. What is stored stays beside it.")
-        for notice in notices:
-            logging.getLogger("misstep").info("%s", notice)
-        keys = {}
-        for condition, new in wanted.items():
-            key = next((key for key, old in stored.get(condition.label, {}).items() if identity.same(old, new)), None)
-            if key is None:
-                factors = condition.factors and _encode(asdict(condition.factors))
-                key = execute(
-                    "INSERT INTO conditions (agent, identity, columns, factors) VALUES (?, ?, ?, ?)",
-                    (condition.label, _encode(new), _encode(condition.columns()), factors),
-                ).lastrowid
-            keys[condition] = int(key or 0)
-            code_changes.keep_outlines(self._connection, keys[condition], new)
-        return keys
-
-    def _register_world(self, world: World) -> int:
-        execute = self._connection.execute
-        content_hash = world.content_hash
-        found = execute("SELECT key, hash FROM worlds WHERE id = ?", (world.id,)).fetchone()
-        if found is None:
-            values = world.id, content_hash, _encode(world_columns(world)), _encode(any_world_to_json(world))
-            return int(execute("INSERT INTO worlds VALUES (NULL, ?, ?, ?, ?)", values).lastrowid or 0)
-        if found[1] != content_hash:
-            raise InputError(f"it holds another world with the id {world.id!r}. Rename it, or use another --out file.")
-        return int(found[0])

@@ -1,0 +1,176 @@
+"""Tells walks from logs, and turns either into walks that are judged step by step."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
+from misstep.core.protocols import World
+from misstep.envs.adapters import adapter_of
+from misstep.envs.seeded import env_name, one_value_each
+from misstep.envs.walk_files import holds_walks, walk_files, walk_records
+from misstep.envs.walk_names import Spellings
+from misstep.envs.walk_reader import WalkReader
+from misstep.envs.walk_scoring import Contradiction, ScoredWalk, WalkScorer, is_recording
+from misstep.envs.walks import OUTCOME_FIELDS, Walk, claimed_success
+from misstep.errors import InputError
+from misstep.files import PathLike, at, file_name
+from misstep.files.expecting import WALKS, expecting
+from misstep.files.kinds import ROWS
+from misstep.text import count
+
+if TYPE_CHECKING:
+    from misstep.store.logs import Task
+
+_USAGE = ("tokens", "input_tokens", "output_tokens", "cost")
+
+
+class Unjudged(NamedTuple):
+    unread: UnreadEpisode
+    world: "World | Task | None"  # if it is known
+
+
+def holds_logs(paths: Sequence[PathLike], selection: Mapping[str, Any], asked: bool) -> bool:
+    """Files are logs unless the first holds walks. `asked` is whether a flag that only logs take was given."""
+    env = selection.get("env")
+    adapter = None if env is None else adapter_of(env_name(env))
+    if selection and not (adapter and adapter.read_log):
+        if asked:
+            raise InputError("--fields is for logs, and these worlds take only walks. Leave it out.")
+        return False
+    replayed = bool(adapter and adapter.worlds)
+    first = next(walk_files(paths), None)
+    if asked or first is None:
+        return True
+    if not os.path.isfile(first):  # noqa: PTH113 - a stream can be read only once, so it cannot be looked at
+        return adapter is not None and not replayed
+    return not holds_walks(first, replayed)
+
+
+def judged_walks(
+    paths: Sequence[PathLike],
+    records: Sequence[Any],
+    selection: Mapping[str, Any],
+    scorer: WalkScorer,
+    label: str | None,
+    outcomes: PathLike | None,
+) -> Iterator[ScoredWalk]:
+    """All are read before any is played. A bad one refuses them all, since misstep's own formats are exact."""
+    walks = _read_walks(paths, records, WalkReader(selection))
+    if label is not None:
+        walks = [walk._replace(fields={**walk.fields, "agent": label}) for walk in walks]
+    if outcomes is not None:
+        walks = _with_outcomes(walks, outcomes)
+    _check_spellings(walks)
+    return _without_contradictions(walks, scorer)
+
+
+def _read_walks(paths: Sequence[PathLike], records: Sequence[Any], reader: WalkReader) -> list[Walk]:
+    walks: list[Walk] = []
+
+    def read(place: str, record: object, file: str | None) -> None:
+        with at(place):
+            walks.append(reader.read(place, record, len(walks) + 1)._replace(file=file))
+
+    for number, record in enumerate(records, 1):
+        read(f"walk {number}", record, None)
+    for file in walk_files(paths):
+        with expecting(file, WALKS, ROWS):
+            for place, record in walk_records(file):
+                read(place, record, os.fspath(file))
+    if not walks:
+        raise InputError(f"{', '.join(map(file_name, paths)) or 'the list'} holds no walks.")
+    return walks
+
+
+def _with_outcomes(walks: Sequence[Walk], path: PathLike) -> list[Walk]:
+    """A walk goes by its `id` or by its world's, with or without its trial."""
+    from misstep.logs.outcomes import Outcomes
+    from misstep.store.trials import trial_of
+
+    outcomes, joined = Outcomes(path), []
+    for walk in walks:
+        name = walk.fields.get("id", walk.world.id)
+        named = LoggedEpisode(name, walk.place, "walk", task_id=walk.world.id, trial=trial_of(walk.fields))
+        outcomes.join(named)
+        others = {key: value for key, value in walk.fields.items() if key not in OUTCOME_FIELDS}
+        joined.append(walk if named.success is None else walk._replace(fields={**others, "success": named.success}))
+    outcomes.check_joined()
+    return joined
+
+
+def _check_spellings(walks: Sequence[Walk]) -> None:
+    """Worlds that were named by a flag have been looked up, so only a recording's own id can be misspelt."""
+    agents, ids = Spellings("agent"), Spellings("id")
+    for walk in walks:
+        if isinstance(agent := walk.fields.get("agent"), str):
+            agents.check(agent.strip(), walk.place)
+        if is_recording(walk.world):
+            ids.check(walk.world.id, walk.place)
+
+
+def _without_contradictions(walks: Sequence[Walk], scorer: WalkScorer) -> Iterator[ScoredWalk]:
+    contradictions = []
+    for walk in walks:
+        try:
+            yield scorer.score(walk)
+        except Contradiction as error:
+            contradictions.append(f"{walk.place}: {error}")
+    if contradictions:
+        with_outcome = sum(claimed_success(walk.fields) is not None for walk in walks)
+        raise InputError(
+            f"{contradictions[0]}\nThe outcome differs in {len(contradictions):,} of the {count(with_outcome, 'walk')} "
+            "with a recorded one, so none was scored."
+        )
+
+
+def judged_logs(
+    paths: Sequence[PathLike],
+    selection: Mapping[str, Any],
+    scorer: WalkScorer,
+    label: str | None,
+    outcomes: PathLike | None,
+    fields: Mapping[str, str] | Sequence[str] | None,
+    on_file: Callable[[int, int], None],
+) -> Iterator[ScoredWalk | Unjudged]:
+    """An episode that the environment cannot read, or that contradicts its own outcome, costs only itself."""
+    from misstep.logs.labels import Labels
+    from misstep.logs.outcomes import Outcomes
+    from misstep.logs.reading import read_logs
+
+    env = env_name(selection["env"])
+    family, _, name = env.partition(":")
+    read_log, settings = adapter_of(env).read_log, one_value_each(selection.get("generate"))
+    assert read_log
+    if others := selection.keys() - {"env", "generate"}:
+        raise InputError(f"a log says which world it was played on, so leave out --{min(others).replace('_', '-')}.")
+    labels, known, ids = Labels(paths, label), None if outcomes is None else Outcomes(outcomes), Spellings("id")
+    for episode in read_logs(paths, fields=fields, env=family, skip=[outcomes], on_file=on_file):
+        if isinstance(episode, UnreadEpisode):
+            yield Unjudged(replace(episode, agent=labels.of(episode)), None)
+            continue
+        if known:
+            known.join(episode)
+        episode.agent = labels.of(episode)
+        place = episode.file if episode.id == episode.file else f"{episode.file}, episode {episode.id}"
+        walk = None
+        try:
+            walk = read_log(name, settings, episode)
+            scored = scorer.score(walk._replace(place=place, file=episode.file, fields=_log_fields(episode, walk)))
+        except InputError as error:
+            unread = UnreadEpisode(place, str(error), episode.file, episode.task_id, episode.agent)
+            yield Unjudged(unread, walk and walk.world)
+        else:
+            ids.check(walk.world.id, place)
+            yield scored
+    if known:
+        known.check_joined()
+
+
+def _log_fields(episode: LoggedEpisode, walk: Walk) -> dict[str, Any]:
+    from misstep.store.logs import own_fields
+
+    known = {name: value for name in ("success", *_USAGE) if (value := getattr(episode, name)) is not None}
+    own = {name: value for name, value in own_fields(episode).items() if name not in OUTCOME_FIELDS}
+    return {**own, **known, **walk.fields, "agent": episode.agent}

@@ -1,0 +1,108 @@
+"""Episodes that were diagnosed from logs, as they are stored: a row, and the whole episode compressed."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from operator import attrgetter
+from typing import Any, ClassVar, cast
+
+from misstep.core.diagnosis import LOGS, DiagnosedEpisode, DiagnosisColumns
+from misstep.core.digest import digest
+from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
+from misstep.core.row import MEASURED, Names, Row
+from misstep.text import printable
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+COLUMNS = tuple(DiagnosisColumns.__annotations__)
+# A run file fills these in itself, so a field of that name in a walk or a log is not stored.
+DERIVED = {*MEASURED, *Names.__annotations__, "setting", "world_hash", "graph_id", "probe", "run", "budget"} - {"model"}
+DERIVED |= {"env_code"}
+_JUDGED = ("success", "need_readings")
+_FIELDS = {kind: [field.name for field in fields(kind)] for kind in (LoggedEpisode, Turn, ToolCall)}
+_VALUES = {kind: attrgetter(*names) for kind, names in _FIELDS.items()}
+_COMPRESSION = {zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
+
+
+@dataclass(frozen=True)
+class Task:
+    """Stands in the place of a world, for an episode that has none."""
+
+    id: str
+    env: ClassVar[str] = LOGS
+
+    @property
+    def content_hash(self) -> str:
+        return digest([LOGS, self.id])
+
+
+def task_of(episode: LoggedEpisode) -> Task:
+    return Task(printable(str(episode.task_id)))
+
+
+def diagnosed_row(diagnosed: DiagnosedEpisode, repeat: int = 0) -> Row:
+    """The row of a diagnosed episode, as a run file would give it."""
+    episode = diagnosed.episode
+    return log_row(str(episode.agent), task_of(episode).id, repeat, diagnosed.columns, own_fields(episode))
+
+
+def log_row(agent: str, task_id: str, repeat: int, columns: Mapping[str, Any], own: Mapping[str, Any]) -> Row:
+    task_hash = Task(task_id).content_hash
+    row = {"agent": agent, "condition": agent, "world_id": task_id, "repeat": repeat, "env": LOGS, "setting": ""}
+    row |= {"world_hash": task_hash[:16], "graph_id": task_hash[:12], "terminated_reason": None}
+    return row | dict.fromkeys(COLUMNS) | dict(columns) | dict(own)
+
+
+def own_fields(episode: LoggedEpisode) -> Row:
+    """Where a logged episode came from, and the log's other short values."""
+    origin = {"episode_id": str(episode.id), "trial": episode.trial, "file": episode.file, "format": episode.format}
+    taken = origin.keys() | DERIVED | set(COLUMNS)
+    return origin | {name: value for name, value in episode.fields.items() if name not in taken}
+
+
+def overrules(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+    """Whether a logged episode's new columns change or lose its outcome or its needs. Adding them does not."""
+    if "need_readings" not in old:  # it was judged on a map
+        return False
+    return any(old[name] is not None and json.dumps(old[name]) != json.dumps(new[name]) for name in _JUDGED)
+
+
+def pack_log(diagnosed: DiagnosedEpisode) -> tuple[bytes, str]:
+    """The compressed episode, and a hash of what was said and done in it.
+
+    The body is two lines of JSON: the turns, and the rest. The columns are stored apart.
+    """
+    episode = diagnosed.episode
+    turns = _encode(episode.turns).encode()
+    rest = _encode([_fields_of(episode) | {"turns": []}, diagnosed.alarms]).encode()
+    content = hashlib.sha256(turns)
+    content.update(_encode([episode.task, episode.ending]).encode())
+    return zstd.compress(b"\n".join((turns, rest)), options=_COMPRESSION), content.hexdigest()[:32]
+
+
+def unpack_log(body: bytes, columns: Mapping[str, Any]) -> DiagnosedEpisode:
+    """Raises ValueError if the body is damaged."""
+    try:
+        turns, (episode, alarms) = map(json.loads, zstd.decompress(body).split(b"\n"))
+    except zstd.ZstdError as error:
+        raise ValueError(error) from None
+    return DiagnosedEpisode(_episode(episode | {"turns": turns}), cast(DiagnosisColumns, columns), alarms)
+
+
+def _fields_of(value: Any) -> Any:
+    """For what JSON has no form of. A table such as Parquet can put dates in a log, and those become text."""
+    kind = type(value)
+    return dict(zip(_FIELDS[kind], _VALUES[kind](value), strict=True)) if kind in _FIELDS else str(value)
+
+
+_encode = json.JSONEncoder(separators=(",", ":"), default=_fields_of, check_circular=False).encode
+
+
+def _episode(record: dict[str, Any]) -> LoggedEpisode:
+    turns = [Turn(**turn | {"calls": [ToolCall(**call) for call in turn["calls"]]}) for turn in record["turns"]]
+    return LoggedEpisode(**record | {"turns": turns, "subagents": [_episode(one) for one in record["subagents"]]})
