@@ -1,4 +1,5 @@
 import os
+import sys
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from cyclopts import Parameter
 from misstep.cli.lists import Several, take_back_files
 from misstep.cli.output import number, print_json_lines, print_table
 from misstep.cli.world_options import WorldOptions
+from misstep.core.diagnosis import LOGS
 from misstep.core.row import Row
 from misstep.errors import InputError, check_choice
 
@@ -83,7 +85,7 @@ def command(
     from misstep.api.scoring import score
 
     if not (paths := take_back_files(paths, os.path.exists, worlds.settings, worlds.ids, fields, read_only, changing)):
-        raise InputError("name the logs or the file of walks, as in: misstep score runs/ --references tasks.jsonl")
+        raise InputError("name the file of walks or the logs, as in: misstep score runs/ --references tasks.jsonl")
     if by and json:
         raise InputError("--by prints a table, and --json one row an episode. Choose one.")
     rows = score(
@@ -113,6 +115,10 @@ def command(
         print_summary(tally(rows, by), by, rules)
     else:
         _print_walks(rows, rules, chance)
+    if rows[0].get("env") == LOGS and references is None and all(row["needs"] is None for row in rows):
+        from misstep.reporting.sentences.logs import HOW_TO_DIAGNOSE
+
+        print(HOW_TO_DIAGNOSE, file=sys.stderr)
     return _SOME_UNREAD if rows.unread else 0
 
 
