@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from misstep.core.budget import DEFAULT_MULTIPLIER
@@ -72,6 +73,12 @@ def challenge_worlds(challenge: str, given: Mapping[str, Any], seeds: Sequence[i
         )
         for seed in seeds
     ]
+
+
+def challenge_file(world: SceneWorld) -> Path:
+    """The compiled game of a challenge's world."""
+    settings = {key: value for key, value in world.definition.items() if key != "textworld"}
+    return game_file(world.env.partition(":")[2], settings, world.seed or 0)
 
 
 def _resolved(challenge: str, given: Mapping[str, Any]) -> dict[str, Any]:

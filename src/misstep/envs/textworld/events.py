@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-_TRACE = re.compile(r"\[[^\]]+\]\n?")
 _RESULT = re.compile(r"\[(?:\(\d+\) )?(.+?) - (succeeded|failed|ended)([^\]]*)\]")
 _PARTS = re.compile(r"(taking inventory|looking under|\S+) ?(.*)")
 _VERBS = {
@@ -35,6 +34,7 @@ _VERBS = {
 }
 _LINKS = {"put": "on", "insert": "into"}
 CUTS = ("slice", "dice", "chop")
+ENQUIRIES = ("examine", "search", "look", "look under", "inventory", "goal", "help")
 
 
 class Event(NamedTuple):
@@ -43,6 +43,10 @@ class Event(NamedTuple):
     other: str = ""  # the key, the tool, or where the thing is put
     done: bool = True
     hands_full: bool = False
+
+    @property
+    def changes_a_thing(self) -> bool:
+        return bool(self.thing) and self.verb not in ("go", *ENQUIRIES)
 
     @property
     def command(self) -> str:
@@ -67,7 +71,3 @@ class TraceReader:
             thing, other = [*names[: {"take": 1, "prepare meal": 0}.get(verb, 2)], "", ""][:2]
             events.append(Event(verb, thing, other, result == "succeeded", "carrying capacity" in reason))
         return events
-
-
-def without_trace(output: str) -> str:
-    return _TRACE.sub("", output)

@@ -9,15 +9,14 @@ from typing import Any
 
 from misstep.core.scene import Scene
 from misstep.envs.textworld.commands import refusal, tidied
-from misstep.envs.textworld.events import Event, TraceReader, without_trace
+from misstep.envs.textworld.events import Event, TraceReader
 from misstep.envs.textworld.house import House
 from misstep.envs.textworld.narrator import Narrator
+from misstep.envs.textworld.output import HEADING, LOST, WON, without_prompt, without_trace
 from misstep.envs.textworld.quests import quest_of
 from misstep.errors import InputError
 
-_HEADING = re.compile(r"^-= (.+) =-$", re.MULTILINE)
-_PROMPT = re.compile(r"(?:\nWould you like to RESTART|\n>).*", re.DOTALL)
-_WON, _LOST = "*** The End ***", "*** You lost! ***"
+_AGAIN = ("again", "g")
 
 
 def description_of(path: Path) -> Mapping[str, Any]:
@@ -48,19 +47,20 @@ class Game:
         warnings.simplefilter("ignore", jericho.UnsupportedGameWarning)
         self._interpreter = jericho.FrotzEnv(str(path), seed=1)
         opening = self._interpreter.reset()[0]
-        heading = _HEADING.search(opening)
+        heading = HEADING.search(opening)
         if heading is None or heading[1].lower() != self._house.room.lower():
             raise InputError(f"{path} and the .json beside it are of different games. Compile it again.")
         shown = [self._quest.objective, _words(opening[heading.start() :]), _words(self._send("inventory"))]
         if "succeeded]" not in self._send("tw-trace-actions"):
             raise InputError(f"{path} does not tell what its commands do. Compile it with TextWorld 1.7 or later.")
+        self._has_command = False
         self._narrator = Narrator(self._quest, self._house.sight())
         return self._narrator.first("\n\n".join(shown))
 
     def step(self, action: str) -> Scene:
-        output = refusal(action) or self._send(tidied(action))
+        output = refusal(action) or self._answer(tidied(action))
         house, events, text = self._house, self._trace.events(output), _words(output)
-        heading = _HEADING.search(text)
+        heading = HEADING.search(text)
         if heading and self._room(heading) != house.room:
             events = [house.walk_to(self._room(heading))]
         elif any(event.verb == "go" for event in events):
@@ -71,10 +71,17 @@ class Game:
             if event.done:
                 house.apply(event)
         text = text if heading else f"{text}\nRoom: {house.room}."
-        return self._narrator.next(events, text, house.sight(), _WON in output, _LOST in output)
+        return self._narrator.next(action, events, text, house.sight(), WON in output, LOST in output)
 
     def close(self) -> None:
         self._interpreter = None  # which unloads its library
+
+    def _answer(self, command: str) -> str:
+        """Until the player has typed a command, `again` would repeat the one that turned the trace on."""
+        if command.split()[0] in _AGAIN and not self._has_command:
+            return "You can hardly repeat that."
+        self._has_command = True
+        return self._send(command)
 
     def _send(self, command: str) -> str:
         return str(self._interpreter.step(command)[0])
@@ -86,4 +93,4 @@ class Game:
 
 
 def _words(output: str) -> str:
-    return re.sub(r"\n{3,}", "\n\n", _PROMPT.sub("", without_trace(output))).strip()
+    return without_prompt(without_trace(output))

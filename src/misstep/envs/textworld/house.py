@@ -1,6 +1,7 @@
 """The whole state of a game, hidden parts too. All that leaves it is a Sight."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from typing import Any, NamedTuple
 
 from misstep.envs.textworld.events import CUTS, Event
@@ -53,6 +54,8 @@ class House:
         }
         self._ways: dict[str, dict[str, str]] = {name[key]: {} for key, info in infos.items() if info["type"] == "r"}
         self._doors: dict[tuple[str, str], str] = {}
+        self.keys: dict[str, str] = {name[fact[2]]: name[fact[1]] for fact in facts if fact[0] == "match"}
+        """The key of each door or container that has one."""
         self._ingredients = [name[fact[1]] for fact in facts if fact[0] == "base"]
         self.room: str = next(name[fact[2]] for fact in facts if fact[:2] == ("at", "P"))
         for relation, *keys in facts:
@@ -70,6 +73,11 @@ class House:
     @property
     def rooms(self) -> list[str]:
         return list(self._ways)
+
+    def copy(self) -> "House":
+        other = copy(self)
+        other._things = dict(self._things)
+        return other
 
     def walk_to(self, room: str) -> Event:
         directions = [direction for direction, far in self._ways[self.room].items() if far == room]

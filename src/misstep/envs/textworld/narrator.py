@@ -3,12 +3,14 @@
 from collections.abc import Hashable, Sequence
 
 from misstep.core.scene import Link, Scene
-from misstep.envs.textworld.events import Event
+from misstep.envs.textworld.commands import tidied
+from misstep.envs.textworld.events import ENQUIRIES, Event
+from misstep.envs.textworld.explanations import explanation
 from misstep.envs.textworld.house import Sight
 from misstep.envs.textworld.notes import Notes
 from misstep.envs.textworld.tasks import Quest, Tasks
 
-_ENQUIRIES = ("examine", "search", "look", "look under", "inventory", "goal", "help")
+_SCORED = "Your score has just gone up"
 _PUTTING_DOWN = ("drop", "put", "insert")
 
 
@@ -25,7 +27,10 @@ class Narrator:
     def first(self, text: str) -> Scene:
         return Scene(self._notes.room, self._exits[self._notes.room], ready=self._ready, text=text)
 
-    def next(self, events: Sequence[Event], text: str, sight: Sight, won: bool, lost: bool) -> Scene:
+    def name_the_treasure(self) -> None:
+        self._quest = self._quest._replace(told=True)
+
+    def next(self, typed: str, events: Sequence[Event], text: str, sight: Sight, won: bool, lost: bool) -> Scene:
         notes, left, capacity = self._notes, self._notes.room, self._notes.capacity
         on_offer = {task.action for task in self._ready if task.place in (None, left)}
         on_offer |= {action for action, far in self._exits[left].items() if far is None}
@@ -34,20 +39,37 @@ class Narrator:
         names = {task.name for task in self._ready}
         achieved = [one.command for one in events if one.done and (one.command in names or one.verb == "unlock")]
         achieved = [name for name in achieved if name != self._quest.goal] + [self._quest.goal] * won
+        # The parser can find a thing's exact name ambiguous, and a guess can do a step of an unread recipe.
+        misread = event is None and tidied(typed) in {tidied(action) for action in on_offer if action}
+        lucky = _SCORED in text and not (achieved or trial or lost)
+        was_needed = event is not None and event.thing in self._tasks.needed
 
         notes.update(events, text, sight)
         self._tasks = Tasks(notes, self._quest)
         self._ready = self._tasks.ready()
         links = self._renew_exits(left)
+        found_hands_full = notes.capacity != capacity and not achieved  # which only trying can show
+        if found_hands_full:
+            explained = "showed for the first time that the agent's hands were full"
+        elif misread:
+            explained = "was the right command, but the game's parser did not take it"
+        elif lucky:
+            explained = "scored a point, though nothing had told the agent that it would"
+        elif achieved and not lost:
+            explained = ""
+        else:
+            expected = event is not None and event.command in on_offer
+            explained = explanation(event, text, notes, first=trial or expected, needed=was_needed, lost=lost)
         return Scene(
             sight.room,
             self._exits[sight.room],
             links,
             self._ready,
             tuple(dict.fromkeys(achieved)),
-            neutral=notes.capacity != capacity and not achieved,  # full hands are found out only by trying
+            neutral=misread or lucky or found_hands_full,
             text=text,
             lost=lost,
+            explanation=explained,
             view={
                 "command": event.command if event else "",
                 "done": bool(event and event.done),
@@ -67,7 +89,7 @@ class Narrator:
         """Whether this is the first time for something that a player may reasonably try once."""
         notes, verb = self._notes, event.verb
         key: Hashable
-        if not self._quest.understood and event.done and verb not in _ENQUIRIES:
+        if not self._quest.understood and event.done and verb not in ENQUIRIES:
             key = event.command, notes.room, frozenset(notes.things.items()), frozenset(notes.locks)
         elif verb == "look":
             key = verb, notes.room
@@ -75,7 +97,7 @@ class Narrator:
             key = verb, frozenset(notes.held)
         elif verb in _PUTTING_DOWN and event.done and event.thing not in self._tasks.needed:
             key = "drop", event.thing
-        elif verb in _ENQUIRIES or verb == "unlock" or (verb == "take" and not notes.holds(event.thing)):
+        elif verb in ENQUIRIES or verb == "unlock" or (verb == "take" and not notes.holds(event.thing)):
             key = event.command, event.done
         elif verb == "open" and event.done and notes.things[event.thing].kind in ("oven", "toaster"):
             key = event.command

@@ -9,7 +9,7 @@ from misstep.envs.textworld.notes import COOKBOOK, Notes
 
 KNIFE, MEAL, KITCHEN = "knife", "meal", "kitchen"
 UNKNOWN_GOAL = "win the game"
-_APPLIANCES = {"fry": "stove", "roast": "oven", "grill": "toaster"}
+APPLIANCES = {"fry": "stove", "roast": "oven", "grill": "toaster"}
 
 
 class Quest(NamedTuple):
@@ -18,6 +18,7 @@ class Quest(NamedTuple):
     objective: str
     treasure: str | None = None
     cooking: bool = False
+    told: bool = True  # False while a log has not shown the player which thing is the treasure
 
     @property
     def understood(self) -> bool:
@@ -47,7 +48,8 @@ class Tasks:
         knife = [KNIFE] if self._uncut else []
         cutting = [*knife, *self._uncut] if any(map(notes.holds, self._uncut)) else [*self._uncut, *knife]
         meal = MEAL if self._quest.cooking else None
-        return list(dict.fromkeys(filter(None, [self._quest.treasure, meal, *keys, *cutting, *self._ingredients])))
+        treasure = self._quest.treasure if self._quest.told else None
+        return list(dict.fromkeys(filter(None, [treasure, meal, *keys, *cutting, *self._ingredients])))
 
     def ready(self) -> tuple[ReadyTask, ...]:
         notes = self._notes
@@ -70,7 +72,7 @@ class Tasks:
             if verb in CUTS:
                 tools = [KNIFE] if notes.holds(KNIFE) else []
             else:
-                tools = [name for name, thing in notes.things.items() if thing.kind == _APPLIANCES[verb]]
+                tools = [name for name, thing in notes.things.items() if thing.kind == APPLIANCES[verb]]
             for tool in tools if notes.holds(food) else ():
                 command = f"{verb if verb in CUTS else 'cook'} {food} with {tool}"
                 yield ReadyTask(command, notes.room_of(tool), command)

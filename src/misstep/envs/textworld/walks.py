@@ -1,7 +1,6 @@
 """Commands that another harness recorded, on a challenge's seed or on a compiled game."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ from misstep.envs.adapters import Settings
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.textworld.challenges import DEFAULTS, challenge_worlds, column, setting_names
 from misstep.envs.textworld.commands import refusal
-from misstep.envs.textworld.own_games import NOT_UNDERSTOOD, own_world
+from misstep.envs.textworld.own_games import NOT_UNDERSTOOD, find_game, own_world
 from misstep.envs.walk_reader import actions_of, check_world_hash, seed_of
 from misstep.envs.walks import Walk
 from misstep.errors import InputError
@@ -24,7 +23,7 @@ def read_walk(name: str, settings: Settings, place: str, record: Mapping[str, An
     """`name` is a challenge, a game, or a folder of games. An empty one is the current folder."""
     actions, exported, cautions = actions_of(record), "world_hash" in record, []
     if name in DEFAULTS:
-        given = _settings(name, settings, record)
+        given = settings_of(name, settings, record)
         [world] = challenge_worlds(name, given, [seed_of(record)])
         if not exported and (assumed := [f"{key}={world.setting[key]}" for key in DEFAULTS[name] if key not in given]):
             cautions.append(f"the game is taken to have {', '.join(assumed)}. If it had not, say so with --set.")
@@ -38,7 +37,7 @@ def read_walk(name: str, settings: Settings, place: str, record: Mapping[str, An
     return Walk(place, world, actions, record, tuple(cautions))
 
 
-def _settings(challenge: str, settings: Settings, record: Mapping[str, Any]) -> dict[str, Any]:
+def settings_of(challenge: str, settings: Settings, record: Mapping[str, Any]) -> dict[str, Any]:
     """A walk's own fields, such as `level`, are settings too."""
     own = {key: record[column(key)] for key in setting_names(challenge) if record.get(column(key)) is not None}
     for key in own.keys() & settings.keys():
@@ -50,10 +49,5 @@ def _settings(challenge: str, settings: Settings, record: Mapping[str, Any]) -> 
 def _own(named: Path, record: Mapping[str, Any]) -> SceneWorld:
     game = record.get("game", record.get("world_id") if named.is_dir() else None)
     if not isinstance(game, str | None) or (named.is_dir() and not game):
-        raise InputError('the walk needs a "game": the path of its .z8 file. Or name one: --env textworld:FILE.')
-    if game and named.is_dir():
-        world_id = game.removesuffix(".z8")  # with its folders, since games are often named alike
-        return replace(own_world(named / f"{world_id}.z8"), id=world_id)
-    if game and Path(game).name not in (named.name, named.stem):
-        raise InputError(f"its game is {game!r}, and --env names {named.name!r}. Name their folder.")
-    return own_world(named)
+        raise InputError('the walk needs a "game": the path of its compiled game. Or name one: --env textworld:FILE.')
+    return own_world(find_game(named, game) if game else named, named)
