@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from misstep.core.protocols import Moves
+from misstep.core.scene import Scene
 from misstep.errors import InputError, unknown
 from misstep.limits import MAX_STEPS, check_limit
 
@@ -25,6 +26,11 @@ _NAMES = {action: action for action in ACTIONS} | {
 def action_named(text: str | None) -> str | None:
     """Also reads the names that text harnesses use, such as "turn left" and "Pick_Up"."""
     return text and (_NAMES.get(text) or _NAMES.get(re.sub(r"[\s_-]", "", text.lower())))
+
+
+def action_played(scene: Scene) -> str | None:
+    """The scene's own action, unless another harness played its default in place of a reply that named none."""
+    return (scene.view or {}).get("default") or action_named(scene.action)
 
 
 def action_numbered(number: object) -> str:
@@ -49,13 +55,13 @@ def recorded_actions(world: "SceneWorld", record: Mapping[str, Any]) -> Moves:
     actions: list[str | None] = []
     try:
         for one in given:
-            actions.append(_recorded_action(one, exported="world_hash" in record))
+            actions.append(recorded_action(one, exported="world_hash" in record))
     except InputError as error:
         raise InputError(f"step {len(actions) + 1}: {error}") from None
     return actions
 
 
-def _recorded_action(given: object, exported: bool) -> str | None:
+def recorded_action(given: object, exported: bool) -> str | None:
     """In misstep an unknown name does nothing. Other harnesses play some action in its place, so theirs is refused."""
     if not isinstance(given, str):
         return None if given is None else action_numbered(given)

@@ -13,7 +13,7 @@ class Game:
     def __init__(self, world: SceneWorld) -> None:
         self.rules, self.goal = world.rules, world.definition["mission"]
         self._level = world.env.partition(":")[2]
-        self._game = new_game(self._level, world.definition["settings"])
+        self._game = new_game(self._level, world.definition["settings"], world.seed or 0)
 
     def reset(self, seed: int) -> Scene:
         observation, _ = self._game.reset(seed=seed)

@@ -4,7 +4,7 @@ from math import isqrt
 from typing import NamedTuple
 
 from misstep.core.scene import Scene
-from misstep.envs.minigrid.actions import DROP, FORWARD, LEFT, PICKUP, RIGHT, TOGGLE, action_named
+from misstep.envs.minigrid.actions import DROP, FORWARD, LEFT, PICKUP, RIGHT, TOGGLE, action_played
 from misstep.envs.minigrid.board import STEPS, Pose, beside, cell_at, flood, point_of, view_offsets, window
 from misstep.envs.minigrid.mission import ENTER, GO, OPEN, PICK, SIDES, Description, Instruction, instructions_of
 from misstep.envs.minigrid.things import FLOOR, GOAL, PORTABLE, THINGS, UNSEEN, WALL, Thing
@@ -109,7 +109,7 @@ class Knowledge:
         if scene.view is None:
             return False
         self.view = scene.view
-        effect = self.effect(action_named(scene.action))
+        effect = self.effect(action_played(scene))
         finished = self.finished_by(effect)
         for one in finished:
             self.to_do.remove(one)

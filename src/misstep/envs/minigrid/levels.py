@@ -10,10 +10,12 @@ from misstep.core.digest import digest
 from misstep.core.row import setting_name
 from misstep.envs.minigrid.board import RADIUS
 from misstep.envs.minigrid.mission import instructions_of
+from misstep.envs.minigrid.things import THINGS
 from misstep.envs.minigrid.wording import rules_of
 from misstep.envs.scenes.world import SceneWorld
 from misstep.errors import InputError, check_choice, missing_extra, unknown
 from misstep.formats import fields
+from misstep.plugins.specs import import_users_module
 
 FAMILIES = ("Empty", "FourRooms", "DoorKey", "MultiRoom", "KeyCorridor", "ObstructedMaze")
 _MODELLED = re.compile(rf"BabyAI-(?!.*Debug).*|MiniGrid-(?:{'|'.join(FAMILIES)}).*")
@@ -23,6 +25,13 @@ _UNMODELLED = {
     "Debug|Fetch|GoToDoor|GoToObject|Memory|PutNear|RedBlueDoors": "ends at a wrong choice",
 }
 SETTINGS = ("agent_view_size", "max_steps", "num_cols", "num_dists", "num_rows", "room_size", "size")  # change no rule
+_PREFIXES = ("BabyAI-", "MiniGrid-")
+_MODELLED_STEPS = (  # the modules whose `step` a user's level may inherit
+    "minigrid.minigrid_env",
+    "minigrid.envs.babyai.core.roomgrid_level",
+    "minigrid.envs.keycorridor",
+    "minigrid.envs.obstructedmaze",
+)
 _MOST_DRAWS = 1_000_000
 
 
@@ -31,6 +40,8 @@ def import_minigrid() -> None:
         verifier = import_module("minigrid.envs.babyai.core.verifier")
     except ImportError:
         raise missing_extra("minigrid", "Playing Minigrid or BabyAI") from None
+    if "MiniGrid-Empty-5x5-v0" not in import_module("gymnasium").registry:  # importing Minigrid 2 registers nothing
+        import_module("minigrid").register_minigrid_envs()
     if verifier.use_done_actions:
         raise InputError("BABYAI_DONE_ACTIONS is set, which makes levels end in a way that is not modelled. Unset it.")
 
@@ -45,20 +56,60 @@ def check_level(level: str) -> None:
     )
 
 
-def new_game(level: str, settings: Mapping[str, Any]) -> Any:
-    """Minigrid's environment, with no wrapper."""
+def new_game(level: str, settings: Mapping[str, Any], seed: int) -> Any:
+    """Minigrid's environment, with no wrapper. As in Gymnasium, `my.module:Level-v0` imports the module first.
+
+    Some levels draw their kind of mission when they are made, before `reset` takes a seed. `seed` decides that draw.
+    """
     import_minigrid()
     from gymnasium.envs.registration import load_env_creator, registry
+    from gymnasium.utils.seeding import np_random
 
-    if level not in registry or not level.startswith(("BabyAI-", "MiniGrid-")):
-        if not level:
-            raise InputError("name a level, as in --env minigrid:BabyAI-GoTo-v0.")
-        raise unknown("Minigrid level", level, filter(_MODELLED.fullmatch, registry))
-    check_level(level)
+    module, _, name = level.rpartition(":")
+    if not name:
+        raise InputError("name a level, as in --env minigrid:BabyAI-GoTo-v0.")
+    if module:
+        import_users_module(module, level)
+    if name not in registry:
+        raise InputError(
+            f"{unknown('Minigrid level', name, filter(_MODELLED.fullmatch, registry))} "
+            f"If a module of yours registers it, name that too: --env minigrid:my.module:{name}."
+        )
+    spec = registry[name]
+    creator: Any = spec.entry_point if callable(spec.entry_point) else load_env_creator(str(spec.entry_point))
+    is_minigrids_own = getattr(creator, "__module__", "").startswith("minigrid.") and name.startswith(_PREFIXES)
+    if is_minigrids_own:
+        check_level(name)
     # BabyAI prints each layout that it rejects. Redirecting stdout would swallow other threads' output too.
     vars(import_module("minigrid.envs.babyai.core.roomgrid_level"))["print"] = lambda *words: None
-    spec = registry[level]
-    return load_env_creator(str(spec.entry_point))(**{**spec.kwargs, **settings})
+    if isinstance(creator, type):
+        game: Any = object.__new__(creator)
+        game.np_random = np_random(seed)[0]
+        game.__init__(**{**spec.kwargs, **settings})
+    else:
+        game = creator(**{**spec.kwargs, **settings})
+    if not is_minigrids_own and type(game).step.__module__ not in _MODELLED_STEPS:
+        raise InputError(f"{name} has a step method with rules that misstep does not model, so it cannot be judged.")
+    return game
+
+
+def started_game(level: str, settings: Mapping[str, Any], seed: int, draw: int) -> Any:
+    """A game that has been reset with `seed`. `draw` is the seed that it was made with."""
+    try:
+        game = new_game(level, settings, draw)
+        check_size(game)
+        _limit_draws(game)
+        game.reset(seed=seed)
+    except InputError:
+        raise
+    except Exception as error:
+        given = f" and {setting_name(settings)}" if settings else ""
+        raise InputError(f"Minigrid cannot make {level} with seed {seed}{given}: {error!r}.") from error
+    others = {thing.type for thing in game.grid.grid if thing is not None} - {thing.kind for thing in THINGS.values()}
+    if others or getattr(getattr(game, "instrs", None), "strict", False):
+        mechanic = f"has {min(others)}" if others else "ends at a wrong choice"
+        raise InputError(f"{level} {mechanic}, which misstep does not model, so its steps would be judged wrongly.")
+    return game
 
 
 def hides_things_in_boxes(level: str) -> bool:
@@ -75,20 +126,7 @@ def check_settings(settings: Mapping[str, Any]) -> None:
 
 def minigrid_worlds(level: str, settings: Mapping[str, Any], seeds: Sequence[int]) -> list[SceneWorld]:
     check_settings(settings)
-    worlds = []
-    for seed in seeds:
-        try:
-            game = new_game(level, settings)
-            check_size(game)
-            _limit_draws(game)
-            game.reset(seed=seed)
-        except InputError:
-            raise
-        except Exception as error:
-            given = f" and {setting_name(settings)}" if settings else ""
-            raise InputError(f"Minigrid cannot make {level} with seed {seed}{given}: {error!r}.") from error
-        worlds.append(world_of(game, level, settings, seed))
-    return worlds
+    return [world_of(started_game(level, settings, seed, seed), level, settings, seed) for seed in seeds]
 
 
 def _limit_draws(game: Any) -> None:
@@ -113,11 +151,11 @@ def world_of(game: Any, level: str, settings: Mapping[str, Any], seed: int | Non
     """Of a game that has just been reset. Seeds that give the same game are one cluster."""
     hidden = [thing.contains.encode() for thing in game.grid.grid if thing is not None and thing.contains]
     layout = digest([game.hash(), hidden, game.mission])[:12]
-    stem = "-".join([level, *(f"{name}={value}" for name, value in sorted(settings.items()))])
+    stem = "-".join([level.rpartition(":")[2], *(f"{name}={value}" for name, value in sorted(settings.items()))])
     return SceneWorld(
         f"{stem}-{layout if seed is None else f's{seed}'}",
         f"minigrid:{level}",
-        rules_of(game.agent_view_size, level.startswith("BabyAI"), hides_things_in_boxes(level)),
+        rules_of(game.agent_view_size, hasattr(game, "instrs"), hides_things_in_boxes(level)),
         {"settings": dict(settings), "mission": game.mission, "layout": layout},
         seed,
         dict(settings),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from misstep.core.marks import CASE_MASK, GAIN, INVALID, NEW, PROGRESS
 from misstep.core.protocols import NOWHERE
 from misstep.core.scene import Scene
-from misstep.envs.minigrid.actions import DONE, DROP, FORWARD, LEFT, PICKUP, RIGHT, TOGGLE, action_named
+from misstep.envs.minigrid.actions import DONE, DROP, FORWARD, LEFT, PICKUP, RIGHT, TOGGLE, action_played
 from misstep.envs.minigrid.board import FACINGS, Pose, each, point_of, sees_any
 from misstep.envs.minigrid.frontier import frontier_moves
 from misstep.envs.minigrid.knowledge import Effect, Knowledge
@@ -16,10 +16,6 @@ from misstep.envs.minigrid.things import FLOOR, WALL, Thing
 from misstep.envs.minigrid.ways import Ways, is_closer, most_gained
 
 Point = tuple[int, int]
-
-
-class Points(frozenset[Point]):
-    words = ("unexplored cell", "saw something new")  # for a verdict's `why`
 
 
 class Drawing(NamedTuple):
@@ -47,7 +43,7 @@ class MinigridMap(Knowledge):
         self._cleared: list[int] = []  # cells in which a thing was in the way, the latest first
         self._marks: dict[tuple[Pose, str | None], int] = {}
         self._now: Targets | None = None
-        self._points: Points | None = None
+        self._points: frozenset[Point] | None = None
         self._reached = 0
 
     @property
@@ -62,12 +58,12 @@ class MinigridMap(Knowledge):
         return self.now.case
 
     @property
-    def targets(self) -> Points:
+    def targets(self) -> frozenset[Point]:
         """The cells to face, as (x, y). A task that can be done anywhere counts as the agent's own cell."""
         if self.case and not self.now.cells:
-            return Points([point_of(self.pose.cell)])
+            return frozenset([point_of(self.pose.cell)])
         if self._points is None:
-            self._points = Points(map(point_of, each(self.now.cells)))
+            self._points = frozenset(map(point_of, each(self.now.cells)))
         return self._points
 
     @property
@@ -88,16 +84,19 @@ class MinigridMap(Knowledge):
     def judge(self, scene: Scene) -> int:
         if scene.goal in scene.achieved:
             return self.case | PROGRESS | GAIN
-        return self._mark(action_named(scene.action))
+        mark = self._mark(action_played(scene))
+        if scene.view and "default" in scene.view:  # whatever the harness's move gained, the reply was an error
+            return self.case | INVALID | mark & (PROGRESS | NEW)
+        return mark
 
     def is_neutral(self, scene: Scene) -> bool:
         return bool(self.case) and not self.judge(scene) & CASE_MASK
 
     def is_news(self, scene: Scene) -> bool:
-        return self.effect(action_named(scene.action)).handled is not None
+        return self.effect(action_played(scene)).handled is not None
 
     def update(self, scene: Scene) -> bool:
-        action = action_named(scene.action)
+        action = action_played(scene)
         effect = self.effect(action)
         progress = scene.goal in scene.achieved or bool(self._progress(effect))
         if effect.handled:
@@ -140,7 +139,7 @@ class MinigridMap(Knowledge):
     def ground(self, start: Hashable, scene: Scene, mark: int) -> int:
         """A look or a deed is one more step beyond the way to the pose that it began in."""
         begun, ways = self._poses[start], self.now.ways
-        effect = Effect(None, self.pose) if scene is self.latest else self.effect(action_named(scene.action))
+        effect = Effect(None, self.pose) if scene is self.latest else self.effect(action_played(scene))
         if scene is not self.latest and mark & GAIN and (effect.handled or (mark & NEW and self.case != 2)):
             return (ways.between(begun, self.pose) or 0) + 1
         if mark & PROGRESS and self._tasks_done(effect, self.now.aims):

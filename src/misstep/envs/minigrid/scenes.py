@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from misstep.core.scene import Scene
-from misstep.envs.minigrid.actions import FORWARD
+from misstep.envs.minigrid.actions import DROP, FORWARD, PICKUP, TOGGLE
 from misstep.envs.minigrid.board import FACINGS, Pose, cell_at, point_of
 from misstep.envs.minigrid.things import COLOURS, FLOOR, GOAL, THINGS, UNSEEN, Thing
 
@@ -33,7 +33,7 @@ class SceneMaker:
         self.mission: str = observation["mission"]
         self._level = {"boxes": True} if boxes_hide_things else {}
         self._pose = Pose(cell_at(0, 0), 0)
-        self._ahead = FLOOR
+        self._held = self._ahead = FLOOR
         self.latest = self.after(None, observation)
 
     def after(self, action: str | None, observation: Mapping[str, Any], won: bool = False) -> Scene:
@@ -43,10 +43,27 @@ class SceneMaker:
         size = len(image)
         numbers = iter(image.transpose(1, 0, 2)[::-1].tobytes())
         cells = "".join(map(_LETTERS.__getitem__, zip(numbers, numbers, numbers, strict=True)))
-        held, self._ahead = THINGS[cells[size // 2]], THINGS[cells[size + size // 2]]
+        held, ahead = THINGS[cells[size // 2]], THINGS[cells[size + size // 2]]
+        explanation = "" if won or moved else self._explanation(action, held, ahead)
+        self._held, self._ahead = held, ahead
         self.latest = Scene(
             place_name(pose, None if held is FLOOR else held),
             achieved=(self.mission,) if won else (),
             view={"pose": [*point_of(pose.cell), pose.facing], "cells": cells, **self._level},
+            explanation=explanation,
         )
         return self.latest
+
+    def _explanation(self, action: str | None, held: Thing, ahead: Thing) -> str:
+        """What an action on the cell ahead did, from what is held and ahead before it and after it."""
+        faced = self._ahead
+        if action == FORWARD:
+            return f"ran into the {faced}"
+        if action not in (PICKUP, DROP, TOGGLE):
+            return ""
+        if held != self._held:
+            return f"picked up the {held}" if action == PICKUP else f"dropped the {self._held}"
+        if ahead != faced:
+            return f"{'closed' if ahead.state == 'closed' else 'opened'} the {faced.colour} {faced.kind}"
+        hands = f"holding a {held}" if held is not FLOOR else "with empty hands"
+        return f"did nothing, {hands} and facing the {faced}"
