@@ -49,19 +49,24 @@ def spec_value(text: str) -> Any:
         return text
 
 
-def import_users_class(name: str) -> Callable[..., Any]:
-    """`my.module:MyClass`, looked for in the current folder too."""
-    module_name, _, attribute = name.partition(":")
+def import_users_module(module_name: str, name: str) -> Any:
+    """It is looked for in the current folder too. `name` is what the user typed."""
     if (folder := str(Path.cwd())) not in sys.path:
         sys.path.append(folder)
     importlib.invalidate_caches()
     try:
-        found: Any = importlib.import_module(module_name)
+        return importlib.import_module(module_name)
     except (Exception, SystemExit) as error:  # a module that exits must not pass for a finished run
         raise InputError(
             f"cannot import {module_name!r} for {name!r}: {type(error).__name__}: {error}. "
             "Name a module in the current folder or on PYTHONPATH, without '.py'."
         ) from None
+
+
+def import_users_class(name: str) -> Callable[..., Any]:
+    """`my.module:MyClass`, looked for in the current folder too."""
+    module_name, _, attribute = name.partition(":")
+    found = import_users_module(module_name, name)
     for part in attribute.split("."):
         if not hasattr(found, part):
             classes = [key for key, value in vars(found).items() if inspect.isclass(value)]

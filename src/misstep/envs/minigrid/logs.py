@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from math import isqrt
 from typing import Any
@@ -18,7 +19,6 @@ from misstep.envs.walks import Walk
 from misstep.errors import InputError
 from misstep.files import at
 
-_BALROG_SETTINGS = {"num_dists": 0}  # its default configuration, which its logs do not record
 _MOST_DRAWS = 30
 _SIGHTING = re.compile(r"^(?:You see )?(a [a-z ]+ \d+ steps? (?:forward|left|right).*|You carry a .*)$", re.MULTILINE)
 
@@ -29,13 +29,20 @@ def read_log(name: str, settings: Settings, episode: LoggedEpisode) -> Walk:
     level, is_balrog = name or logged_level, episode.format == "balrog"
     if is_balrog and level.rpartition(":")[2] != logged_level:
         raise InputError(f"it was played in {logged_level}, and --env names {level}.")
-    settings = {**_BALROG_SETTINGS, **settings} if is_balrog and kind else settings
     check_settings(settings)
+    if is_balrog and kind and not settings:
+        # BALROG does not log its settings. Most submissions have its default, and some the level's own.
+        with suppress(InputError):
+            return _walk(level, kind, {"num_dists": 0}, episode)
+    return _walk(level, kind, settings, episode)
+
+
+def _walk(level: str, kind: str, settings: Settings, episode: LoggedEpisode) -> Walk:
     seed = seed_of(episode.fields)
     game = _game_with_mission(level, settings, seed, episode.fields.get("mission"))
     world = world_of(game, level, settings, seed)
     if kind:  # one seed gives another game for each kind of mission
-        world = replace(world, id=f"{world.id}-{kind}", setting={"game": kind})
+        world = replace(world, id=f"{world.id}-{kind}", setting={"game": kind, **settings})
     scenes = _replay(game, level, episode)
     return Walk(episode.file, world.recorded(scenes), [scene.action for scene in scenes[1:]], {})
 

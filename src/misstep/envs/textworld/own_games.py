@@ -65,7 +65,7 @@ def own_world(path: Path, named: Path) -> SceneWorld:
     """
     _check_compiled(path)
     inside = named.is_dir() and path.is_relative_to(named)
-    name = (path.relative_to(named) if inside else Path(path.name)).with_suffix("")
+    name = (path.relative_to(named) if inside else path if named.is_dir() else Path(path.name)).with_suffix("")
     try:
         description = description_of(path)
         house, quest = House(description), quest_of(description)

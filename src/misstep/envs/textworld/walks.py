@@ -47,7 +47,9 @@ def settings_of(challenge: str, settings: Settings, record: Mapping[str, Any]) -
 
 
 def _own(named: Path, record: Mapping[str, Any]) -> SceneWorld:
-    game = record.get("game", record.get("world_id") if named.is_dir() else None)
+    game = record.get("game")
+    if named.is_dir() and (game is None or (named / str(game)).is_dir()):  # an exported row's `game` is its folder
+        game = record.get("world_id")
     if not isinstance(game, str | None) or (named.is_dir() and not game):
         raise InputError('the walk needs a "game": the path of its compiled game. Or name one: --env textworld:FILE.')
     return own_world(find_game(named, game) if game else named, named)

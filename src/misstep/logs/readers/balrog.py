@@ -22,7 +22,7 @@ _BOOKKEEPING = {"summary.json", "metadata.yaml", "README.md", "eval.log"} | {
     f"{environment}_summary.json" for environment in _ENVIRONMENTS
 }
 _REPLACED = re.compile(
-    r"Your previous output did not contain a valid action\. Defaulted to action: (.*)\s+Observation:"
+    r"Your previous output .* valid action\. Defaulted to action: ([^\n]*)(?:\s+Observation:)?", re.DOTALL
 )
 _NOT_FIELDS = ("done", "num_steps", "process_num", "input_tokens", "output_tokens")
 
