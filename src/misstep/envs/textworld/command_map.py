@@ -32,6 +32,9 @@ class CommandMap(GraphMap):
         """With the goal ready, there is nothing left to try out."""
         return scene.neutral or (scene.view is not None and scene.view["trial"] and self.case != 2)
 
+    def move_of(self, scene: Scene) -> str | None:
+        return self._meant(scene).action or scene.action
+
     def is_news(self, scene: Scene) -> bool:
         return super().is_news(self._meant(scene))
 
