@@ -1,0 +1,1 @@
+"""The page and the terminal text for episodes that were diagnosed from logs."""

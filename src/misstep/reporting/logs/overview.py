@@ -1,0 +1,159 @@
+"""What a report says about logged episodes as a whole: its findings, counts and tables. `analysis` gives the numbers."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+from misstep.analysis.baselines import baseline_pairs
+from misstep.analysis.causes import OUTCOMES, count_causes
+from misstep.analysis.cautions import cautions
+from misstep.analysis.conditions import show_level
+from misstep.analysis.metrics import METRICS
+from misstep.analysis.misses import group_misses
+from misstep.analysis.paired import differences
+from misstep.analysis.pairing import roles
+from misstep.analysis.summary import basis, estimate
+from misstep.analysis.table import Row, Table
+from misstep.core.logged_episode import UnreadEpisode
+from misstep.reporting.logs.passages import safe_text
+from misstep.reporting.sentences.findings import findings
+from misstep.reporting.sentences.logs import CAUSE_LABELS, cause_sentence, describe_miss
+from misstep.reporting.sheet import Entry, Measure, Sheet
+from misstep.text import count, dollars
+
+_MOST_IN_ALL_PAIRS = 5
+_SKILLS = {
+    "found_share": "is the share of needs whose evidence the agent was shown, which measures exploration",
+    "used_share": "is the share of the needs it found that it went on to meet, which measures exploitation",
+}
+
+
+class Overview:
+    """The levels of `by` are compared, each with the `baseline` if there is one.
+
+    Raises InputError if the rows lack one of those fields, or the baseline.
+    """
+
+    def __init__(
+        self,
+        rows: Sequence[Row],
+        unread: Sequence[UnreadEpisode],
+        by: Sequence[str] = ("condition",),
+        baseline: Any = None,
+        aggregate: str = "mean",
+    ) -> None:
+        self.table, self.unread, self.baseline, self.aggregate = Table.of(rows), unread, baseline, aggregate
+        self.rows = self.table.rows
+        self.fields, self.field = roles(self.table, list(by)) if self.rows else (["condition"], "condition")
+        self.heading = "agent" if self.field == "condition" else self.field
+        self.counts = count_causes(self.rows, self.field)
+        self.misses = group_misses(self.rows, self.field)
+        self.outcomes = [outcome for outcome in OUTCOMES if any(getattr(one, outcome) for one in self.counts)]
+        self.causes = [
+            cause
+            for cause in CAUSE_LABELS
+            if any(getattr(one, outcome)[cause] for one in self.counts for outcome in OUTCOMES)
+        ]
+        self.splits = list(map(cause_sentence, self.counts))
+        self.has_references = any(one.has_references for one in self.counts)
+        self.looping = sum(bool(row.get("looping")) for row in self.rows)
+
+    def name(self, level: Any) -> str:
+        return show_level(level, self.field)
+
+    @cached_property
+    def facts(self) -> list[str]:
+        tasks, agents = (len({row[field] for row in self.rows}) for field in ("world_id", "condition"))
+        facts = [f"{count(len(self.rows), 'episode')} read from logs", count(agents, "agent"), count(tasks, "task")]
+        costs = [row.get("cost") for row in self.rows]
+        return facts + ([f"{dollars(sum(filter(None, costs)))} spent"] if costs and None not in costs else [])
+
+    @cached_property
+    def findings(self) -> list[str]:
+        """All but each agent's own split of causes, which stands beside its counts."""
+        if not self.rows:
+            return []
+        lines = findings(self.table, by=self.field, baseline=self.baseline, aggregate=self.aggregate)
+        return [line for line in lines if line not in self.splits]
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        return cautions(self.table, by=self.field, aggregate=self.aggregate) if self.rows else []
+
+    @cached_property
+    def comparison(self) -> list[Sheet]:
+        """The summary of each agent, and their differences."""
+        return [*self._summary(), *self._differences()] if self.rows else []
+
+    @property
+    def sheets(self) -> list[Sheet]:
+        """Every table, for files. The page lays the causes and the misses out in its own way."""
+        return [sheet for sheet in (self._cause_sheet(), *self.comparison, self._miss_sheet()) if sheet.rows]
+
+    def _measured(self, *metrics: str) -> list[str]:
+        return [name for name in metrics if estimate(self.table, name, aggregate=self.aggregate).value is not None]
+
+    def _method(self, metrics: Sequence[str]) -> str:
+        skills = [f"“{METRICS[name].title.capitalize()}” {_SKILLS[name]}." for name in metrics if name in _SKILLS]
+        return " ".join([*skills, f"Small print gives 95% intervals, which rest on {basis(self.table)}."])
+
+    def _summary(self) -> Iterator[Sheet]:
+        # An agent that finds less finds only the easy needs, so two agents' own shares of used needs do not compare.
+        skills = ["found_share"] if len(self.counts) > 1 else list(_SKILLS)
+        metrics, whole = self._measured("success", *skills, "looping", "steps", "tokens", "cost"), basis(self.table)
+        rows: list[list[Entry]] = [
+            [
+                *(show_level(group[field], field) for field in self.fields),
+                len(part),
+                *(Measure.of(estimate(part, name, aggregate=self.aggregate), whole) for name in metrics),
+            ]
+            for group, part in self.table.split(*self.fields)
+        ]
+        names = ["agent" if field == "condition" else field for field in self.fields]
+        headers = [*names, "episodes", *(METRICS[name].title for name in metrics)]
+        caption = f"Each row covers all of its own episodes, and every task counts the same. {self._method(metrics)}"
+        yield Sheet("summary", "Summary", caption, headers, rows).explained(whole)
+
+    def _differences(self) -> Iterator[Sheet]:
+        levels = [one.condition for one in self.counts]
+        if self.baseline is not None:
+            pairs = [pair for pair in baseline_pairs(self.table, self.field, self.baseline) if set(pair) <= {*levels}]
+        else:
+            pairs = [two[::-1] for two in combinations(levels, 2)]
+            pairs = pairs if len(levels) <= _MOST_IN_ALL_PAIRS else pairs[: len(levels) - 1]
+        if not pairs:
+            return
+        metrics, whole = self._measured("success", *_SKILLS, "looping", "steps"), basis(self.table)
+        options = {"by": self.field, "baseline": self.baseline, "aggregate": self.aggregate}
+        entries: dict[tuple[Any, Any], list[Entry]] = {}
+        for one in differences(self.table, metrics=metrics, pairs=pairs, **options):
+            entries.setdefault((one.condition, one.baseline), []).append(Measure.of(one, whole))
+        rows = [[*map(self.name, pair), *measures] for pair, measures in entries.items()]
+        used = " The share used is compared only on the needs that both found." if "used_share" in metrics else ""
+        caption = (
+            f"The first minus the second, on the tasks that both did. Shares differ in percentage points.{used} A star "
+            f"marks a difference that is too large to be chance, after a correction for making several comparisons. "
+            f"{self._method([])}"
+        )
+        headers = [self.heading, "minus", *(METRICS[name].title for name in metrics)]
+        yield Sheet("differences", "Differences", caption, headers, rows).explained(whole)
+
+    def _cause_sheet(self) -> Sheet:
+        rows: list[list[Entry]] = [
+            [self.name(one.condition), outcome, counts.total(), *(counts[cause] for cause in self.causes)]
+            for one in self.counts
+            for outcome in self.outcomes
+            for counts in [getattr(one, outcome)]
+        ]
+        headers = [self.heading, "outcome", "episodes", *(CAUSE_LABELS[cause] for cause in self.causes)]
+        caption = "Episodes by diagnosis. Successes are read in the same way as failures, as a control."
+        return Sheet("causes", "Causes", caption, headers, rows)
+
+    def _miss_sheet(self) -> Sheet:
+        rows: list[list[Entry]] = [
+            [self.name(miss.condition), safe_text(describe_miss(miss)), *(getattr(miss, name) for name in self.outcomes)]
+            for miss in self.misses
+        ]
+        caption = "The episodes of each outcome that have the miss. An episode can have several."
+        return Sheet("misses", "Misses", caption, [self.heading, "miss", *self.outcomes], rows)
