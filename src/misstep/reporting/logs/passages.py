@@ -41,7 +41,10 @@ class Marker(NamedTuple):
         text = safe_text(evidence)
         if loosely and (words := re.findall(r"[^\W_]+", text)):
             return Marker(re.compile(r"(?i)(?<![^\W_])" + r"[\W_]*".join(words) + r"(?![^\W_])"), need)
-        return Marker(re.compile(r"\s+".join(map(re.escape, text.split())) or "(?!)"), need)
+        # A result that is JSON may hold the text with its quotes, line ends or letters escaped.
+        forms = dict.fromkeys((text, json.dumps(text)[1:-1], as_json(text)[1:-1]))
+        patterns = (r"(?:\s|\\[nrt])+".join(map(re.escape, form.split())) or "(?!)" for form in forms)
+        return Marker(re.compile("|".join(patterns)), need)
 
 
 def safe_text(text: str) -> str:

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from misstep.core.diagnosis import DiagnosedEpisode, NeedReading
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
+from misstep.core.needs.record import Step
 from misstep.reporting.logs.notes import Need, Note, describe_needs, loop_notes, summary_lines, unwanted_notes
 from misstep.reporting.logs.passages import Marker, Passage, passages, safe_text
 from misstep.text import count, dollars
@@ -27,7 +29,7 @@ class Block:
 class Entry:
     """A step or a message. `step` is the step's number, and for a message that of the last step before it.
 
-    `anchor` names it in a link: a step's number, "task", "reply" (the agent's last), "patch" or nothing.
+    `anchor` names it in a link: a step's number (0 for the task), "reply" (the agent's last), "patch" or nothing.
     """
 
     kind: str
@@ -53,10 +55,6 @@ def transcript(diagnosed: DiagnosedEpisode) -> Transcript:
     readings = columns["need_readings"] or []
     markers = _markers(readings)
     entries = list(_entries(episode, markers))
-    for place, entry in enumerate(entries):
-        if entry.kind == "user" and not entry.step and not any(one.anchor for one in entries[:place]):
-            entry.title, entry.anchor = "Task", "task"
-            break
     if replies := [entry for entry in entries if entry.kind == "assistant"]:
         replies[-1].anchor = "reply"
     tags = _step_tags(diagnosed)
@@ -97,7 +95,7 @@ def _markers(readings: Sequence[NeedReading]) -> dict[int, list[Marker]]:
 def _step_tags(diagnosed: DiagnosedEpisode) -> dict[int, list[tuple[str, str]]]:
     tags = defaultdict(list)
     for number, need in enumerate(diagnosed.columns["need_readings"] or [], 1):
-        if need["met_step"]:
+        if need["met_step"] and (need["tool"] or (need["kind"] == "file" and not diagnosed.episode.patch)):
             tags[need["met_step"]].append(("met", f"meets need {number}"))
         if miss := need["nearest_miss"]:
             tags[miss["step"]].append(("not_used", f"nearest miss of need {number}"))
@@ -111,11 +109,13 @@ def _step_tags(diagnosed: DiagnosedEpisode) -> dict[int, list[tuple[str, str]]]:
 
 
 def _entries(episode: LoggedEpisode, markers: Mapping[int, Sequence[Marker]]) -> Iterator[Entry]:
+    prompts, task = list(takewhile(lambda turn: turn.role == "system", episode.turns)), Turn("user", episode.task)
     step = 0
-    for turn in _with_task(episode):
+    for turn in (*prompts, task, *episode.turns[len(prompts) :]):
         said = list(_said(turn, step, () if turn.role == "assistant" else markers[step]))
         if said and not turn.calls:
-            yield Entry(turn.role, _SPEAKERS[turn.role], step, blocks=said, tags=_evidence_tags(said))
+            title, anchor = ("Task", "0") if turn is task else (_SPEAKERS[turn.role], "")
+            yield Entry(turn.role, title, step, anchor, said, _evidence_tags(said))
         for call in turn.calls:
             step += 1
             blocks = [*said, *_call_blocks(call, markers[step])]
@@ -124,20 +124,25 @@ def _entries(episode: LoggedEpisode, markers: Mapping[int, Sequence[Marker]]) ->
             said = []
 
 
-def _with_task(episode: LoggedEpisode) -> list[Turn]:
-    """The turns, with the task first if the log keeps it outside the messages."""
-    opening = next((turn for turn in episode.turns if turn.role != "system"), None)
-    if episode.task and (opening is None or opening.role == "assistant"):
-        return [Turn("user", episode.task), *episode.turns]
-    return episode.turns
-
-
 def _said(turn: Turn, step: int, markers: Sequence[Marker]) -> Iterator[Block]:
     if turn.reasoning.strip():
         yield Block("reasoning", "Reasoning", passages(turn.reasoning, (), _RESULT_LINES))
-    if turn.text.strip():
+    if text := _without_action(turn):
         lines = 0 if turn.role == "system" else _MESSAGE_LINES if step else _TASK_LINES
-        yield Block("message", "Said" if turn.calls else "", passages(turn.text, markers, lines))
+        yield Block("message", "", passages(text, markers, lines))
+
+
+def _without_action(turn: Turn) -> str:
+    """A reply that is its own action, or ends with it in a code block, would otherwise show it twice."""
+    text = turn.text.strip()
+    if len(turn.calls) == 1 and isinstance(action := turn.calls[0].arguments, str):
+        before, found, after = text.rpartition(action) if action else ("", "", "")
+        said, fence, language = before.rstrip().rpartition("```")
+        if text == action:
+            return ""
+        if found and fence and after.strip() == fence and len(language.split()) < 2:
+            return said.rstrip()
+    return text
 
 
 def _call_blocks(call: ToolCall, markers: Sequence[Marker]) -> Iterator[Block]:
@@ -151,7 +156,7 @@ def _call_blocks(call: ToolCall, markers: Sequence[Marker]) -> Iterator[Block]:
 def _failure_tags(call: ToolCall) -> Iterator[tuple[str, str]]:
     if call.exit_code:
         yield "failed", f"exit code {call.exit_code}"
-    elif call.failed:
+    elif Step(0, "", None, call, was_seen=True).failed:
         yield "failed", "call failed"
 
 
