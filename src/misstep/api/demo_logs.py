@@ -114,4 +114,5 @@ def _episode(agent: str, complaint: Complaint) -> Record:
         chat.reply(f"I have refunded ${amount} for the {item}.")
     else:
         chat.reply(f"Sorry, I could not find an order with a {item}, so I am unable to refund it.")
-    return {"task_id": complaint.task_id, "success": chat.refunds == [complaint.refund], "messages": chat.messages}
+    success = chat.refunds == [complaint.refund]
+    return {"agent": agent, "task_id": complaint.task_id, "success": success, "messages": chat.messages}
