@@ -43,7 +43,9 @@ def write_support_logs(folder: Path) -> None:
     complaints = [_complaint(number) for number in range(1, _TASKS + 1)]
     for agent in SUPPORT_AGENTS:
         _write_lines(folder / "logs" / f"{agent}.jsonl", (_episode(agent, one) for one in complaints))
-    references = ({"task_id": one.task_id, "calls": [{"tool": "refund", "arguments": one.refund}]} for one in complaints)
+    references = (
+        {"task_id": one.task_id, "calls": [{"tool": "refund", "arguments": one.refund}]} for one in complaints
+    )
     _write_lines(folder / "references.jsonl", references)
 
 

@@ -1,5 +1,6 @@
 """The sentences that stand beside an episode's steps: its diagnosis, its needs, its unwanted actions and its loops."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -143,8 +144,11 @@ def _last_words(diagnosed: DiagnosedEpisode) -> str:
 
 def _difference(difference: Difference) -> tuple[str, str, str]:
     name = difference["argument"]
-    expected, actual = (named_value(name, value) for value in (difference["expected"], difference["actual"]))
-    return safe_text(name), safe_text(as_json(expected)), "nothing" if actual is None else safe_text(as_json(actual))
+    expected, actual = (
+        safe_text(json.dumps(named_value(name, value), ensure_ascii=False, default=str, sort_keys=True))
+        for value in (difference["expected"], difference["actual"])
+    )
+    return safe_text(name), expected, "nothing" if difference["actual"] is None else actual
 
 
 def unwanted_notes(columns: DiagnosisColumns) -> list[Note]:

@@ -1,6 +1,7 @@
 """What a report says about logged episodes as a whole: its findings, counts and tables. `analysis` gives the numbers."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -11,14 +12,15 @@ from misstep.analysis.cautions import cautions
 from misstep.analysis.conditions import show_level
 from misstep.analysis.metrics import METRICS
 from misstep.analysis.misses import group_misses
-from misstep.analysis.paired import differences
+from misstep.analysis.paired import Difference, differences
 from misstep.analysis.pairing import roles
 from misstep.analysis.summary import basis, estimate
 from misstep.analysis.table import Row, Table
+from misstep.analysis.words import listed
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.reporting.logs.passages import safe_text
-from misstep.reporting.sentences.findings import findings
-from misstep.reporting.sentences.logs import CAUSE_LABELS, cause_sentence, describe_miss
+from misstep.reporting.sentences.findings import MOST_PAIRS, findings
+from misstep.reporting.sentences.logs import CAUSE_LABELS, HOW_TO_DIAGNOSE, cause_sentence, describe_miss
 from misstep.reporting.sheet import Entry, Measure, Sheet
 from misstep.text import count, dollars
 
@@ -27,6 +29,26 @@ _SKILLS = {
     "found_share": "is the share of needs whose evidence the agent was shown, which measures exploration",
     "used_share": "is the share of the needs it found that it went on to meet, which measures exploitation",
 }
+
+_COMPARISONS = {  # for each metric, the words for a higher and for a lower value
+    "success": ("succeeds more often", "succeeds less often"),
+    "found_share": ("is better at finding what a task needs", "is worse at finding what a task needs"),
+    "used_share": ("is better at using what it found", "is worse at using what it found"),
+    "looping": ("loops more often", "loops less often"),
+}
+
+
+def _headline(name: str, other: str, own: Sequence[Difference]) -> str:
+    tested = [one for one in own if one.metric in _COMPARISONS and one.difference is not None]
+    if clear := [_COMPARISONS[one.metric][(one.difference or 0) < 0] for one in tested if one.distinguishable]:
+        return f"Compared with {other}, {name} {listed(clear)}."
+    if tested:
+        return f"The data show no clear difference between {name} and {other} in {listed(_titles(tested))}."
+    return f"{name} and {other} have no task in common, so they cannot be compared."
+
+
+def _titles(own: Sequence[Difference]) -> list[str]:
+    return [METRICS[one.metric].title for one in own]
 
 
 class Overview:
@@ -55,7 +77,7 @@ class Overview:
             for cause in CAUSE_LABELS
             if any(getattr(one, outcome)[cause] for one in self.counts for outcome in OUTCOMES)
         ]
-        self.splits = list(map(cause_sentence, self.counts))
+        self.splits = [cause_sentence(replace(one, condition=self.name(one.condition))) for one in self.counts]
         self.has_references = any(one.has_references for one in self.counts)
         self.looping = sum(bool(row.get("looping")) for row in self.rows)
 
@@ -71,11 +93,18 @@ class Overview:
 
     @cached_property
     def findings(self) -> list[str]:
-        """All but each agent's own split of causes, which stands beside its counts."""
-        if not self.rows:
+        """The comparison in whole sentences, with its figures. The causes stand apart, in `splits`."""
+        if len(self.counts) < 2:
             return []
         lines = findings(self.table, by=self.field, baseline=self.baseline, aggregate=self.aggregate)
-        return [line for line in lines if line not in self.splits]
+        return [line for line in lines if line not in (*self.splits, HOW_TO_DIAGNOSE)]
+
+    @cached_property
+    def headlines(self) -> list[str]:
+        """The starred differences in a few words each. With many pairs, it is the first finding."""
+        if len(self._differences) > MOST_PAIRS:
+            return self.findings[:1]
+        return [_headline(self.name(one), self.name(other), own) for (one, other), own in self._differences.items()]
 
     @cached_property
     def cautions(self) -> list[str]:
@@ -84,7 +113,7 @@ class Overview:
     @cached_property
     def comparison(self) -> list[Sheet]:
         """The summary of each agent, and their differences."""
-        return [*self._summary(), *self._differences()] if self.rows else []
+        return [*self._summary(), *self._difference_sheets()] if self.rows else []
 
     @property
     def sheets(self) -> list[Sheet]:
@@ -115,21 +144,36 @@ class Overview:
         caption = f"Each row covers all of its own episodes, and every task counts the same. {self._method(metrics)}"
         yield Sheet("summary", "Summary", caption, headers, rows).explained(whole)
 
-    def _differences(self) -> Iterator[Sheet]:
+    @cached_property
+    def _differences(self) -> dict[tuple[Any, Any], list[Difference]]:
+        """Each against the baseline; or else every pair, or each against the first where those would be too many."""
         levels = [one.condition for one in self.counts]
         if self.baseline is not None:
             pairs = [pair for pair in baseline_pairs(self.table, self.field, self.baseline) if set(pair) <= {*levels}]
         else:
             pairs = [two[::-1] for two in combinations(levels, 2)]
             pairs = pairs if len(levels) <= _MOST_IN_ALL_PAIRS else pairs[: len(levels) - 1]
-        if not pairs:
+        found: dict[tuple[Any, Any], list[Difference]] = {}
+        if pairs:
+            metrics = self._measured("success", *_SKILLS, "looping", "steps")
+            for one in differences(
+                self.table,
+                by=self.field,
+                baseline=self.baseline,
+                metrics=metrics,
+                pairs=pairs,
+                aggregate=self.aggregate,
+            ):
+                found.setdefault((one.condition, one.baseline), []).append(one)
+        return found
+
+    def _difference_sheets(self) -> Iterator[Sheet]:
+        if not self._differences:
             return
-        metrics, whole = self._measured("success", *_SKILLS, "looping", "steps"), basis(self.table)
-        options = {"by": self.field, "baseline": self.baseline, "aggregate": self.aggregate}
-        entries: dict[tuple[Any, Any], list[Entry]] = {}
-        for one in differences(self.table, metrics=metrics, pairs=pairs, **options):
-            entries.setdefault((one.condition, one.baseline), []).append(Measure.of(one, whole))
-        rows = [[*map(self.name, pair), *measures] for pair, measures in entries.items()]
+        metrics, whole = [one.metric for one in next(iter(self._differences.values()))], basis(self.table)
+        rows: list[list[Entry]] = [
+            [*map(self.name, pair), *(Measure.of(one, whole) for one in own)] for pair, own in self._differences.items()
+        ]
         used = " The share used is compared only on the needs that both found." if "used_share" in metrics else ""
         caption = (
             f"The first minus the second, on the tasks that both did. Shares differ in percentage points.{used} A star "
@@ -152,7 +196,11 @@ class Overview:
 
     def _miss_sheet(self) -> Sheet:
         rows: list[list[Entry]] = [
-            [self.name(miss.condition), safe_text(describe_miss(miss)), *(getattr(miss, name) for name in self.outcomes)]
+            [
+                self.name(miss.condition),
+                safe_text(describe_miss(miss)),
+                *(getattr(miss, name) for name in self.outcomes),
+            ]
             for miss in self.misses
         ]
         caption = "The episodes of each outcome that have the miss. An episode can have several."

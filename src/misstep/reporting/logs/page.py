@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -84,6 +85,7 @@ def write_page(
         misses=list(_miss_rows(overview, miss_numbers)),
         filtered=_filtered,
         safe_text=safe_text,
+        split_at_names=_any_name(overview).split,
         count=count,
         index=_index(overview, packed, miss_numbers),
         transcripts=(Markup(one.transcript) for one in packed.values()),
@@ -98,6 +100,11 @@ def write_page(
 
 def _asset(name: str) -> str:
     return (files("misstep.reporting.logs") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _any_name(overview: Overview) -> re.Pattern[str]:
+    names = sorted((overview.name(one.condition) for one in overview.counts), key=len, reverse=True)
+    return re.compile(rf"(?<!\S)({'|'.join(map(re.escape, names)) or '(?!)'})(?=[,.:]?(?:\s|$))")
 
 
 def _filtered(**filters: object) -> str:
@@ -159,7 +166,9 @@ def _index(
         for row in overview.rows
     ]
     return {
-        "tasks": list(zip((printable(str(task_id)) for task_id in tasks), _openings(list(tasks.values())), strict=True)),
+        "tasks": list(
+            zip((printable(str(task_id)) for task_id in tasks), _openings(list(tasks.values())), strict=True)
+        ),
         "columns": list(records[0]) if records else [],
         "episodes": [list(record.values()) for record in records],
         "misses": list(miss_numbers),

@@ -85,8 +85,9 @@ def passages(value: object, markers: Sequence[Marker], first_lines: int) -> list
     marks = _marks(text, markers)
     result, position = [], 0
     for start, end in _folds(text, marks, first_lines):
-        lines = text.count("\n", start, end)
-        size = count(lines, "more line") if lines >= _SHORTEST_FOLD else count(end - start, "more character")
+        lines = text.count("\n", start, end - 1) + 1
+        more = "more " if start else ""
+        size = count(lines, f"{more}line") if lines >= _SHORTEST_FOLD else count(end - start, f"{more}character")
         result += [Passage(_spans(text, position, start, marks)), Passage([Span(text[start:end])], size)]
         position = end
     result.append(Passage(_spans(text, position, len(text), marks)))
@@ -102,7 +103,9 @@ class _Mark(NamedTuple):
 def _marks(text: str, markers: Sequence[Marker]) -> list[_Mark]:
     """The first place of each piece of evidence, in order. Those that overlap become one."""
     marks: list[_Mark] = []
-    for start, end, need in sorted((*found.span(), need) for pattern, need in markers if (found := pattern.search(text))):
+    for start, end, need in sorted(
+        (*found.span(), need) for pattern, need in markers if (found := pattern.search(text))
+    ):
         if marks and start < marks[-1].end:
             earlier = marks.pop()
             marks.append(_Mark(earlier.start, max(earlier.end, end), sorted({*earlier.needs, need})))

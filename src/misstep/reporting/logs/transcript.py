@@ -13,7 +13,7 @@ from misstep.reporting.logs.passages import Marker, Passage, passages, safe_text
 from misstep.text import count, dollars
 
 _SPEAKERS = {"system": "System prompt", "user": "User", "program": "Harness", "assistant": "Agent"}
-_TASK_LINES, _MESSAGE_LINES, _RESULT_LINES = 24, 14, 7
+_TASK_LINES, _MESSAGE_LINES, _RESULT_LINES = 16, 14, 7
 
 
 @dataclass

@@ -27,9 +27,18 @@ function noteNode(episode, { text, anchor, evidence_of: need }) {
 
 const noteList = (episode, notes) => element("ul", { class: "notes" }, ...notes.map((note) => noteNode(episode, note)));
 
+/** Marks the words between the start and the end that two values share. */
+function withDifferenceMarked(value, other) {
+  const [words, others] = [value, other].map((text) => text.split(/([^\p{L}\p{N}_.-])/u));
+  const shared = (one, two) => Math.max(0, [...one, null].findIndex((word, place) => word !== two[place]));
+  const start = shared(words, others);
+  const end = words.length - shared(words.slice(start).reverse(), others.slice(start).reverse());
+  return [words.slice(0, start).join(""), element("mark", {}, words.slice(start, end).join("")), words.slice(end).join("")];
+}
+
 function differenceNode([argument, expected, actual]) {
-  const line = (name, value) => [element("dt", {}, name), element("dd", { class: name }, value)];
-  return element("div", { class: "difference" }, element("code", {}, argument), element("dl", {}, ...line("expected", expected), ...line("given", actual)));
+  const line = (name, value, other) => [element("dt", {}, name), element("dd", { class: name }, ...withDifferenceMarked(value, other))];
+  return element("div", { class: "difference" }, element("code", {}, argument), element("dl", {}, ...line("expected", expected, actual), ...line("given", actual, expected)));
 }
 
 /** A long name shows its start, and the rest on request. */
