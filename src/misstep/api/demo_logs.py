@@ -38,15 +38,20 @@ class Complaint:
         return {"order_id": order["order_id"], "amount": order["items"][self.item]}
 
 
-def write_support_logs(folder: Path) -> None:
-    """Writes `logs/AGENT.jsonl` in OpenAI's chat format, and `references.jsonl` with each task's expected call."""
+def write_support_logs(folder: Path) -> list[Path]:
+    """Writes `logs/AGENT.jsonl` in OpenAI's chat format, and `references.jsonl` with each task's expected call.
+
+    Returns the logs' paths.
+    """
     complaints = [_complaint(number) for number in range(1, _TASKS + 1)]
-    for agent in SUPPORT_AGENTS:
-        _write_lines(folder / "logs" / f"{agent}.jsonl", (_episode(agent, one) for one in complaints))
+    logs = {agent: folder / "logs" / f"{agent}.jsonl" for agent in SUPPORT_AGENTS}
+    for agent, path in logs.items():
+        _write_lines(path, (_episode(agent, one) for one in complaints))
     references = (
         {"task_id": one.task_id, "calls": [{"tool": "refund", "arguments": one.refund}]} for one in complaints
     )
     _write_lines(folder / "references.jsonl", references)
+    return list(logs.values())
 
 
 def _write_lines(path: Path, records: Iterable[Record]) -> None:

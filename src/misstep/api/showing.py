@@ -2,9 +2,11 @@
 
 from itertools import chain
 
+from misstep.core.diagnosis import LOGS
 from misstep.errors import InputError, check_choice
 from misstep.files import PathLike
 from misstep.reporting.episode_text import episode_text
+from misstep.reporting.logs.terminal import diagnosed_text, episode_list
 from misstep.reporting.run_text import contents_text, episodes_text
 from misstep.store.reader import Run
 from misstep.text import printable
@@ -19,7 +21,10 @@ def show(
     world: str | None = None,
     step: int | None = None,
 ) -> str:
-    """What a run file holds, or an episode's map, verdicts, prompts and replies, as text to print.
+    """What a run file holds, or one of its episodes, as text to print.
+
+    An episode from a log comes with its diagnosis, needs and steps. One that was played on a map comes with the map,
+    verdicts, prompts and replies.
 
     Parameters
     ----------
@@ -30,9 +35,9 @@ def show(
     episodes
         List the episodes and the answers to probes, with their numbers.
     condition, world
-        List only those of this agent or condition, or on this world. If one is left, it is shown.
+        List only those of this agent or condition, or on this world or task. If one is left, it is shown.
     step
-        Only this step of the episode, with its whole prompt.
+        Only this step of the episode, in full. For a log, step 0 is the task.
 
     Examples
     --------
@@ -43,18 +48,26 @@ def show(
         return printable(contents_text(source))
     # Numbered as in a report of this file.
     found = dict(enumerate(chain(source.episodes(), source.episodes(probes=True)), 1))
+    from_logs = any(one.row.get("env") == LOGS for one in found.values())
     if condition is not None:
         names = (name for one in found.values() for name in (one.condition.agent, one.condition.name))
         check_choice("agent or condition", condition, dict.fromkeys(names))
         found = {n: one for n, one in found.items() if condition in (one.condition.agent, one.condition.name)}
     if world is not None:
-        check_choice("world id", world, dict.fromkeys(one.row["world_id"] for one in found.values()))
+        check_choice(
+            "task id" if from_logs else "world id", world, dict.fromkeys(one.row["world_id"] for one in found.values())
+        )
         found = {n: one for n, one in found.items() if one.row["world_id"] == world}
     if episode is not None and not (found := {n: one for n, one in found.items() if n == episode}):
         raise InputError(f"{source.path} has no such episode {episode}. --episodes lists their numbers.")
     if len(found) == 1 and not episodes:
         [(number, only)] = found.items()
-        return printable(episode_text(only, number, step))
+        text = (
+            diagnosed_text(only.row, only.diagnosed(), number, step) if from_logs else episode_text(only, number, step)
+        )
+        return printable(text)
     if step is not None:
         raise InputError("--step is for one episode. Give its number, which --episodes lists.")
+    if from_logs:
+        return printable(episode_list(source.path, {number: one.row for number, one in found.items()}))
     return printable(episodes_text(source, found))

@@ -1,3 +1,7 @@
+from typing import Annotated
+
+from cyclopts import Parameter
+
 from misstep.text import printable
 
 
@@ -7,11 +11,11 @@ def command(
     /,
     *,
     episodes: bool = False,
-    condition: str | None = None,
-    world: str | None = None,
+    condition: Annotated[str | None, Parameter(alias="--agent")] = None,
+    world: Annotated[str | None, Parameter(alias="--task")] = None,
     step: int | None = None,
 ) -> None:
-    """List what a run file holds. Given an episode, print its map, verdicts, prompts and replies.
+    """List what a run file holds. Given an episode, print its steps, with their diagnosis or verdicts.
 
     Parameters
     ----------
@@ -24,9 +28,9 @@ def command(
     condition
         List only those of this agent or condition. If one is left, print it.
     world
-        The same, for this world.
+        The same, for this world, or this task of a log.
     step
-        Print only this step of the episode, with its whole prompt.
+        Print only this step of the episode, in full. For a log, step 0 is the task.
     """
     from misstep.api.showing import show
 

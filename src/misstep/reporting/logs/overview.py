@@ -1,4 +1,4 @@
-"""What a report says about logged episodes as a whole: its findings, counts and tables. `analysis` gives the numbers."""
+"""What a report says about logged episodes as a whole: its findings, counts and tables."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

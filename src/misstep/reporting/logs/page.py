@@ -180,5 +180,5 @@ def _index(
 def _openings(tasks: Sequence[str]) -> list[str]:
     """Each task's first words, after the lines of the prompt's template that all of them begin with."""
     different = set(filter(None, tasks))
-    shared = commonprefix(list(different)).rfind("\n") + 1 if len(different) > 1 else 0
+    shared = commonprefix(list(different)).rfind("\n") + 1 if len(different) > 1 else 0  # noqa: RUF071 (not paths)
     return [" ".join(task[shared:].split())[:_OPENING_CHARACTERS] for task in tasks]

@@ -1,7 +1,11 @@
 """Diagnosed episodes as text for a terminal."""
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from textwrap import indent
+
+from tabulate import tabulate
 
 from misstep.analysis.causes import outcome_of
 from misstep.core.diagnosis import DiagnosedEpisode
@@ -10,7 +14,28 @@ from misstep.errors import InputError
 from misstep.reporting.logs.notes import OUTCOME_LABELS, Need
 from misstep.reporting.logs.passages import Passage
 from misstep.reporting.logs.transcript import Entry, transcript
+from misstep.reporting.sentences.logs import CAUSE_LABELS
 from misstep.text import count
+
+
+def episode_list(path: Path, rows: Mapping[int, Row]) -> str:
+    """The episodes of a run file by number, with their outcomes and diagnoses."""
+    cells = [
+        [
+            str(number),
+            row["condition"],
+            row["world_id"],
+            str(row["repeat"]),
+            outcome_of(row),
+            CAUSE_LABELS[row["diagnosis"]],
+            f"{row['needs_met']} of {row['needs']}" if row["needs"] else "-",
+            f"{row['steps']:,}{', loop' if row['looping'] else ''}",
+        ]
+        for number, row in rows.items()
+    ]
+    headers = ["number", "agent", "task", "repeat", "outcome", "diagnosis", "needs met", "steps"]
+    table = tabulate(cells, headers, disable_numparse=True)
+    return f"{table}\n\nFor one of them: misstep show {shlex.quote(str(path))} NUMBER"
 
 
 def diagnosed_text(row: Row, diagnosed: DiagnosedEpisode, number: int, only_step: int | None = None) -> str:
@@ -27,7 +52,7 @@ def diagnosed_text(row: Row, diagnosed: DiagnosedEpisode, number: int, only_step
         lines += ["", *_need_lines(need)]
     for heading, notes in (("Unwanted actions", told.unwanted), ("Loop alarms", told.loops)):
         if notes:
-            lines += ["", f"{heading}:", *(f"  {note.text}" for note in notes)]
+            lines += ["", f"{heading}:", *(f"  {_one_line(note.text)}" for note in notes)]
     for entry in told.entries:
         if only_step in (None, entry.step):
             lines += ["", *_entry_lines(entry, unfolded=only_step is not None)]
@@ -39,8 +64,9 @@ def _one_line(text: str) -> str:
 
 
 def _need_lines(need: Need) -> Iterator[str]:
-    yield f"Need {need.number}, {need.label.lower()}: {need.action} {_one_line(need.name)}".replace(":  ", ": ", 1)
-    yield from (f"  {note.text}" for note in need.notes)
+    wanted = f"{need.action} {_one_line(need.name)}".strip()
+    yield f"Need {need.number} ({need.label.lower()}): {wanted}"
+    yield from (f"  {_one_line(note.text)}" for note in need.notes)
     for argument, expected, actual in need.differences:
         yield f"    {_one_line(argument)}: expected {expected}, but the agent gave {actual}"
     if need.unseen:
@@ -49,7 +75,7 @@ def _need_lines(need: Need) -> Iterator[str]:
 
 
 def _entry_lines(entry: Entry, *, unfolded: bool) -> Iterator[str]:
-    yield entry.title + (f" ({'; '.join(text for _, text in entry.tags)})" if entry.tags else "")
+    yield _one_line(entry.title) + (f" ({'; '.join(text for _, text in entry.tags)})" if entry.tags else "")
     for block in entry.blocks:
         if block.label:
             yield f"  {_one_line(block.label)}{':' if block.passages else ''}"
