@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import indent
 from typing import NamedTuple
 
+from misstep.core.needs.answers import plain_words
 from misstep.loops.secrets import masked
 from misstep.text import count, printable
 
@@ -39,8 +40,10 @@ class Marker(NamedTuple):
     def of(evidence: str, need: int, *, loosely: bool) -> "Marker":
         """Any white space matches any other. With `loosely`, as for answers, case and punctuation do not count."""
         text = safe_text(evidence)
-        if loosely and (words := re.findall(r"[^\W_]+", text)):
-            return Marker(re.compile(r"(?i)(?<![^\W_])" + r"[\W_]*".join(words) + r"(?![^\W_])"), need)
+        if loosely and (words := plain_words(text).split()):
+            # A number may hold commas, and a word in a script without spaces may touch its neighbours.
+            inside = r"[\W_]*".join(re.sub(r"(?<=\d)(?=\d)", ",?", word) for word in words)
+            return Marker(re.compile(rf"(?<![a-z0-9]){inside}(?![a-z0-9])", re.IGNORECASE), need)
         # A result that is JSON may hold the text with its quotes, line ends or letters escaped.
         forms = dict.fromkeys((text, json.dumps(text)[1:-1], as_json(text)[1:-1]))
         patterns = (r"(?:\s|\\[nrt])+".join(map(re.escape, form.split())) or "(?!)" for form in forms)

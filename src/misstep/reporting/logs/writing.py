@@ -12,6 +12,7 @@ from misstep.reporting.logs.overview import Overview
 from misstep.reporting.logs.page import PackedEpisode, episode_key, write_page
 from misstep.reporting.table_formats import as_csv, as_latex, as_markdown, as_text, markdown_text
 from misstep.reporting.writing import Written, write_file
+from misstep.runs.progress import show_progress
 from misstep.store.reader import StoredEpisode
 
 
@@ -33,7 +34,12 @@ def write_log_report(
     overview, written = Overview(rows, unread, by, baseline, aggregate), Written()
     sheets = overview.sheets
     if out:
-        packed = {episode_key(episode.row): PackedEpisode.of(episode.diagnosed()) for episode in stored}
+        packed = {}
+        with show_progress(len(stored), 0, visible=True) as progress:
+            progress.status("Writing the page.")
+            for episode in stored:
+                packed[episode_key(episode.row)] = PackedEpisode.of(episode.diagnosed())
+                progress.advance()
         write_page(overview, packed, out, title, preface)
         written.append(out)
     if tables:
