@@ -18,8 +18,8 @@ def table(folder, name):
 def test_the_demo_says_that_it_is_scripted_and_names_each_planted_skill(support):
     words = words_in(support / "diagnosis.html")
     assert "They are not language models." in words
-    assert "Compared with careful, impatient succeeds less often and is worse at finding what a task needs." in words
-    assert "Compared with careful, sloppy succeeds less often and is worse at using what it found." in words
+    assert "impatient succeeds less often and is worse at finding what a task needs, compared with careful." in words
+    assert "sloppy succeeds less often and is worse at using what it found, compared with careful." in words
     assert len(transcripts_in(support / "diagnosis.html")) == 120
 
 
@@ -50,7 +50,7 @@ def test_only_names_and_title_reach_the_page(support, tmp_path):
     misstep.report(support / "diagnosis.db", out=page, only=["careful", "sloppy"], names=names, title="Release check")
     words = words_in(page)
     assert words.startswith("Release check 80 episodes read from logs")
-    assert "Compared with careful, Version 2 succeeds less often" in words
+    assert "Version 2 succeeds less often" in words
     assert "sloppy" not in words and "impatient" not in words
     assert len(transcripts_in(page)) == 80
 

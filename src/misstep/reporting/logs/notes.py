@@ -12,7 +12,7 @@ OUTCOME_LABELS = {"failed": "Failed", "succeeded": "Succeeded", "unknown": "Outc
 _STATUS_LABELS = {"met": "Met", "not_used": "Found, not used", "never_found": "Never found", "not_met": "Not met"}
 _KINDS = {"file": "change the file", "call": "make the call", "answer": "give the answer", "custom": ""}
 _ENDINGS = {
-    "finished": "The agent ended the episode itself.",
+    "finished": "The episode ran to its end.",
     "gave_up": "The agent gave up.",
     "hit_limit": "The episode was stopped at a limit.",
     "acted_without_evidence": "The agent acted without having seen the evidence.",

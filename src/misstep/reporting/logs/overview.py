@@ -41,7 +41,7 @@ _COMPARISONS = {  # for each metric, the words for a higher and for a lower valu
 def _headline(name: str, other: str, own: Sequence[Difference]) -> str:
     tested = [one for one in own if one.metric in _COMPARISONS and one.difference is not None]
     if clear := [_COMPARISONS[one.metric][(one.difference or 0) < 0] for one in tested if one.distinguishable]:
-        return f"Compared with {other}, {name} {listed(clear)}."
+        return f"{name} {listed(clear)}, compared with {other}."
     if tested:
         return f"The data show no clear difference between {name} and {other} in {listed(_titles(tested))}."
     return f"{name} and {other} have no task in common, so they cannot be compared."

@@ -33,6 +33,7 @@ from misstep.text import count, printable
 _SCRIPTS = ("episodes", "table", "pane", "viewer")  # they share one scope, in this order
 _TASK_CHARACTERS = 4000  # held for each task, so that an opening that all tasks share can be left out
 _OPENING_CHARACTERS = 300
+_MOST_MISSES = 8  # the others are folded
 
 
 class PackedEpisode(NamedTuple):
@@ -74,6 +75,8 @@ def write_page(
     script = asset("dom.js") + "".join(_asset(f"{name}.js") for name in _SCRIPTS)
     style = colour_variables() + asset("page.css") + _asset("logs.css")
     miss_numbers = {text: number for number, text in enumerate(dict.fromkeys(map(_miss_text, overview.misses)))}
+    misses = list(_miss_rows(overview, miss_numbers))
+    recurring = sum(miss.failed + miss.unknown > 1 for miss, _, _ in misses)
     pieces = template(_asset("page.html")).generate(
         title=title,
         preface=preface,
@@ -82,7 +85,8 @@ def write_page(
         outcome_labels=OUTCOME_LABELS,
         menus=_menus(overview),
         can_open=bool(packed),
-        misses=list(_miss_rows(overview, miss_numbers)),
+        misses=misses,
+        leading_misses=min(_MOST_MISSES, recurring if len(misses) > _MOST_MISSES else len(misses)),
         filtered=_filtered,
         safe_text=safe_text,
         split_at_names=_any_name(overview).split,
@@ -132,7 +136,7 @@ def _miss_text(miss: Miss) -> str:
 
 def _miss_rows(overview: Overview, numbers: Mapping[str, int]) -> Iterator[tuple[Miss, str, int]]:
     """The misses that some failure has, or some episode of unknown outcome, with the most frequent first."""
-    for miss in sorted(overview.misses, key=lambda miss: (-miss.failed, -miss.unknown, miss.succeeded)):
+    for miss in sorted(overview.misses, key=lambda miss: (-miss.failed - miss.unknown, miss.succeeded)):
         if miss.failed or miss.unknown:
             yield miss, _miss_text(miss), numbers[_miss_text(miss)]
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
+from pathlib import PurePath
 
 from misstep.core.diagnosis import DiagnosedEpisode, NeedReading
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
@@ -79,7 +80,8 @@ def _facts(diagnosed: DiagnosedEpisode) -> Iterator[str]:
         yield count(columns["tokens"], "token")
     if columns["cost"] is not None:
         yield dollars(columns["cost"])
-    yield safe_text(f"from {episode.file}")
+    # Not the whole path, which would put the user's home folder in a page that gets shared.
+    yield safe_text(f"from {'/'.join(PurePath(episode.file).parts[-2:])}")
 
 
 def _markers(readings: Sequence[NeedReading]) -> dict[int, list[Marker]]:
