@@ -89,7 +89,9 @@ async def handle(model, customer, invoices):
 
     with capture_run_messages() as messages:
         try:
-            result = await agent.run(f"I am {customer}, and was charged twice.", usage_limits=UsageLimits(request_limit=9))
+            result = await agent.run(
+                f"I am {customer}, and was charged twice.", usage_limits=UsageLimits(request_limit=9)
+            )
         except UsageLimitExceeded:
             return ModelMessagesTypeAdapter.dump_json(messages), changes
     return result.all_messages_json(), changes
@@ -146,4 +148,7 @@ def test_the_command_line_names_the_wrong_amount(logs, cli, tmp_path):
     assert cli("score", logs / "wrong-amount", *flags).code == 0
     assert "refund: wrong amount" in cli("compare", run).out
     shown = cli("show", run, "--task", "case-1").out
-    assert "Found at step 3.\n  The nearest miss is at step 4.\n    amount: expected 50.0, but the agent gave 100.0" in shown
+    assert (
+        "Found at step 3.\n  The nearest miss is at step 4.\n    amount: expected 50.0, but the agent gave 100.0"
+        in shown
+    )

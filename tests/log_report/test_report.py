@@ -38,7 +38,9 @@ def test_the_tables_match_the_rows_and_the_comparison(support, tmp_path):
     lines = {line["agent"]: line for line in table(tmp_path, "differences")}
     assert {line["minus"] for line in lines.values()} == {"careful"}
     for metric, column in (("success", "success"), ("found_share", "needs_found"), ("used_share", "found_needs_used")):
-        compared = [one for one in misstep.compare(run, baseline="careful", metric=metric).differences if one.metric == metric]
+        compared = [
+            one for one in misstep.compare(run, baseline="careful", metric=metric).differences if one.metric == metric
+        ]
         assert len(compared) == 2
         for one in compared:
             assert float(lines[one.condition][column]) == pytest.approx(one.difference)
