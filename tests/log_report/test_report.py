@@ -23,6 +23,13 @@ def test_the_demo_says_that_it_is_scripted_and_names_each_planted_skill(support)
     assert len(transcripts_in(support / "diagnosis.html")) == 120
 
 
+def test_the_demo_overwrites_no_references_of_the_user(cli, tmp_path):
+    (tmp_path / "references.jsonl").write_text("mine")
+    refused = cli("demo", "--out", tmp_path)
+    assert (refused.code, (tmp_path / "references.jsonl").read_text()) == (2, "mine")
+    assert "references.jsonl is not the demo's" in refused.err
+
+
 def test_the_tables_match_the_rows_and_the_comparison(support, tmp_path):
     run = support / "diagnosis.db"
     written = misstep.report(run, tables=tmp_path, figures=tmp_path, baseline="careful")

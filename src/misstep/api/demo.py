@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from misstep.api.demo_logs import SUPPORT_AGENTS, write_support_logs
+from misstep.api.demo_logs import READING_TOOLS, SUPPORT_AGENTS, write_support_logs
 from misstep.api.reporting import check_targets, read_subject
 from misstep.api.running import run
 from misstep.api.scoring import score
@@ -81,7 +81,7 @@ def diagnose_support_agents(folder: Path) -> None:
     page, run_file = folder / "diagnosis.html", folder / "diagnosis.db"
     check_targets(page, folder)
     logs = write_support_logs(folder)
-    score(logs, references=folder / "references.jsonl", out=run_file)
+    score(logs, references=folder / "references.jsonl", read_only=READING_TOOLS, out=run_file)
     stored = list(Run(run_file).episodes())
     rows, title = [episode.row for episode in stored], "Why two support agents fail"
     write_log_report(rows, stored, [], out=page, figures=None, tables=None, title=title, preface=_SUPPORT_PREFACE)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from misstep.errors import InputError
 from misstep.files import replacing
 
 SUPPORT_AGENTS = {
@@ -14,6 +15,7 @@ SUPPORT_AGENTS = {
     "impatient": "never looks past the first page of a customer's orders",
     "sloppy": "refunds the whole order when only one item broke",
 }
+READING_TOOLS = ("list_orders", "get_order")
 _TASKS = 40
 _ORDERS_ON_A_PAGE = 3
 _SYSTEM_PROMPT = "You work in customer support for a shop. When an item arrives broken, refund the price of that item."
@@ -55,8 +57,11 @@ def write_support_logs(folder: Path) -> list[Path]:
 
 
 def _write_lines(path: Path, records: Iterable[Record]) -> None:
+    content = "".join(f"{json.dumps(record)}\n" for record in records).encode()
+    if path.exists() and not (path.is_file() and path.read_bytes() == content):
+        raise InputError(f"{path} is not the demo's, and would be overwritten. Name another folder with --out.")
     with replacing(path) as draft:
-        draft.write_text("".join(f"{json.dumps(record)}\n" for record in records), encoding="utf-8")
+        draft.write_bytes(content)
 
 
 def _complaint(number: int) -> Complaint:

@@ -6,7 +6,7 @@ from misstep.core.diagnosis import LOGS
 from misstep.errors import InputError, check_choice
 from misstep.files import PathLike
 from misstep.reporting.episode_text import episode_text
-from misstep.reporting.logs.terminal import diagnosed_text, episode_list
+from misstep.reporting.logs.terminal import diagnosed_text, episode_list, log_contents
 from misstep.reporting.run_text import contents_text, episodes_text
 from misstep.store.reader import Run
 from misstep.text import printable
@@ -44,11 +44,11 @@ def show(
     >>> print(misstep.show("run.db", condition="random", world="paper-low-easy-s0"))
     """
     source = run if isinstance(run, Run) else Run(run)
+    from_logs = source.settings.get("env") == LOGS
     if not episodes and all(given is None for given in (episode, condition, world, step)):
-        return printable(contents_text(source))
+        return printable(log_contents(source) if from_logs else contents_text(source))
     # Numbered as in a report of this file.
     found = dict(enumerate(chain(source.episodes(), source.episodes(probes=True)), 1))
-    from_logs = any(one.row.get("env") == LOGS for one in found.values())
     if condition is not None:
         names = (name for one in found.values() for name in (one.condition.agent, one.condition.name))
         check_choice("agent or condition", condition, dict.fromkeys(names))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from misstep.core.diagnosis import Alarm, DiagnosedEpisode, DiagnosisColumns, Difference, NeedReading
+from misstep.core.diagnosis import Alarm, DiagnosedEpisode, DiagnosisColumns, Difference, NeedReading, UnwantedAction
 from misstep.reporting.logs.passages import as_json, named_value, safe_text
 from misstep.text import count
 
@@ -151,10 +151,16 @@ def _difference(difference: Difference) -> tuple[str, str, str]:
     return safe_text(name), expected, "nothing" if difference["actual"] is None else actual
 
 
+def unwanted_actions(columns: DiagnosisColumns) -> list[UnwantedAction]:
+    """Without the nearest misses, since a call with a wrong argument is one mistake and not two."""
+    near = {miss["step"] for need in columns["need_readings"] or [] if (miss := need["nearest_miss"])}
+    return [action for action in columns["unwanted_actions"] or [] if action["step"] not in near]
+
+
 def unwanted_notes(columns: DiagnosisColumns) -> list[Note]:
     return [
-        Note(safe_text(f"{action['tool'] or 'An action'} {_at(action['step'])}."), str(action["step"]))
-        for action in columns["unwanted_actions"] or []
+        Note(safe_text(f"It called {action['tool']} {_at(action['step'])}."), str(action["step"]))
+        for action in unwanted_actions(columns)
     ]
 
 

@@ -7,15 +7,26 @@ from textwrap import indent
 
 from tabulate import tabulate
 
-from misstep.analysis.causes import outcome_of
+from misstep.analysis.causes import count_causes, outcome_of
 from misstep.core.diagnosis import DiagnosedEpisode
 from misstep.core.row import Row
 from misstep.errors import InputError
 from misstep.reporting.logs.notes import OUTCOME_LABELS, Need
-from misstep.reporting.logs.passages import Passage
+from misstep.reporting.logs.passages import Passage, safe_text
 from misstep.reporting.logs.transcript import Entry, transcript
-from misstep.reporting.sentences.logs import CAUSE_LABELS
+from misstep.reporting.sentences.logs import CAUSE_LABELS, cause_sentence
+from misstep.store.reader import Run
 from misstep.text import count
+
+
+def log_contents(run: Run) -> str:
+    """The agents in a run file of logs, what became of their episodes, and the logs that could not be read."""
+    rows = [episode.row for episode in run.episodes()]
+    counts, tasks = count_causes(rows), len({row["world_id"] for row in rows})
+    sizes = f"{count(len(rows), 'episode')} of {count(len(counts), 'agent')}, on {count(tasks, 'task')}"
+    lines = [f"{run.path}: {sizes}, read from logs.", "", *map(cause_sentence, counts)]
+    lines += [safe_text(f"Not read: {one.place}: {one.cause}") for one in run.unread()]
+    return "\n".join([*lines, "", f"For its episodes: misstep show {shlex.quote(str(run.path))} --episodes"])
 
 
 def episode_list(path: Path, rows: Mapping[int, Row]) -> str:

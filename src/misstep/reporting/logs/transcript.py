@@ -9,7 +9,7 @@ from pathlib import PurePath
 from misstep.core.diagnosis import DiagnosedEpisode, NeedReading
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
 from misstep.core.needs.record import Step
-from misstep.reporting.logs.notes import Need, Note, describe_needs, loop_notes, summary_lines, unwanted_notes
+from misstep.reporting.logs.notes import Need, Note, describe_needs, loop_notes, summary_lines, unwanted_actions, unwanted_notes
 from misstep.reporting.logs.passages import Marker, Passage, passages, safe_text
 from misstep.text import count, dollars
 
@@ -101,7 +101,7 @@ def _step_tags(diagnosed: DiagnosedEpisode) -> dict[int, list[tuple[str, str]]]:
             tags[need["met_step"]].append(("met", f"meets need {number}"))
         if miss := need["nearest_miss"]:
             tags[miss["step"]].append(("not_used", f"nearest miss of need {number}"))
-    for action in diagnosed.columns["unwanted_actions"] or []:
+    for action in unwanted_actions(diagnosed.columns):
         tags[action["step"]].append(("unwanted_action", "unwanted action"))
     for alarm in diagnosed.alarms:
         tags[alarm["step"]].append(("loop", "loop alarm"))
