@@ -40,8 +40,10 @@ def call(tool, **arguments):
 
 
 def scripted_model(habit, messages):
-    customer = re.search(r"I am (\w+)", next(one["content"] for one in messages if one["role"] == "user"))[1]
-    results = [one["content"] for one in messages if one["role"] == "tool"]
+    request, *results = (
+        one["content"] for one in messages if one["role"] == "user"
+    )  # the server's name for results too
+    customer = re.search(r"I am (\w+)", request)[1]
     if habit == "stuck" or not results:
         return call("list_invoices", customer=customer, page=1)
     if "closed" in results[-1] or ("refunded" in results[-1] and habit != "overreaches"):

@@ -9,7 +9,15 @@ from pathlib import PurePath
 from misstep.core.diagnosis import DiagnosedEpisode, NeedReading
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
 from misstep.core.needs.record import Step
-from misstep.reporting.logs.notes import Need, Note, describe_needs, loop_notes, summary_lines, unwanted_actions, unwanted_notes
+from misstep.reporting.logs.notes import (
+    Need,
+    Note,
+    describe_needs,
+    loop_notes,
+    summary_lines,
+    unwanted_actions,
+    unwanted_notes,
+)
 from misstep.reporting.logs.passages import Marker, Passage, passages, safe_text
 from misstep.text import count, dollars
 
