@@ -69,3 +69,19 @@ def test_other_factors_and_other_runs_stay_apart():
             for row in arms(none=10, explore=won, exploit=10)
         ]
         assert [one.bottleneck for one in bottlenecks(rows)] == ["exploration", None]
+
+
+def test_help_that_changes_no_move_changes_no_figure_that_is_shown(tmp_path):
+    run = misstep.run(agents="frontier", assist=["none", "explore"], suite="small", limit=8, out=tmp_path / "run.db")
+    found = misstep.compare(run)
+    assert found.findings[0] == found.bottlenecks[0].sentence
+    (table,) = (block for block in found.screen if not isinstance(block, str))
+    assert table.headers[1:3] == ["success", "steps wasted, whoever moved"]
+    assert table.rows[0][1:3] == table.rows[1][1:3]
+
+
+def test_a_gain_has_the_same_verdict_in_the_bottleneck_as_in_the_differences():
+    found = misstep.compare(arms(none=10, explore=15, exploit=10, both=10), metrics="success")
+    gain = found.bottlenecks[0].helps[0].gain
+    assert gain in found.differences
+    assert (gain.low > 0, gain.distinguishable, found.bottlenecks[0].bottleneck) == (True, False, None)
