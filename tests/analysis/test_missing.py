@@ -25,13 +25,15 @@ def test_an_environment_that_fails_to_start_cannot_raise_an_agents_success(write
         from misstep import Scene
 
         class Corridor:
+            goal = "out"
+
             def reset(self, seed):
                 if seed >= 11:
                     raise RuntimeError("no such level")
-                return Scene("start", exits={"on": None}, goal="end")
+                return Scene("start", {"on": None}, text="A corridor.")
 
             def step(self, action):
-                return Scene("end", exits={"back": "start"}, achieved=("end",), goal="end")
+                return Scene("end", {"back": "start"}, achieved=["out"], text="The way out.")
         """,
     )
     cli("run", "--env", "flaky:Corridor", "--seeds", 20, "--agent", "frontier", "--out", "run.db")
@@ -66,7 +68,9 @@ def test_runs_with_different_environment_code_are_not_compared():
 
 
 def test_steps_on_success_never_stand_side_by_side(tmp_path, cli):
-    printed = cli("run", "--agent", "frontier", "random", "--suite", "small", "--limit", 3, "--out", tmp_path / "run.db")
+    printed = cli(
+        "run", "--agent", "frontier", "random", "--suite", "small", "--limit", 3, "--out", tmp_path / "run.db"
+    )
     assert "steps on" not in printed.out
     quick = [episode("quick", world, cases="1" * (10 if world < 10 else 90)) for world in range(20)]
     slow = [episode("slow", world, cases="1" * 30, success=world < 10) for world in range(20)]

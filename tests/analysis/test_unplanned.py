@@ -25,7 +25,7 @@ def played(name, setting, pattern, first=0, **fields):
 def test_each_agent_is_described_on_all_of_its_episodes_and_each_pair_on_what_it_shares():
     rows = played("a", "coin", "0" * 10 + "1" * 10) + played("b", "coin", "0" * 20) + played("c", "coin", "0")
     found = compare(rows, metrics="success")
-    assert [(one.value, one.n) for one in found.summary] == pytest.approx([(0.5, 20), (0, 20), (0, 1)])
+    assert [(round(one.value, 9), one.n) for one in found.summary] == [(0.5, 20), (0, 20), (0, 1)]
     assert [(one.n, one.paired) for one in found.differences] == [(20, True), (1, True), (1, True)]
     assert not any("finished by all" in warning for warning in found.warnings)
 
@@ -53,7 +53,9 @@ def test_one_setting_unpaired_is_close_to_welchs_interval():
     costs = dict(zip("ab", np.random.default_rng(0).uniform(1, 9, (2, 40)), strict=True))
     rows = [episode(name, f"{name}{at}", calls=1, cost=cost) for name in costs for at, cost in enumerate(costs[name])]
     (found,) = differences(rows, metrics="cost")
-    assert (found.low, found.high) == pytest.approx(stats.ttest_ind(costs["b"], costs["a"]).confidence_interval(), abs=0.05)
+    assert (found.low, found.high) == pytest.approx(
+        stats.ttest_ind(costs["b"], costs["a"]).confidence_interval(), abs=0.05
+    )
 
 
 def test_unpaired_intervals_cover():
@@ -64,7 +66,9 @@ def test_unpaired_intervals_cover():
             row
             for first, name in enumerate(chances)
             for setting, chance in chances[name].items()
-            for row in played(name, setting, ["01"[rng.random() < chance] for _ in range(rng.randint(5, 15))], 99 * first)
+            for row in played(
+                name, setting, ["01"[rng.random() < chance] for _ in range(rng.randint(5, 15))], 99 * first
+            )
         ]
         (found,) = differences(rows, metrics="success")
         held.append(found.low <= -0.25 <= found.high)
@@ -85,7 +89,7 @@ def test_other_budgets_and_other_environments_are_not_compared():
 def test_an_interrupted_run_is_still_cut_to_what_all_finished():
     broken = [episode("b", world, terminated_reason="interrupted") for world in range(10, 20)]
     found = compare(outcomes("a", "1" * 10 + "0" * 10) + outcomes("b", "1" * 10) + broken, metrics="success")
-    assert [(one.value, one.n) for one in found.summary] == pytest.approx([(1, 10), (1, 10)])
+    assert [(round(one.value, 9), one.n) for one in found.summary] == [(1, 10), (1, 10)]
 
 
 def fitted(successes, **fields):
@@ -95,7 +99,9 @@ def fitted(successes, **fields):
         for setting, wins in successes.items()
         for number, won in enumerate(wins)
         for marks in [{"cases": "1" * 70, "errors": f"{'1' * 2**number:0<70}"}]
-        for at, row in enumerate(played(f"m{number}", setting, "1" * won + "0" * (10 - won), 10 * number, **marks, **fields))
+        for at, row in enumerate(
+            played(f"m{number}", setting, "1" * won + "0" * (10 - won), 10 * number, **marks, **fields)
+        )
     ]
 
 
@@ -133,7 +139,9 @@ def test_a_numeric_field_can_be_the_outcome_or_a_metric():
 
 
 def test_a_field_is_gated_as_the_outcome_and_may_be_negative():
-    rows = [episode(name, world, reward=world % 3 - loss) for name, loss in (("old", 0), ("new", 5)) for world in range(30)]
+    rows = [
+        episode(name, world, reward=world % 3 - loss) for name, loss in (("old", 0), ("new", 5)) for world in range(30)
+    ]
     new = summarize(rows, metrics="reward")[1]
     assert new.low < new.value == pytest.approx(-4)
     assert compare(rows, outcome="reward", baseline="old", margin=2).verdict == "worse"
@@ -151,13 +159,19 @@ def test_each_error_rate_is_split_and_the_most_refused_commands_are_shown():
         ("take southfacing key", 40, 8),
         ("go up", 8, 8),
     ]
-    assert '48 of the 64 errors of a are commands that were refused. The most repeated is "take southfacing key", 40 times.' in found.findings
+    assert (
+        "48 of the 64 errors of a are commands that were refused. "
+        'The most repeated is "take southfacing key", 40 times.' in found.findings
+    )
 
 
 def test_worse_than_chance_is_said_only_where_the_lapses_own_interval_shows_it():
     rng, said = random.Random(0), []
     for _ in range(60):
-        rows = [episode("a", world, **choices(exploration=(rng.choice((0, 1, 1, 1, 1)), 0.4, 1))) for world in range(rng.randint(4, 14))]
+        rows = [
+            episode("a", world, **choices(exploration=(rng.choice((0, 1, 1, 1, 1)), 0.4, 1)))
+            for world in range(rng.randint(4, 14))
+        ]
         found = compare(rows)
         (lapse,) = (one for one in found.summary if one.metric == "episode_exploration_lapse")
         said.append(any("worse than chance" in line for line in found.findings))

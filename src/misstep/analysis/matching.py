@@ -5,19 +5,14 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from misstep.analysis import intervals
 from misstep.analysis.clusters import clusters_of, totals, usable, weights
-from misstep.analysis.curves import budget_multiplier
 from misstep.analysis.intervals import Contrast
 from misstep.analysis.metrics import Metric, Parts
 from misstep.analysis.misses import records_in
-from misstep.analysis.pairing import code_change, mismatch
+from misstep.analysis.pairing import Mask, code_change, on_both_sides, shared_rows, unpaired_rows
 from misstep.analysis.table import Codes, Floats, Table, cached_on_table, distinct
-
-Mask = NDArray[np.bool_]
-_LEAST_SHARED = 0.5  # of the worlds of the condition that has fewer; with less, pairing would discard most episodes
 
 
 class Matched(NamedTuple):
@@ -44,14 +39,14 @@ def match(first: Table, second: Table, metric: Metric, aggregate: str, must_pair
     """First against second, or None if nothing comparable gives both a value."""
     if code_change(first.whole) and code_change(first.join(second)):
         return None
-    if must_pair or metric.paired_only or not _unpaired_rows(first, second)[0]:
+    if must_pair or metric.paired_only or not unpaired_rows(first, second)[0]:
         return pair(first, second, metric, aggregate)
     return _unpaired(first, second, metric, aggregate)
 
 
 def pair(first: Table, second: Table, metric: Metric, aggregate: str) -> Matched | None:
     """First against second on the worlds that they share, or None if no world gives both a value."""
-    both, is_first = _shared_rows(first, second)
+    both, is_first = shared_rows(first, second)
     if not both:
         return None
     parts = _common_needs(both, is_first) if metric.name == "used_share" else _read(both, metric)
@@ -72,25 +67,11 @@ def _read_whole(table: Table, metric: Metric) -> Parts:
     return metric.read(table)
 
 
-@cached_on_table
-def _shared_rows(first: Table, second: Table) -> tuple[Table, Mask]:
-    """The rows of the worlds that both played, and a mask of the first's."""
-    both = first.join(second)
-    is_first = np.arange(len(both)) < len(first)
-    common = _on_both_sides(both.units, is_first, ~is_first)
-    return both.keep(common), is_first[common]
-
-
-def _on_both_sides(groups: Codes, first: Mask, second: Mask) -> Mask:
-    """A mask of the rows whose group has a row under each of two masks."""
-    return np.asarray((np.bincount(groups, first) * np.bincount(groups, second))[groups] > 0)
-
-
 def contrast_within(
     table: Table, metric: Metric, first: tuple[Parts, Mask], second: tuple[Parts, Mask], aggregate: str
 ) -> Matched | None:
     """Compares two readings of one table, each given as its parts and a mask of the rows to use."""
-    common = _on_both_sides(table.units, first[1], second[1])
+    common = on_both_sides(table.units, first[1], second[1])
     if not common.any():
         return None
     if metric.pooled and not table.holds_logs:
@@ -133,37 +114,12 @@ def _found_needs(table: Table, index: int) -> dict[tuple[str, int], bool]:
     return found
 
 
-@cached_on_table
-def _unpaired_rows(first: Table, second: Table) -> tuple[Table, Mask]:
-    """The rows of the settings that both played, and a mask of the first's. It is empty if pairing is better."""
-    both = first.join(second)
-    is_first = np.arange(len(both)) < len(first)
-    settings = both.codes("env", "setting")
-    common = _on_both_sides(settings, is_first, ~is_first)
-    fewer = min(distinct(both.units[common & side]) for side in (is_first, ~is_first))
-    enough = distinct(_shared_rows(first, second)[0].units) >= _LEAST_SHARED * fewer
-    # Logs and probes have no settings to draw worlds from: other tasks are simply another test.
-    if enough or both.holds_logs or both.holds_probes or mismatch(both):
-        common[:] = False
-    for setting in np.unique(settings[common]):
-        inside = settings == setting
-        one, other, together = (_one_budget_rule(both.take(inside & side)) for side in (is_first, ~is_first, True))
-        if one and other and not together:
-            common &= ~inside
-    return both.take(common), is_first[common]
-
-
-def _one_budget_rule(table: Table) -> bool:
-    """Whether every budget is the same, or the same multiple of its world's size."""
-    return distinct(table.codes("budget")) == 1 or budget_multiplier(table) is not None
-
-
 def _unpaired(first: Table, second: Table, metric: Metric, aggregate: str) -> Matched | None:
     """Each setting has the same weight on both sides, so that playing easier settings more often gains nothing."""
-    both, is_first = _unpaired_rows(first, second)
+    both, is_first = unpaired_rows(first, second)
     parts, settings, clusters = _read(both, metric), both.codes("env", "setting"), clusters_of(both)[1]
     kept = usable(parts)
-    kept &= _on_both_sides(settings, kept & is_first, kept & ~is_first)
+    kept &= on_both_sides(settings, kept & is_first, kept & ~is_first)
     if not kept.any():
         return None
     method = metric.aggregation(aggregate)

@@ -4,15 +4,19 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from misstep.analysis.conditions import value_of
-from misstep.analysis.table import Rows, Table, cached_on_table, distinct
+from misstep.analysis.curves import budget_multiplier
+from misstep.analysis.table import Codes, Rows, Table, cached_on_table, distinct
 from misstep.core.diagnosis import DiagnosisColumns
 from misstep.core.row import MEASURED
 from misstep.errors import InputError
 
 # The fields that say who played, as against how.
 PLAYERS = ("condition", "agent", "model", "run")
+Mask = NDArray[np.bool_]
+_LEAST_SHARED = 0.5  # of the worlds of the condition that has fewer; with less, pairing would discard most episodes
 _RESULTS = {*MEASURED, *DiagnosisColumns.__annotations__}
 
 
@@ -70,18 +74,57 @@ def was_cut_short(table: Table) -> bool:
 
 
 @cached_on_table
+def shared_rows(first: Table, second: Table) -> tuple[Table, Mask]:
+    """The rows of the worlds that both played, and a mask of the first's."""
+    both = first.join(second)
+    is_first = np.arange(len(both)) < len(first)
+    common = on_both_sides(both.units, is_first, ~is_first)
+    return both.keep(common), is_first[common]
+
+
+def on_both_sides(groups: Codes, first: Mask, second: Mask) -> Mask:
+    """A mask of the rows whose group has a row under each of two masks."""
+    return np.asarray((np.bincount(groups, first) * np.bincount(groups, second))[groups] > 0)
+
+
+@cached_on_table
+def unpaired_rows(first: Table, second: Table) -> tuple[Table, Mask]:
+    """The rows of the settings that both played, and a mask of the first's. It is empty if pairing is better."""
+    both = first.join(second)
+    is_first = np.arange(len(both)) < len(first)
+    settings = both.codes("env", "setting")
+    common = on_both_sides(settings, is_first, ~is_first)
+    fewer = min(distinct(both.units[common & side]) for side in (is_first, ~is_first))
+    enough = distinct(shared_rows(first, second)[0].units) >= _LEAST_SHARED * fewer
+    # Logs and probes have no settings to draw worlds from: other tasks are simply another test.
+    if enough or both.holds_logs or both.holds_probes or mismatch(both):
+        common[:] = False
+    for setting in np.unique(settings[common]):
+        inside = settings == setting
+        one, other, together = (_one_budget_rule(both.take(inside & side)) for side in (is_first, ~is_first, True))
+        if one and other and not together:
+            common &= ~inside
+    return both.take(common), is_first[common]
+
+
+def _one_budget_rule(table: Table) -> bool:
+    """Whether every budget is the same, or the same multiple of its world's size."""
+    return distinct(table.codes("budget")) == 1 or budget_multiplier(table) is not None
+
+
+def _comparable(first: Table, second: Table) -> bool:
+    return bool(shared_rows(first, second)[0] or unpaired_rows(first, second)[0])
+
+
+@cached_on_table
 def comparable_groups(table: Table, by: str) -> list[list[Any]]:
-    """The levels of `by`, in groups that have no setting in common, such as those of two environments."""
+    """The levels of `by`, in groups between which nothing can be compared, such as those of two environments."""
     levels = table.levels(by)
-    groups: list[tuple[set[Any], set[int]]] = []
+    groups: list[set[Any]] = []
     for name, part in levels.items():
-        codes = part.units if table.holds_logs or table.holds_probes else part.codes("env", "setting")
-        names, places = {name}, set(codes.tolist())
-        for group in [group for group in groups if group[1] & places]:
-            groups.remove(group)
-            names, places = names | group[0], places | group[1]
-        groups.append((names, places))
-    return [[name for name in levels if name in names] for names, _ in groups]
+        linked = [group for group in groups if any(_comparable(part, levels[other]) for other in group)]
+        groups = [*(group for group in groups if group not in linked), {name}.union(*linked)]
+    return [[name for name in levels if name in group] for group in groups]
 
 
 @cached_on_table
