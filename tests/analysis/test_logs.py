@@ -81,11 +81,11 @@ def test_each_trial_is_set_against_each_trial_of_the_other():
 
 @pytest.mark.parametrize(
     ("weak", "skill", "other"),
-    [((0.1, 0.3), "exploration", "exploitation"), ((0.8, -0.2), "exploitation", "exploration")],
+    [((0.1, 0.4), "exploration", "exploitation"), ((0.9, 0.0), "exploitation", "exploration")],
 )
 def test_the_planted_skill_is_named_though_hard_needs_are_also_hard_to_use(weak, skill, other):
     rng = random.Random(0)
-    found = [answers(planted_logs(rng, {"strong": (0.8, 0.3), "weak": weak}))[0] for _ in range(100)]
+    found = [answers(planted_logs(rng, {"strong": (0.9, 0.4), "weak": weak}))[0] for _ in range(100)]
     assert fmean(skill in one.worse for one in found) >= 0.95
     assert fmean(other in one.better + one.worse for one in found) <= 0.07
 
