@@ -30,7 +30,9 @@ def population(folder, seeds):
     worlds = [world for world in worlds if settings.index(str(world.setting)) in _SETTINGS]
     rows = defaultdict(list)
     for seed, agent in enumerate(AGENTS):
-        for row in misstep.run(agents=agent, worlds=worlds, seed=seed, out=folder / f"{seed}.db", progress=False).rows():
+        for row in misstep.run(
+            agents=agent, worlds=worlds, seed=seed, out=folder / f"{seed}.db", progress=False
+        ).rows():
             rows[agent, row["setting"]].append(row | {"progress": 100 * row["coverage"], "graph_id": row["world_id"]})
     return rows
 

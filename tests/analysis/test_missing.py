@@ -18,28 +18,6 @@ def test_episodes_that_never_began_enter_the_bounds():
     assert "success is 55.0% or 100.0% for a" in compare(rows).warnings[0]
 
 
-def test_an_environment_that_fails_to_start_cannot_raise_an_agents_success(write_module, cli):
-    write_module(
-        "flaky",
-        """
-        from misstep import Scene
-
-        class Corridor:
-            goal = "out"
-
-            def reset(self, seed):
-                if seed >= 11:
-                    raise RuntimeError("no such level")
-                return Scene("start", {"on": None}, text="A corridor.")
-
-            def step(self, action):
-                return Scene("end", {"back": "start"}, achieved=["out"], text="The way out.")
-        """,
-    )
-    cli("run", "--env", "flaky:Corridor", "--seeds", 20, "--agent", "frontier", "--out", "run.db")
-    assert "success is 55.0% or 100.0% for frontier" in compare("run.db").warnings[0]
-
-
 def test_missing_tasks_cannot_pass_a_gate():
     old = outcomes("old", "1" * 60)
     assert compare(old + outcomes("new", "1" * 60), baseline="old", margin=0.2).verdict == "no_worse"

@@ -1,17 +1,20 @@
 """Weighs rows as an aggregation asks, and totals them by task graph."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from misstep.analysis.looks import FIRST_LOOK
 from misstep.analysis.mean import mean_weight
 from misstep.analysis.metrics import AGGREGATIONS, Metric, Parts
 from misstep.analysis.table import Codes, Floats, Table, cached_on_table, distinct
 from misstep.errors import check_choice
 
 
-class Totals(NamedTuple):
+@dataclass
+class Totals:
     """A metric's value is sum(amount) / sum(weight), over independent clusters.
 
     `ceiling` is the largest value possible. `event_size` is how far one more event would move the value, as a share
@@ -27,9 +30,21 @@ class Totals(NamedTuple):
     least: float = 0.0
     most: float = np.inf
 
-    @property
+    @cached_property
     def value(self) -> float:
         return min(float(self.amount.sum() / self.weight.sum()), self.ceiling)
+
+    @cached_property
+    def left_out(self) -> Floats:
+        """The value without each cluster in turn."""
+        return np.asarray((self.amount.sum() - self.amount) / (self.weight.sum() - self.weight))
+
+    @cached_property
+    def freedom(self) -> float:
+        """Degrees of freedom: fewer where a few clusters carry most of the weight, and 0 where there is no interval."""
+        if np.count_nonzero(self.weight) < 2 or (self.draws or FIRST_LOOK) < FIRST_LOOK:
+            return 0
+        return max(1.0, float(self.weight.sum() ** 2 / (self.weight**2).sum()) - 1)
 
 
 def aggregation_of(table: Table, aggregate: str) -> str:
@@ -104,6 +119,14 @@ def totals(
         least,
         float(most),
     )
+
+
+@cached_on_table
+def own_totals(table: Table, metric: Metric, aggregate: str) -> tuple[Totals | None, NDArray[np.bool_]]:
+    """The totals of all the rows that have a value, if any has, and a mask of those rows."""
+    parts = metric.read(table)
+    kept = usable(parts)
+    return totals(table, metric, parts, kept, clusters_of(table)[1], aggregate) if kept.any() else None, kept
 
 
 @cached_on_table

@@ -1,16 +1,16 @@
 """Intervals from the totals of a few clusters. Nothing here is random."""
 
 import math
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from itertools import takewhile
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from misstep.analysis.clusters import Totals
 from misstep.analysis.looks import ALPHA as ALPHA
-from misstep.analysis.looks import FIRST_LOOK, level, looks, over_all_looks
+from misstep.analysis.looks import level, looks, over_all_looks
 from misstep.analysis.table import Floats
 
 POWER = 0.8
@@ -20,21 +20,9 @@ _MOST_LOG_REACH = 100  # keeps exp() finite
 _ROUNDING = 1e-12
 
 
-def _left_out(totals: Totals) -> Floats:
-    """The value without each cluster in turn."""
-    return np.asarray((totals.amount.sum() - totals.amount) / (totals.weight.sum() - totals.weight))
-
-
 def jackknife_variance(left_out: Floats) -> float:
     spread = left_out - left_out.sum() / len(left_out)
     return float((spread * spread).sum() / len(left_out) * (len(left_out) - 1))
-
-
-def _freedom(totals: Totals) -> float:
-    """Degrees of freedom: fewer where a few clusters carry most of the weight, and 0 where there is no interval."""
-    if np.count_nonzero(totals.weight) < 2 or (totals.draws or FIRST_LOOK) < FIRST_LOOK:
-        return 0
-    return max(1.0, float(totals.weight.sum() ** 2 / (totals.weight**2).sum()) - 1)
 
 
 def _t(freedom: float, alpha: float) -> float:
@@ -55,9 +43,9 @@ def _upper_share(share: float, variance: float, event_size: float, stretch: floa
 def interval(totals: Totals) -> tuple[float | None, float | None]:
     """The 95% interval of one value. With one cluster it is the whole range, or None if that has no end."""
     value, ceiling, alpha = totals.value, totals.ceiling, level(ALPHA, totals.draws)
-    if not (freedom := _freedom(totals)):
+    if not (freedom := totals.freedom):
         return (0.0, ceiling) if math.isfinite(ceiling) else (None, None)
-    variance = jackknife_variance(_left_out(totals)[totals.weight > 0])
+    variance = jackknife_variance(totals.left_out[totals.weight > 0])
     if not math.isfinite(ceiling):
         # Steps, tokens and cost are positive and skewed, so the interval is made on the log scale.
         reach = _t(freedom, alpha) * max(math.sqrt(variance), totals.event_size)
@@ -75,7 +63,8 @@ def interval(totals: Totals) -> tuple[float | None, float | None]:
     )
 
 
-class Contrast(NamedTuple):
+@dataclass
+class Contrast:
     """A difference between two values. Neither it nor its interval can pass plus or minus the `ceiling`."""
 
     value: float
@@ -96,7 +85,7 @@ class Contrast(NamedTuple):
         reach = _t(self.freedom, level(alpha, self.draws)) * self.error
         return max(self.value - reach, -self.ceiling), min(self.value + reach, self.ceiling)
 
-    @property
+    @cached_property
     def p_value(self) -> float:
         if not (self.freedom and self.value):
             return 1.0
@@ -132,11 +121,13 @@ def contrast(first: Totals, second: Totals) -> Contrast:
         value = 0.0
     ceiling = max(first.ceiling, second.ceiling)
     present = (first.weight > 0) | (second.weight > 0)
-    freedom = min(_freedom(first), _freedom(second))
-    variance = jackknife_variance((_left_out(first) - _left_out(second))[present]) if freedom else 0.0
+    freedom = min(first.freedom, second.freedom)
+    variance = jackknife_variance((first.left_out - second.left_out)[present]) if freedom else 0.0
     # Clusters that all agree do not prove that the next would: allow for one event each way.
     least = (first.event_size**2 + second.event_size**2) * (ceiling**2 if math.isfinite(ceiling) else 1)
-    return Contrast(value, variance, least, freedom, int(present.sum()), min(ceiling, first.most), first.draws)
+    return Contrast(
+        value, variance, least, freedom, int(present.sum()), min(ceiling, max(first.most, second.most)), first.draws
+    )
 
 
 def holm(p_values: list[float]) -> list[float]:

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from misstep.analysis.clusters import aggregation_of
+from misstep.analysis.clusters import aggregation_of, own_totals
 from misstep.analysis.intervals import ALPHA, jackknife_variance
 from misstep.analysis.metrics import HEADLINE, METRICS, metrics_for
 from misstep.analysis.pairing import comparable_groups, described, unassisted, without_references
-from misstep.analysis.summary import estimate
 from misstep.analysis.table import Floats, Rows, Table
 from misstep.analysis.words import listed
 from misstep.errors import InputError
@@ -114,10 +113,10 @@ def success_link(
     levels, left_out = _on_the_same_settings(table.levels(by))
     points = []
     for name, part in levels.items():
-        success, errors = (estimate(part, one, aggregate=aggregate).value for one in (table.outcome, metric))
-        if success is not None and errors is not None:
+        success, errors = (own_totals(part, one, aggregate)[0] for one in metrics_for(table, [table.outcome, metric]))
+        if success and errors:
             floor = 0.5 / float(np.nansum(rate.read(part).opportunities))
-            points.append(FitPoint(name, success, errors or floor, floored=not errors))
+            points.append(FitPoint(name, success.value, errors.value or floor, floored=not errors.value))
     if len(points) < FEWEST_AGENTS:
         raise InputError(
             f"a fit of {outcome} against an error rate needs at least {FEWEST_AGENTS} agents with that rate, "

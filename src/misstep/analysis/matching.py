@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from misstep.analysis import intervals
-from misstep.analysis.clusters import clusters_of, totals, usable, weights
+from misstep.analysis.clusters import Totals, clusters_of, own_totals, totals, usable, weights
 from misstep.analysis.intervals import Contrast
 from misstep.analysis.metrics import Metric, Parts
 from misstep.analysis.misses import records_in
@@ -34,7 +35,6 @@ class Matched(NamedTuple):
         return -(-exact // step) * step
 
 
-@cached_on_table
 def match(first: Table, second: Table, metric: Metric, aggregate: str, must_pair: bool) -> Matched | None:
     """First against second, or None if nothing comparable gives both a value."""
     if code_change(first.whole) and code_change(first.join(second)):
@@ -46,25 +46,47 @@ def match(first: Table, second: Table, metric: Metric, aggregate: str, must_pair
 
 def pair(first: Table, second: Table, metric: Metric, aggregate: str) -> Matched | None:
     """First against second on the worlds that they share, or None if no world gives both a value."""
+    if matched := _pair_whole(first, second, metric, aggregate):
+        return matched
     both, is_first = shared_rows(first, second)
     if not both:
         return None
-    parts = _common_needs(both, is_first) if metric.name == "used_share" else _read(both, metric)
+    parts = _common_needs(both, is_first) if metric.name == "used_share" else metric.read(both)
     kept = usable(parts)
     return contrast_within(both, metric, (parts, kept & is_first), (parts, kept & ~is_first), aggregate)
 
 
-def _read(table: Table, metric: Metric) -> Parts:
-    """Counting steps by case is slow, so it is done once for all pairs."""
-    if not metric.name.startswith("case_"):
-        return metric.read(table)
-    parts = _read_whole(table.whole, metric)
-    return Parts(parts.amount[table.indices], parts.opportunities[table.indices])
+def _pair_whole(first: Table, second: Table, metric: Metric, aggregate: str) -> Matched | None:
+    """The usual case, and a fast one: where no row has to be left out, each side's own totals serve for every pair."""
+    one, other = (_whole_side(side, metric, aggregate) for side in (first, second))
+    if not (one and other and first.whole is second.whole and one.worlds == other.worlds):
+        return None
+    if one.measured != other.measured and not (one.pools and other.pools and one.measured & other.measured):
+        return None
+    sizes = len(one.measured | other.measured), len(one.worlds)
+    return Matched(one.sums.value, other.sums.value, intervals.contrast(one.sums, other.sums), *sizes)
+
+
+class _Side(NamedTuple):
+    sums: Totals
+    worlds: frozenset[int]
+    measured: frozenset[int]  # the worlds that have a value
+    pools: bool
 
 
 @cached_on_table
-def _read_whole(table: Table, metric: Metric) -> Parts:
-    return metric.read(table)
+def _whole_side(table: Table, metric: Metric, aggregate: str) -> _Side | None:
+    """None if a condition's totals depend on the other of a pair."""
+    if metric.paired_only or table.may_stop_early or clusters_of(table)[0] == "repeat":
+        return None
+    sums, kept = own_totals(table, metric, aggregate)
+    worlds = frozenset(table.units.tolist()), frozenset(table.units[kept].tolist())
+    return _Side(sums, *worlds, _pools(table, metric, metric.read(table))) if sums else None
+
+
+def _pools(table: Table, metric: Metric, *readings: Parts) -> bool:
+    """In a ratio of sums, a world that offered one side no choice adds nothing to it, and need not be left out."""
+    return metric.pooled and not table.holds_logs and all(np.isfinite(parts.amount).all() for parts in readings)
 
 
 def contrast_within(
@@ -74,10 +96,8 @@ def contrast_within(
     common = on_both_sides(table.units, first[1], second[1])
     if not common.any():
         return None
-    if metric.pooled and not table.holds_logs:
-        # In a ratio of sums, a world that offered one side no choice adds nothing to it, and need not be left out.
-        known = (np.isfinite(first[0].amount) & np.isfinite(second[0].amount)).all()
-        common = first[1] | second[1] if known else common
+    if _pools(table, metric, first[0], second[0]):
+        common = first[1] | second[1]
     clusters = clusters_of(table)[1]
     one, other = (totals(table, metric, parts, kept & common, clusters, aggregate) for parts, kept in (first, second))
     sizes = distinct(table.units[common]), distinct(table.units)
@@ -117,7 +137,7 @@ def _found_needs(table: Table, index: int) -> dict[tuple[str, int], bool]:
 def _unpaired(first: Table, second: Table, metric: Metric, aggregate: str) -> Matched | None:
     """Each setting has the same weight on both sides, so that playing easier settings more often gains nothing."""
     both, is_first = unpaired_rows(first, second)
-    parts, settings, clusters = _read(both, metric), both.codes("env", "setting"), clusters_of(both)[1]
+    parts, settings, clusters = metric.read(both), both.codes("env", "setting"), clusters_of(both)[1]
     kept = usable(parts)
     kept &= on_both_sides(settings, kept & is_first, kept & ~is_first)
     if not kept.any():
@@ -134,7 +154,7 @@ def _unpaired(first: Table, second: Table, metric: Metric, aggregate: str) -> Ma
     contrast = intervals.contrast(*sums)
     if spreads[0] is not None and spreads[1] is not None and contrast.freedom:
         freedom = max(1.0, contrast.freedom - distinct(settings[kept]) + 1)
-        contrast = contrast._replace(variance=float(np.sum((spreads[0] - spreads[1]) ** 2)), freedom=freedom)
+        contrast = replace(contrast, variance=float(np.sum((spreads[0] - spreads[1]) ** 2)), freedom=freedom)
     worlds = distinct(both.units[kept])
     available = max(distinct(both.units[side]) for side in (is_first, ~is_first))
     return Matched(sums[0].value, sums[1].value, contrast, worlds, available, paired=False)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from misstep.analysis.table import Floats, Row, Table, cached_on_table
+from misstep.analysis.table import Codes, Floats, Row, Table, cached_on_table
 from misstep.core.diagnosis import CAUSES
 from misstep.core.vocabulary import ERROR_TYPES
 from misstep.errors import InputError, unknown
@@ -32,7 +33,7 @@ class Parts(NamedTuple):
     trials: Floats | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Metric:
     """`kind` is share (of episodes), rate (of steps), lapse, amount (steps, tokens, dollars), or field (a log's own).
 
@@ -170,31 +171,30 @@ def step_marks(row: Row, field: str) -> str:
     return digits
 
 
-def _in_cases(table: Table, cases: Iterable[int], cut: Floats | None = None) -> Parts:
-    """The agent's own errors and steps in some cases, among each episode's first `cut` steps."""
-    ends = [None] * len(table) if cut is None else cut.astype(int).tolist()
-    marks = {
-        field: [step_marks(row, field)[:end] for row, end in zip(table.rows, ends, strict=True)]
-        for field in ("cases", "errors", "movers")
-    }
+@cached_on_table
+def _steps_in_cases(table: Table, cases: tuple[int, ...]) -> tuple[Codes, Codes, Codes]:
+    """With all episodes end to end: where each begins, and where the agent's own errors and steps in some cases are."""
+    marks = {field: [step_marks(row, field) for row in table.rows] for field in ("cases", "errors", "movers")}
     lengths = list(map(len, marks["cases"]))
     marks["movers"] = [movers or "A" * length for movers, length in zip(marks["movers"], lengths, strict=True)]
     if any(list(map(len, column)) != lengths for column in marks.values()):
         raise InputError(f"'cases', 'errors' and 'movers' must each have one character a step. {_READ_AS_TEXT}")
-    # The last character gives a final episode of no steps somewhere to start.
-    case, error, mover = (np.frombuffer(f"{''.join(column)} ".encode(), np.uint8) for column in marks.values())
+    case, error, mover = (np.frombuffer("".join(column).encode(), np.uint8) for column in marks.values())
     counted = np.logical_or.reduce([case == ord(str(number)) for number in cases]) & (mover == ord("A"))
-    sizes = np.array(lengths, dtype=np.intp)
-    starts = np.cumsum(sizes) - sizes
-    errors, steps = (
-        np.add.reduceat(flags, starts, dtype=np.int32) * (sizes > 0) * 1.0
-        for flags in (counted & (error == ord("1")), counted)
-    )
-    return Parts(errors, steps)
+    return np.cumsum([0, *lengths]), np.flatnonzero(counted & (error == ord("1"))), np.flatnonzero(counted)
+
+
+def _in_cases(table: Table, cases: tuple[int, ...], cut: Floats | None = None) -> Parts:
+    """The agent's own errors and steps in some cases, among each episode's first `cut` steps."""
+    bounds, errors, steps = _steps_in_cases(table.whole, cases)
+    starts, ends = bounds[table.indices], bounds[table.indices + 1]
+    if cut is not None:
+        ends = np.minimum(ends, starts + cut.astype(np.intp))
+    return Parts(*(1.0 * (found.searchsorted(ends) - found.searchsorted(starts)) for found in (errors, steps)))
 
 
 def _case(number: int) -> Callable[[Table], Parts]:
-    return lambda table: _in_cases(table, [number])
+    return lambda table: _in_cases(table, (number,))
 
 
 def _prefix(scope: str) -> Callable[[Table], Parts]:
@@ -289,11 +289,16 @@ PROBE_METRICS = {metric.name: metric for metric in (*_probe_metrics(), *_USAGE)}
 LOG_METRICS = {metric.name: metric for metric in _log_metrics()}
 
 
+@cache
+def _field_metric(field: str) -> Metric:
+    return Metric(field, field, "field", None, _each(field))
+
+
 class _Metrics(dict[str, Metric]):
     """Any name that is not declared here stands for the numeric field of that name."""
 
     def __missing__(self, field: str) -> Metric:
-        return Metric(field, field, "field", None, _each(field))
+        return _field_metric(field)
 
 
 METRICS = _Metrics(LOG_METRICS | EPISODE_METRICS | PROBE_METRICS)

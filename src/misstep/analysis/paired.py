@@ -108,9 +108,6 @@ def differences(
     for names in {frozenset(names): names for names in (*every, *pairs)}.values():
         members.get(family_of(names), []).append(names)
 
-    def measure(metric: Metric, names: Names) -> Matched | None:
-        return match(levels[names[0]], levels[names[1]], metric, aggregate, was_cut_short(table))
-
     corrected: dict[tuple[str, frozenset[Any]], tuple[float, int]] = {}
     for together in dict.fromkeys(_corrected_with(table, metric.name) for metric in chosen):
         for family in members.values():
@@ -118,16 +115,29 @@ def differences(
                 (name, frozenset(names)): matched.contrast.p_value
                 for name in together
                 for names in family
-                if (matched := measure(METRICS[name], names))
+                if (matched := _measure(table, by, names, name, aggregate))
             }
             for test, adjusted in zip(p_values, intervals.holm(list(p_values.values())), strict=True):
                 corrected[test] = adjusted, len(p_values)
-    found = []
-    for metric in chosen:
-        for names in pairs:
-            p_adjusted, tests = corrected.get((metric.name, frozenset(names)), (None, 1))
-            found.append(describe(names, metric, measure(metric, names), table, aggregate, p_adjusted, tests, by))
-    return found
+    return [
+        _difference(table, by, names, metric, aggregate, *corrected.get((metric.name, frozenset(names)), (None, 1)))
+        for metric in chosen
+        for names in pairs
+    ]
+
+
+@cached_on_table
+def _measure(table: Table, by: str, names: Names, metric: str, aggregate: str) -> Matched | None:
+    first, second = (table.levels(by)[name] for name in names)
+    return match(first, second, METRICS[metric], aggregate, must_pair=was_cut_short(table))
+
+
+@cached_on_table
+def _difference(
+    table: Table, by: str, names: Names, metric: Metric, aggregate: str, p_adjusted: float | None, tests: int
+) -> Difference:
+    matched = _measure(table, by, names, metric.name, aggregate)
+    return describe(names, metric, matched, table, aggregate, p_adjusted, tests, by)
 
 
 @cached_on_table

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 from misstep.analysis import intervals
-from misstep.analysis.clusters import aggregation_of, clusters_of, totals, usable
+from misstep.analysis.clusters import aggregation_of, clusters_of, own_totals
 from misstep.analysis.metrics import METRICS, PREFIXES, declared_for, metrics_for
 from misstep.analysis.table import Rows, Table, cached_on_table, distinct
 from misstep.errors import InputError
@@ -81,12 +81,10 @@ def estimate(rows: Rows, metric: str, *, aggregate: str = "mean") -> Estimate:
 @cached_on_table
 def _estimate(table: Table, name: str, aggregate: str) -> Estimate:
     metric = METRICS[name]
-    parts = metric.read(table)
-    kept = usable(parts)
+    sums, kept = own_totals(table, metric, aggregate)
     clustered_by, clusters = clusters_of(table)
     value = low = high = None
-    if kept.any():
-        sums = totals(table, metric, parts, kept, clusters, aggregate)
+    if sums:
         value, (low, high) = sums.value, intervals.interval(sums)
     counts = int(kept.sum()), "probe" if table.holds_probes else "episode", distinct(clusters[kept])
     return Estimate(
