@@ -90,12 +90,12 @@ def _aim(step: JudgedStep, words: Vocabulary) -> str:
     """What the agent could have made for, as it follows "closer to"."""
     case = step.mark & CASE_MASK
     if case == 2:
-        return "the goal, which it already knew how to complete"
+        return "the goal, which was ready to be completed"
     unexplored = f"{'an' if step.mark & GAIN else 'any'} {words.unexplored}"
     if case == 1:
         return unexplored
     names = list(dict.fromkeys(step.ready_tasks))
-    tasks = "a task that it could do"
+    tasks = "a task that was ready"
     if 0 < len(names) <= _MOST_TASKS_NAMED:
         tasks += f" ({' or '.join(map(_quoted, names))})"
     return tasks if case == 3 else f"{tasks} or to {unexplored}"

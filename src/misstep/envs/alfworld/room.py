@@ -198,7 +198,7 @@ class Room:
 
     def _named(self, step: str) -> str:
         """A thing that was put down can be fetched again, and that is progress again."""
-        return f"{step} ({self._achieved[step] + 1})" if self._achieved[step] else step
+        return f"{step} (repeat {self._achieved[step]})" if self._achieved[step] else step
 
     def _ready_tasks(self) -> Iterator[dict[str, str | None]]:
         """A task's action is the next one there, which may first open the receptacle or free the hands."""
