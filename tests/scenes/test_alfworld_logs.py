@@ -93,8 +93,8 @@ def test_a_relative_gives_the_same_episode(score, tmp_path, name):
 
 def test_a_table_of_steps(score, tmp_path):
     with (tmp_path / "log.csv").open("w", newline="") as file:
-        steps = [("pen", number, *step) for number, step in enumerate([("", START), *STEPS])]
-        csv.writer(file).writerows([("episode", "step", "action", "observation"), *steps])
+        steps = [("pen", number, START, *step) for number, step in enumerate(STEPS)]
+        csv.writer(file).writerows([("episode", "step", "task", "action", "observation"), *steps])
     assert outcomes(score(tmp_path / "log.csv")[1]) == [WON]
 
 

@@ -40,7 +40,7 @@ def test_the_logs_of_alfworlds_engine():
 def test_a_real_models_alfworld_logs(shared_data):
     walks = alfworld_walks(shared_data / "alfworld" / "episodes.jsonl.gz")
     assert sum(check_verdicts(walk.world, walk.moves) for walk in walks) == 49
-    mug = next(walk for walk in walks if "Mug-None-Desk-308" in walk.world.id and "go to drawer 3" in walk.moves)
+    mug = next(walk for walk in walks if "Mug-None-Desk-308/trial_T20190909_210238" in walk.world.id)
     episode = misstep.ScoredEpisode(mug.world)
-    episode.play(mug.moves[:7])
+    episode.play(mug.moves[:6])
     assert (episode.verdict.error, "go to drawer 3" in episode.verdict.sound_moves) == (True, False)

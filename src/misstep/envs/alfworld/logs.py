@@ -8,7 +8,7 @@ from misstep.core.digest import digest
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
 from misstep.envs.alfworld.dialogue import Dialogue, read_dialogue
 from misstep.envs.alfworld.quest import APPLIANCES, Quest, kind_of, read_quest
-from misstep.envs.alfworld.room import Room
+from misstep.envs.alfworld.room import ARRIVAL, Room
 from misstep.envs.scenes.recorded import read_scenes
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.walks import Walk
@@ -19,7 +19,6 @@ from misstep.logs.scan import Scan
 
 ALFWORLD = "alfworld"
 _PUT = re.compile(r"you (put|move) the", re.IGNORECASE)
-_NAMED_ARRIVAL = re.compile(r"you arrive at (?!loc \d)[a-z]+ \d", re.IGNORECASE)
 _EXAMPLES_LEFT_OUT = "earlier games in an episode were taken for the prompt's worked examples, and are not scored."
 
 
@@ -72,14 +71,15 @@ def _scenes(dialogue: Dialogue, quest: Quest, success: bool | None) -> list[dict
 def _logged_name(episode: LoggedEpisode) -> str | None:
     """An id that was made from the file's name does not pair the episode with another agent's."""
     own_id = None if str(episode.id).startswith(episode.file) else episode.id
-    given = episode.fields.get("world_id"), episode.fields.get("game"), episode.task_id, own_id
+    field = episode.fields.get
+    given = field("world_id"), field("game"), field("gamefile"), episode.task_id, own_id, field("name")
     return next((str(name) for name in given if name is not None), None)
 
 
 def _put_command(texts: list[str]) -> str:
     """How this version of the game spells putting a thing down. The one with `move` names the receptacle on arrival."""
     verb = next((said[1].lower() for said in map(_PUT.search, texts) if said), None)
-    moving = verb == "move" if verb else any(map(_NAMED_ARRIVAL.search, texts))
+    moving = verb == "move" if verb else any(map(ARRIVAL.search, texts))
     return "move {} to {}" if moving else "put {} in/on {}"
 
 

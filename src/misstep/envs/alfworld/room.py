@@ -11,6 +11,7 @@ from misstep.errors import InputError
 
 START = "the middle of the room"
 NAME = r"[a-z]{1,40} \d{1,4}"
+ARRIVAL = re.compile(rf"you arrive at (?!loc )({NAME})", re.IGNORECASE)
 _SEEN = re.compile(rf"(?:on the ({NAME}),|the ({NAME}) is open\. in it,) you see ([^.]*)")
 _CLOSED = re.compile(rf"the ({NAME}) is closed")
 _DONE = re.compile(rf"you (pick up|put|move|open|close|clean|heat|cool|turn on|turn off|sliced) the ({NAME})([^.]*)")
@@ -67,7 +68,7 @@ class Room:
         if done := _DONE.search(told):
             outcome = self._do(done[1], done[2], re.findall(NAME, done[3]), goal_was_ready)
         elif (going := _GO.match(command)) and ("you arrive" in told or tells_of_an_effect(told)):
-            outcome = self._go(going[1])
+            outcome = self._go((ARRIVAL.search(told) or going)[1])
         elif _LOOK.match(command):
             first = not goal_was_ready and self._is_first(self._here if command == "look" else "", command)
             outcome = _Outcome("took a first look" if first else "looked instead of acting", harmless=first)
