@@ -209,11 +209,16 @@ def test_a_receptacle_that_shares_a_spot_is_not_held_against_the_agent():
     assert (game.row()["cases"], game.row()["errors"]) == ("110104", "000001")
 
 
-def test_the_games_own_outcome_counts_only_where_the_last_step_could_have_won(caplog):
+def test_the_games_own_outcome_stands():
     game = Game("put a cool mug in shelf", {"mug 1": "desk 1"}).go("desk 1").take("mug 1").go("fridge 1", opening=False)
-    assert (game.row(success=True)["success"], "differs from the recorded" in caplog.text) == (False, True)
+    assert [game.row(success=True)[name] for name in ("success", "won_early")] == [True, False]
     game.log("cool mug 1 with fridge 1", "You cool the mug 1 using the fridge 1.")
-    assert [game.row(success=claim)["success"] for claim in (False, True)] == [False, True]
+    assert [game.row(success=claim)[name] for claim in (False, True) for name in ("success", "won_early")] == [
+        False,
+        False,
+        True,
+        True,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -235,7 +240,7 @@ def test_the_games_own_outcome_counts_only_where_the_last_step_could_have_won(ca
     ],
 )
 def test_a_log_that_is_not_understood_is_refused(cli, tmp_path, change, cause):
-    (tmp_path / "log.jsonl").write_text(json.dumps(Game("put a mug in shelf", {}).record() | change))
+    (tmp_path / "log.jsonl").write_text(json.dumps(Game("put a mug in shelf", {}).go("desk 1").record() | change))
     result = cli("score", tmp_path / "log.jsonl", "--env", "alfworld")
     assert (result.code, cause in result.err) == (2, True), result.err
 
