@@ -168,11 +168,12 @@ class Overview:
         return found
 
     def _difference_sheets(self) -> Iterator[Sheet]:
-        if not self._differences:
+        compared = {pair: own for pair, own in self._differences.items() if any(one.n for one in own)}
+        if not compared:
             return
-        metrics, whole = [one.metric for one in next(iter(self._differences.values()))], basis(self.table)
+        metrics, whole = [one.metric for one in next(iter(compared.values()))], basis(self.table)
         rows: list[list[Entry]] = [
-            [*map(self.name, pair), *(Measure.of(one, whole) for one in own)] for pair, own in self._differences.items()
+            [*map(self.name, pair), *(Measure.of(one, whole) for one in own)] for pair, own in compared.items()
         ]
         used = " The share used is compared only on the needs that both found." if "used_share" in metrics else ""
         caption = (
