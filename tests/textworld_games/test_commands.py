@@ -24,11 +24,6 @@ def along_the_route(messages):
     return json.dumps({"action": ROUTE[len(messages) // 2 - 1]})
 
 
-def write_walks(path, *walks):
-    path.write_text("".join(json.dumps(walk) + "\n" for walk in walks))
-    return path
-
-
 @pytest.mark.parametrize("name", ["coins", "treasure", "cooking"])
 def test_frontier_wins_and_random_errs(challenge, tmp_path, name):
     misstep.run(worlds=[challenge(name)[0]], agents=["frontier", "random"], repeats=3, out=tmp_path / "run.db")
@@ -85,14 +80,18 @@ def test_an_export_scores_the_same_again(cli, challenge, tmp_path):
     assert (again["errors"], again["world_hash"]) == (stored["errors"], stored["world_hash"])
 
 
-def test_score_says_what_may_have_been_replayed_wrongly(cli, tmp_path):
-    walks = write_walks(tmp_path / "walks.jsonl", *[{"seed": 0, "level": 105, "actions": ["n. n"], "won": True}] * 2)
-    code, _, err = cli("score", walks, "--env", "textworld:coin_collector")
-    err = " ".join(err.split())
-    assert code == 0
-    assert err.count("chains commands") == 1
-    assert "differs from the recorded one in 2 episodes" in err
-    assert "its level is 105" in cli("score", walks, "--env", "textworld:coin_collector", "--set", "level=3").err
+@pytest.mark.parametrize(
+    ("walk", "settings", "message"),
+    [
+        ({"level": 105, "actions": ["Well, hello", "n. n"]}, {}, "step 2, 'n. n', chains commands"),
+        ({"level": 105, "actions": ["n", "undo"]}, {}, "step 2, 'undo'"),
+        ({"actions": ["n"]}, {}, "as in --set level=110"),
+        ({"level": 105, "actions": ["n"]}, {"level": 3}, "its level is 105"),
+    ],
+)
+def test_a_walk_that_may_be_replayed_wrongly_is_refused(walk, settings, message):
+    with pytest.raises(misstep.InputError, match=message):
+        misstep.score([{"seed": 0, **walk}], env="textworld:coin_collector", generate=settings)
 
 
 def test_copies_of_a_game_are_one_cluster(challenge, tmp_path):

@@ -9,10 +9,19 @@ _OUTSIDE_THE_GAME = {
     *("undo", "restart", "restore", "save", "quit", "q", "script", "transcrip", "oops", "o", "version", "verify"),
     *("brief", "normal", "superbrie", "short", "notify", "enable", "disable", "restrict"),
 }
+_CHANGES_THE_GAME = re.compile(
+    r"(?:go|walk|run|enter|[nsew]|north|south|east|west|take|get|pick|drop|put|insert|open|close|lock|unlock|eat|drink"
+    r"|cook|slice|dice|chop|prepare|undo|restart|restore|again|g)\b"
+)
 
 
 def tidied(line: str) -> str:
     return re.sub(r"[ \t]+", " ", line.strip().rstrip(". ").lower())
+
+
+def runs_differently_elsewhere(line: str) -> bool:
+    """Whether the line is refused here, and may have changed the game in a harness that passed it on."""
+    return bool(refusal(line)) and any(_CHANGES_THE_GAME.match(part.strip()) for part in _CHAINED.split(tidied(line)))
 
 
 def refusal(line: str) -> str | None:

@@ -45,4 +45,4 @@ def explanation(event: Event | None, text: str, notes: Notes, *, first: bool, ne
         return f"{deed} in place of the treasure"
     if needed and event.verb != "take" and not first:
         return f"{deed} while it was still needed"
-    return f"{deed} for the first time" if event.verb == "take" and first else deed
+    return f"{deed} {'for the first time' if first else 'again'}" if event.verb == "take" else deed

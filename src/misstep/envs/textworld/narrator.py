@@ -22,6 +22,7 @@ class Narrator:
         self._tasks = Tasks(self._notes, quest)
         self._ready = self._tasks.ready()
         self._exits = {first.room: self._notes.exits(first.room)}
+        self._achieved: set[str] = set()
         self._trials: set[Hashable] = set()
 
     def first(self, text: str) -> Scene:
@@ -56,7 +57,8 @@ class Narrator:
         elif lucky:
             explained = "scored a point, though nothing had told the agent that it would"
         elif achieved and not lost:
-            explained = ""
+            explained = "did again what had been done and undone" if self._achieved.issuperset(achieved) else ""
+            self._achieved.update(achieved)
         else:
             expected = event is not None and event.command in on_offer
             explained = explanation(event, text, notes, first=trial or expected, needed=was_needed, lost=lost)
@@ -94,10 +96,12 @@ class Narrator:
         elif verb == "look":
             key = verb, notes.room
         elif verb == "inventory":
-            key = verb, frozenset(notes.held)
+            key = verb, frozenset((name, notes.things[name]) for name in notes.held)
+        elif verb in ENQUIRIES:  # a thing that has been opened, cut or cooked may show something new
+            key = event.command, event.thing in notes.things and notes.things[event.thing]._replace(holder="")
         elif verb in _PUTTING_DOWN and event.done and event.thing not in self._tasks.needed:
             key = "drop", event.thing
-        elif verb in ENQUIRIES or verb == "unlock" or (verb == "take" and not notes.holds(event.thing)):
+        elif verb == "unlock" or (verb == "take" and not notes.holds(event.thing)):
             key = event.command, event.done
         elif verb == "open" and event.done and notes.things[event.thing].kind in ("oven", "toaster"):
             key = event.command

@@ -7,34 +7,35 @@ from typing import Any
 from misstep.envs.adapters import Settings
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.textworld.challenges import DEFAULTS, challenge_worlds, column, setting_names
-from misstep.envs.textworld.commands import refusal
+from misstep.envs.textworld.commands import runs_differently_elsewhere
 from misstep.envs.textworld.own_games import NOT_UNDERSTOOD, find_game, own_world
 from misstep.envs.walk_reader import actions_of, check_world_hash, seed_of
 from misstep.envs.walks import Walk
 from misstep.errors import InputError
 
-_REFUSED = (
-    "a line that chains commands, or that is outside the game, such as undo, is replayed as invalid. "
-    "If your harness ran a chain, give each of its commands as a step."
-)
-
 
 def read_walk(name: str, settings: Settings, place: str, record: Mapping[str, Any]) -> Walk:
     """`name` is a challenge, a game, or a folder of games. An empty one is the current folder."""
-    actions, exported, cautions = actions_of(record), "world_hash" in record, []
+    actions, exported = actions_of(record), "world_hash" in record
     if name in DEFAULTS:
         given = settings_of(name, settings, record)
         [world] = challenge_worlds(name, given, [seed_of(record)])
-        if not exported and (assumed := [f"{key}={world.setting[key]}" for key in DEFAULTS[name] if key not in given]):
-            cautions.append(f"the game is taken to have {', '.join(assumed)}. If it had not, say so with --set.")
+        if not exported and (missing := [f"{key}={world.setting[key]}" for key in DEFAULTS[name] if key not in given]):
+            raise InputError(
+                f"a seed alone does not say which game it was. Give its settings, as in --set {' '.join(missing)}."
+            )
     else:
         world = _own(Path(name).expanduser(), record)
-        if not world.definition["quest_understood"]:
-            cautions.append(NOT_UNDERSTOOD)
     check_world_hash(record, world)
-    if not exported and any(action and refusal(action) for action in actions):
-        cautions.append(_REFUSED)
-    return Walk(place, world, actions, record, tuple(cautions))
+    for step, action in enumerate(() if exported else actions, 1):
+        if action and runs_differently_elsewhere(action):
+            raise InputError(
+                f"step {step}, {action[:100]!r}, chains commands or undoes one, so a replay cannot tell what it did. "
+                "Give each command as a step, or score the log that has the game's answers."
+            )
+    return Walk(
+        place, world, actions, record, () if world.definition.get("quest_understood", True) else (NOT_UNDERSTOOD,)
+    )
 
 
 def settings_of(challenge: str, settings: Settings, record: Mapping[str, Any]) -> dict[str, Any]:
