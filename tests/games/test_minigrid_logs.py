@@ -66,7 +66,7 @@ def scored(folder, steps, mission="pick up the red ball"):
 def test_a_log_is_replayed_with_its_own_kind_of_mission(tmp_path, mission, steps):
     row, _ = scored(tmp_path, STEPS[:steps], mission)
     assert (row["success"], row["steps"], row["union_errors"], row["diverged_at"]) == (True, steps, 0, None)
-    assert (row["game"], row["num_dists"]) == (mission.split()[0], 0)
+    assert row["setting"] == f"game={mission.split()[0]}, num_dists=0"
 
 
 def test_a_log_with_more_things_than_the_default_is_another_setting(tmp_path):

@@ -70,8 +70,8 @@ def test_the_text_gives_the_verdicts_that_the_games_trace_gives(challenge, score
         [{"seed": world.seed, "actions": [one for one, _ in steps]}], env=world.env, generate=world.setting
     )
     assert (row["world_id"], row["setting"], row["diverged_at"]) == (f"{name}/game", f"game={name}", None)
-    assert (row["cases"][1:], row["errors"], row["success"]) == (
-        replayed["cases"][1:],
+    assert (row["cases"], row["errors"], row["success"]) == (
+        replayed["cases"],
         replayed["errors"],
         replayed["success"],
     )

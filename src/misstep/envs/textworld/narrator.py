@@ -6,7 +6,7 @@ from misstep.core.scene import Link, Scene
 from misstep.envs.textworld.commands import tidied
 from misstep.envs.textworld.events import ENQUIRIES, Event
 from misstep.envs.textworld.explanations import explanation
-from misstep.envs.textworld.house import Sight
+from misstep.envs.textworld.house import HELD, Sight
 from misstep.envs.textworld.notes import Notes
 from misstep.envs.textworld.tasks import Quest, Tasks
 
@@ -36,7 +36,7 @@ class Narrator:
         on_offer = {task.action for task in self._ready if task.place in (None, left)}
         on_offer |= {action for action, far in self._exits[left].items() if far is None}
         event = self._main(events, on_offer)
-        trial = event is not None and self._is_new_trial(event) and event.command not in on_offer
+        trial = event is not None and self._is_new_trial(event, sight) and event.command not in on_offer
         names = {task.name for task in self._ready}
         achieved = [one.command for one in events if one.done and (one.command in names or one.verb == "unlock")]
         achieved = [name for name in achieved if name != self._quest.goal] + [self._quest.goal] * won
@@ -87,7 +87,7 @@ class Narrator:
         dropping = event._replace(verb="drop", other="")
         return dropping if event.verb in _PUTTING_DOWN and dropping.command in on_offer else event
 
-    def _is_new_trial(self, event: Event) -> bool:
+    def _is_new_trial(self, event: Event, sight: Sight) -> bool:
         """Whether this is the first time for something that a player may reasonably try once."""
         notes, verb = self._notes, event.verb
         key: Hashable
@@ -96,12 +96,12 @@ class Narrator:
         elif verb == "look":
             key = verb, notes.room
         elif verb == "inventory":
-            key = verb, frozenset((name, notes.things[name]) for name in notes.held)
+            key = verb, frozenset(item for item in sight.things.items() if item[1].holder == HELD)
         elif verb in ENQUIRIES:  # a thing that has been opened, cut or cooked may show something new
             key = event.command, event.thing in notes.things and notes.things[event.thing]._replace(holder="")
         elif verb in _PUTTING_DOWN and event.done and event.thing not in self._tasks.needed:
             key = "drop", event.thing
-        elif verb == "unlock" or (verb == "take" and not notes.holds(event.thing)):
+        elif verb == "unlock" or (verb == "take" and event.thing and not notes.holds(event.thing)):
             key = event.command, event.done
         elif verb == "open" and event.done and notes.things[event.thing].kind in ("oven", "toaster"):
             key = event.command
