@@ -168,6 +168,8 @@ def test_subagents_with_their_own_tasks_raise_no_alarm_and_one_that_loops_does(e
 def test_subagents_with_one_task_may_each_read_the_same_files(hook):
     reads = [gemini_call("read_file", {"file_path": name}, f"# {name}") for name in ("a.md", "b.md", "c.md")]
     assert not any(hook(before_model("Review it.")) or hook(read) for read in reads for _ in range(7))
+    hook({"hook_event_name": "BeforeAgent", "prompt": "Again, one after another."})
+    assert not any(hook(before_model("Review it.")) or hook(read) for _ in range(6) for read in reads)
 
 
 def test_the_model_sees_a_warning_before_it_is_stopped(hook):

@@ -170,7 +170,9 @@ def test_records_that_differ_only_in_the_id_that_was_asked_for():
     assert first_alarm(warm_up + [(f"get_user {i}", record(i)) for i in range(20)]) is None
 
 
-@pytest.mark.parametrize("answer", [uuid, digest, lambda i: f"10:1{i}:00", lambda i: f"{900 + i} steps"])
+@pytest.mark.parametrize(
+    "answer", [uuid, digest, lambda i: f"10:1{i}:00", lambda i: f"{900 + i} steps", "{} minutes".format]
+)
 def test_a_time_an_id_or_a_count_may_be_the_answer_to_each_of_several_calls(answer):
     assert (
         first_alarm((f"lookup {name}", f"The record shows {answer(i)} for them") for i, name in enumerate("abcdefgh"))

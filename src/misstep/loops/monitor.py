@@ -73,7 +73,7 @@ class LoopMonitor:
         self._exempt = (exempt,) if isinstance(exempt, str) else tuple(exempt)
         self._declared = list(map(_compiled, (noise,) if isinstance(noise, str | re.Pattern) else noise))
         self._result_keys, self._refs = ResultKeys(memory), PageRefs()
-        self.turns = 0  # of the model
+        self.turns = 0  # the model's replies so far
         self._turn_start = 0  # the steps watched before this turn
         self._steps = self._watched = 0
         self._last_calls: deque[Call] = deque(maxlen=SHOWN)

@@ -10,21 +10,21 @@ MASK = "\0"
 _GAP = r"""\\?["']?[ ]?[:=#(\[]?[ ]{0,8}\\?["']?"""
 
 # These say nothing about what was asked for, so they are noise in the results of any calls.
-_DURATION = r"""(?x)[0-9](?<![\w./-][0-9])(?:
-      (?:\d?h[ ]?\d)?(?:\d?m[ ]?\d)?\d{0,11}+(?:\.\d{1,20})?
-      [ ]?(?:[mnuµ]?s|m?secs?|(?:milli|micro|nano)?seconds?|mins?|minutes?) | \d?h[ ]?\d\d?m
-    )(?![\w/]|\.\w)"""
 _BOOKKEEPING = rf"""(?x)(?=[/<\[cdelnprst])(?:
-      (?:elapsed|duration|latency|took|pg?ids?)(?:[_ ]?(?:time|[mnu]?s|secs?|seconds))?{_GAP}[\d.]{{1,40}}
+      (?:elapsed|latency|took|pg?ids?)(?:[_ ]?(?:time|[mnu]?s|secs?|seconds))?{_GAP}[\d.]{{1,40}}
     | (?:(?:req|request|trace|span|correlation|chunk)[ _-]?id|nonce){_GAP}[\w-]{{1,64}}
     | <\w{{1,40}}[ ]id="[0-9a-f]{{8,64}}">  # a wrapper around untrusted text
     | \[(?<=[a-z]\[)\d{{3,7}}\]:  # a process in a system log
-    | /(?<==-\d/)\d{{1,9}}  # the moves in TextWorld's status line
+    | /(?:(?<==-\d/)|(?<==-\d\d/))\d{{1,9}}  # the moves in TextWorld's status line
 )"""
 
 _PS_ROW = r"[0-9](?<= [0-9])[\d.: ]{12,60}+(?:\?|pts/|tty)[\w?/+<: ]{1,35}\d:\d\d(?= )"
 
 # These may be the very answer, so they are noise only in a failure, or between the results of one call.
+_DURATION = r"""(?x)[0-9](?<![\w./-][0-9])(?:
+      (?:\d?h[ ]?\d)?(?:\d?m[ ]?\d)?\d{0,11}+(?:\.\d{1,20})?
+      [ ]?(?:[mnuµ]?s|m?secs?|(?:milli|micro|nano)?seconds?|mins?|minutes?) | \d?h[ ]?\d\d?m
+    )(?![\w/]|\.\w)"""
 _CLOCK = r"\d?:\d\d:\d\d(?:[.,]\d{1,9})?"
 _TIME = rf"""(?x)[0-9](?<![0-9.:][0-9])(?:
       \d{{3}}[-/]\d\d[-/]\d\d(?:t\d\d[:_-]|[ ]\d\d:)\d\d(?:[:_-]\d\d(?:[.,_]\d{{1,9}})?)?
@@ -35,8 +35,9 @@ _ID = rf"""(?x)(?<![a-z0-9])(?=[a-z0-9]{{8}})(?<!commit[ ])(?<!hash:[ ])(?<!sha:
       {_UUID} | 0x[0-9a-f]{{6,16}} | (?<=id[=:])[0-9a-f]{{16,64}}
     | (?=[a-z]{{0,20}}\d{{1,20}}[a-z]{{1,20}}\d|\d{{0,20}}[a-f]{{1,20}}\d)[a-z0-9]{{8,24}}
 )(?![a-z0-9])"""
-_COUNTER = rf"""(?x)(?=[\dafmprst])(?<![a-z0-9])(?:
-      (?:moves?|turns?|ticks?|attempts?|retry|retries|tries|round|frame|ticket|req_|(?<=\[)step|time(?:stamp)?|ts(?=["=]))
+_COUNTER = rf"""(?x)(?=[\dadfmprst])(?<![a-z0-9])(?:
+      (?:moves?|turns?|ticks?|attempts?|retry|retries|tries|round|frame|ticket|req_|(?<=\[)step
+        |time(?:stamp)?|duration(?:_ms)?|ts(?=["=]))
       (?:[ ](?:left|remaining))?{_GAP}\d[\d:.]{{0,30}}
     | \d{{1,9}}(?:[ ](?:moves|turns|steps|attempts|tries|times)|(?:st|nd|rd|th)[ ](?:time|attempt|try))
     | at{_GAP}1\d{{9}} | process(?:_id)?{_GAP}\d{{3,7}}(?![\d/]|[ ]of) | tmp/tmp\w{{6,10}} | pytest-\d{{1,9}}
@@ -49,20 +50,17 @@ _REF = re.compile(r"(?:\[ref=|uid=(?=\d+_))([\w-]{1,40})")
 
 
 def without_noise(text: str) -> str:
-    """The text in lower case, without durations and the ids of requests and processes."""
-    text = text.lower()
-    for pattern in (_PS_ROW, _DURATION, _BOOKKEEPING):
-        text = re.sub(pattern, MASK, text)
-    return text
+    """The text in lower case, without the time that the call took and the ids of requests and processes."""
+    return re.sub(_BOOKKEEPING, MASK, re.sub(_PS_ROW, MASK, text.lower()))
 
 
 def without_likely_noise(text: str, is_failure: bool = False) -> str:
-    """Also takes out times, random ids and counters. A list of times or of ids is data, and so is one alone."""
+    """Also takes out times, durations, random ids and counters. A list of times or ids is data, as is a lone id."""
     for pattern in (_TIME, _ID):
         gaps = re.split(pattern, text)
         if len(gaps) > 1 and (is_failure or not _is_data(gaps, re.findall(pattern, text), pattern is _ID)):
             text = MASK.join(gaps)
-    text = re.sub(_COUNTER, MASK, text)
+    text = re.sub(_COUNTER, MASK, re.sub(_DURATION, MASK, text))
     return re.sub(_PLACE, MASK, text) if is_failure else text
 
 

@@ -79,7 +79,7 @@ class Repeats:
         last = self._latest[-1] if self._latest else None
         if not (last and last.may_quote_call and step.may_quote_call and last.failed and step.failed):
             return None
-        if (step.result_key == last.result_key or step.error_key == last.error_key) and step.kind == "failure":
+        if (step.result_key == last.result_key or step.has_the_error_of(last)) and step.kind == "failure":
             self._errors = (run or _count([last], "same_failure")).and_again(step)
         return self._errors
 

@@ -17,9 +17,8 @@ _NOT_OUTLINE = (ascii_letters + digits + "._:+-").encode()
 
 
 class _Result(LazyText):
-    def __init__(self, step: Step) -> None:
-        self._step, self.text = step, step.text
-        self.digest = self.key = fingerprint(step.text)
+    def __init__(self, step: Step, key: bytes) -> None:
+        self._step, self.text, self.key = step, step.text, key
 
     @cached_property
     def wording(self) -> int:
@@ -48,21 +47,20 @@ class ResultKeys:
         size = min(memory, max(memory // 4, _FEWEST_KEPT), _MOST_KEPT)
         self._by_outline: Recent[_Result] = Recent(size)
         self._by_wording: Recent[_Result] = Recent(size)
-        self._keys: Recent[bytes] = Recent(memory)  # by the digest without noise
+        self._keys: Recent[bytes] = Recent(memory)  # by the digest of the text, and by that without noise
 
     def key_of(self, step: Step) -> bytes:
         """The digest of the first result that was the same as this one."""
-        outline = crc32(encoded(step.text).translate(None, _NOT_OUTLINE))
-        new, last = _Result(step), self._by_outline.get(outline)
-        if last and last.digest != new.digest:
+        digest = fingerprint(step.text)
+        if key := self._keys.get(digest):
+            return key
+        new, outline = _Result(step, digest), crc32(encoded(step.text).translate(None, _NOT_OUTLINE))
+        if last := self._by_outline.swap(outline, new):
             self._by_wording.swap((outline, last.wording), last)
-            last = self._by_wording.get((outline, new.wording))
-        if last and last.digest == new.digest:
-            new = last
-        elif last:
-            self._keys.swap(last.plain_digest, last.key)
-            new.key = self._keys.get(new.plain_digest, new.key)
+            if last := self._by_wording.get((outline, new.wording)):
+                self._keys.swap(last.plain_digest, last.key)
+                new.key = self._keys.get(new.plain_digest, digest)
         if len(new.text) > _LONGEST_KEPT:
             new.forget_text()
-        self._by_outline.swap(outline, new)
+        self._keys.swap(digest, new.key)
         return new.key

@@ -54,8 +54,7 @@ def masked(text: str) -> str:
 
 def _secrets_in(text: str) -> Iterator[tuple[int, int]]:
     for start in filter(text.__contains__, _BY_FORM):
-        for match in re.finditer(start + _BY_FORM[start], text):
-            yield match.span(match.lastindex or 0)
+        yield from (key.span(key.lastindex or 0) for key in re.finditer(start + _BY_FORM[start], text))
     lower = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
     for label in filter(lower.__contains__, _LABELS):
         pattern, position = re.compile(label + _LABELS[label] + _VALUE), 0

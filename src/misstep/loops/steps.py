@@ -13,7 +13,7 @@ from misstep.loops.values import encoded, fingerprint
 
 _LONGEST_ERROR = 400  # in a longer one, the words that it shares with the call may be what matters
 _MOST_LINES = 500
-_NAME = re.compile(r"[A-Za-z_/](?:[\w./-]*\w)?")
+_NAME = r"[a-z_/](?:[\w./-]*\w)?"
 
 
 class Step(LazyText):
@@ -47,20 +47,27 @@ class Step(LazyText):
     def says_no_change(self) -> bool:
         return says_no_change(self.text)
 
+    def has_the_error_of(self, other: "Step") -> bool:
+        """Whether the errors differ only in what they quote from their calls, as in `cat: a.txt: Permission denied`."""
+        mine, theirs = self.error_words, other.error_words
+        return len(mine) == len(theirs) and all(
+            a == b or (a_is_quoted and b_is_quoted)
+            for (a, a_is_quoted), (b, b_is_quoted) in zip(mine, theirs, strict=True)
+        )
+
     @cached_property
-    def error_key(self) -> bytes:
-        """A digest of an error without what it quotes from the call, as in `cat: a.txt: Permission denied`."""
+    def error_words(self) -> list[tuple[int, bool]]:
+        """A digest of each word of a short error, and whether it is a name that the call has too."""
+        if not (self.may_quote_call and self.failed):
+            return []
         error, call = self.text, self.call.text
-        if not self.failed:
-            return b""
         start = error.find(call[:12])
         quote = commonprefix([call, error[start:]]) if start >= 0 else ""  # noqa: RUF071
         if " " in quote:  # the call, or as much of it as the error has room for
             error = error.replace(quote, "")
-        elif len(error) <= _LONGEST_ERROR:
-            names = set(_NAME.findall(call))
-            error = _NAME.sub(lambda name: "" if name[0] in names else name[0], error)
-        return fingerprint(without_likely_noise(without_noise(error), is_failure=True))
+        names = set(re.findall(_NAME, call.lower())) if len(error) <= _LONGEST_ERROR else ()
+        words = re.findall(rf"{_NAME}|\d+|[^\W\d]", without_likely_noise(without_noise(error), is_failure=True))
+        return [(crc32(encoded(word)), word in names) for word in words]
 
     @cached_property
     def lines(self) -> list[int]:

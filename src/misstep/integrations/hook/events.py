@@ -14,7 +14,7 @@ _PROMPTS = ("UserPromptSubmit", "BeforeAgent")
 _SINGLE_CALLS = ("PostToolUse", "PostToolUseFailure", "AfterTool")
 EVENTS = (*_PROMPTS, *_SINGLE_CALLS, "PostToolBatch", "BeforeModel")
 _NEVER_ENDED = r"(?i)permission|approv|blocked|hook|interrupt|timed out"  # in Claude Code's one line about a command
-_MOST_DOUBTED = 4  # alarms that Gemini CLI's subagents may have caused, before the hook believes them
+_MOST_DOUBTED = 4  # laps of a loop that Gemini CLI's subagents may have caused, before the hook warns
 _NOT_A_PERSON = ("system", "poll_event")  # prompts that Claude Code makes, as when a background task ends
 
 
@@ -75,7 +75,8 @@ class Conversation:
         if reading.looping:
             goes_on = min(reading.steps) <= self._last_doubted
             self._doubted, self._last_doubted = self._doubted * goes_on + 1, reading.step
-        return [reading if self._doubted > _MOST_DOUBTED else LoopReading(reading.step)]
+        is_believed = self._doubted > _MOST_DOUBTED * (reading.cycle_length or 1)
+        return [reading if is_believed else LoopReading(reading.step)]
 
     def _batch(self, calls: list[Json]) -> list[LoopReading]:
         unseen = [call for call in calls if call.get("tool_use_id") not in self._seen_singly]
