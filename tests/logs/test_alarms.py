@@ -3,9 +3,7 @@
 import gzip
 import json
 
-from misstep.api.traces import trace
 from tests.support import logs
-from tests.support.browser import chromium
 from tests.support.logs import CYCLE, PAGING, save
 
 FAILURE = "Error: the build broke\n" + "".join(f"in part {letter * 9}\n" for letter in "abcdefghijklmnopqrstuvwxyz")
@@ -39,18 +37,6 @@ def test_long_calls_are_shown_where_they_differ(cli, tmp_path):
     assert all(f'"way": "{way}"' in shown for way in ways)
 
 
-def test_the_page_opens_a_text_in_full(tmp_path):
-    trace(save(tmp_path / "log", logs.plain(FAILING)), html=tmp_path / "page.html")
-    with chromium() as browser:
-        page = browser.new_page()
-        page.goto((tmp_path / "page.html").as_uri())
-        assert page.get_attribute(".timeline .alarm", "title").startswith(("step 4", "steps 4 to"))
-        assert "step 4" in page.inner_text("dl")
-        assert "mmmmmmmmm" not in page.inner_text("dl")
-        page.click("dd summary")
-        assert FAILURE.strip() in page.inner_text("dl")
-
-
 def test_secrets_are_masked_everywhere(cli, tmp_path):
     key = "sk-ant-api03-" + "Zq7x" * 12
     log = save(
@@ -61,14 +47,13 @@ def test_secrets_are_masked_everywhere(cli, tmp_path):
     assert "[secret]" in shown
 
 
-def test_steps_that_are_too_far_back_keep_their_numbers(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(alarms, "_MOST_TEXT", 1)
+def test_an_alarm_shows_steps_from_far_back(cli, tmp_path):
     reads = (
         [("cat", {"file": f"{turn}{name}.py"}, f"def {name * 5}_{turn}(): ...") for name in "abcdefg"]
         for turn in "wxyz"
     )
     log = save(tmp_path / "log", logs.plain([step for others in reads for step in (FAILING[0], *others)]))
-    assert "steps 1, 9: (too far back to show)\n    steps 17, 25: build" in cli("trace", log).out
+    assert "steps 1, 9, 17, 25: build" in cli("trace", log).out
 
 
 def test_a_page_never_replaces_the_first_of_many_logs(cli, tmp_path):

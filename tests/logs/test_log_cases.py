@@ -11,6 +11,14 @@ from tests.support import logs
 from tests.support.logs import CYCLE, PAGING, WRITERS, save
 
 CASES = Path(__file__).parent / "cases"
+STEPS = {
+    **dict.fromkeys(("fine-atif-system-observation", "fine-gemini-stream-globs", "loop-langfuse"), 5),
+    **dict.fromkeys(("loop-langgraph-middleware", "loop-langgraph-two-modes", "loop-langgraph-v2"), 5),
+    "read-messages-as-a-string": 5,
+    **dict.fromkeys(("read-openhands-acp", "loop-trajectory-of-roles", "read-otel-flat", "read-otel-vercel"), 6),
+    "fine-atif-batch": 7,
+    "fine-codex-parallel": 4,
+}
 
 
 def case(name):
@@ -21,12 +29,33 @@ def brief(rows):
     return [(row["id"], row["steps"], row["tokens"], row["looping"]) for row in rows]
 
 
-@pytest.mark.parametrize("path", sorted(CASES.glob("*-*.json*")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted(CASES.glob("[fl][io][no][ep]-*.json*")), ids=lambda path: path.name)
 def test_the_name_says_whether_it_loops(path, caplog):
     rows = trace(path, strict=True)
     assert {row["looping"] for row in rows} == {path.name.startswith("loop")}
-    assert sum(row["steps"] for row in rows) >= 8
+    steps = sum(row["steps"] for row in rows)
+    assert (len(rows), steps) == (1, STEPS[path.stem]) if path.stem in STEPS else steps >= 8
     assert not caplog.records
+
+
+@pytest.mark.parametrize("path", sorted(CASES.glob("read-*")), ids=lambda path: path.name)
+def test_one_episode_with_all_its_calls(path):
+    assert [row["steps"] for row in trace(path)] == [STEPS[path.stem]]
+
+
+def test_an_observation_that_comes_first_answers_the_action_before_it():
+    assert trace(CASES / "loop-observation-first.jsonl")[0]["first_alarm_step"] == 6
+
+
+def test_the_tokens_of_dropped_replies_count():
+    assert trace(CASES / "loop-mini-format-errors.traj.json")[0]["tokens"] == 13_650
+
+
+def test_a_harbor_trial_counts_once_with_its_reward():
+    assert [(row["id"], row["steps"], row["success"]) for row in trace(CASES / "harbor-job", strict=True)] == [
+        ("cup__b2", 5, False),
+        ("tea__a1", 1, True),
+    ]
 
 
 def test_a_folder_with_zstandard():

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from misstep import limits
 from misstep.api.traces import trace
+from misstep.core.logged_episode import LoggedEpisode
 from misstep.errors import InputError
 from misstep.files.json_stream import BadRecord, Record, records
 from misstep.logs.scan import Scan
@@ -87,15 +88,44 @@ def test_a_bad_item_of_an_indented_array(tmp_path, caplog):
 
 @pytest.mark.parametrize("way", ["no last newline", "array on one line", "indented array"])
 @pytest.mark.parametrize("lost", [9, 17, 40, 41, 60])
-def test_a_half_written_end_is_ordinary(way, lost, tmp_path, caplog):
+def test_a_half_written_episode_is_named_and_loses_no_other(way, lost, tmp_path, caplog):
     (tmp_path / "log").write_bytes(SAVED[way](THREE)[:-lost])
     assert ids(tmp_path / "log") == ["NO", "007"]
+    assert ["cut off" in message for message in caplog.messages] == [True]
+
+
+def test_a_half_written_event_is_ordinary(tmp_path, caplog):
+    (tmp_path / "log").write_text(json_lines(logs.claude_code(PAGING)) + '{"type": "assist')
+    assert trace(tmp_path / "log", strict=True)[0]["steps"] == 10
     assert all(record.levelname == "INFO" for record in caplog.records)
 
 
-def test_bytes_that_are_not_utf_8(tmp_path):
-    (tmp_path / "log").write_bytes(json_lines(logs.plain(CYCLE)).encode("cp1252"))
-    assert trace(tmp_path / "log")[0]["first_alarm_step"] == 6
+RUSSIAN = [{"action": f"открыть {word}", "observation": word} for word in ("дом", "сад", "лес", "луг", "мир", "юг")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.jsonl", json.dumps({"steps": RUSSIAN}, ensure_ascii=False) + "\n"),
+        ("a.json", json.dumps({"steps": RUSSIAN}, ensure_ascii=False, indent=1)),
+        ("a.csv", "action,observation\n" + "".join("{action},{observation}\n".format(**step) for step in RUSSIAN)),
+        ("a.txt", "".join("> {action}\n{observation}\n".format(**step) for step in RUSSIAN)),
+    ],
+    ids=range(4),
+)
+def test_another_encoding_is_refused_and_never_loses_its_letters(name, text, tmp_path):
+    (tmp_path / name).write_bytes(text.encode())
+    assert trace(tmp_path / name)[0]["timeline"] == "......"
+    (tmp_path / name).write_bytes(text.encode("cp1251"))
+    with pytest.raises(InputError, match="not UTF-8"):
+        trace(tmp_path / name)
+
+
+def test_a_line_in_another_encoding_costs_only_its_episode(cli, tmp_path):
+    (tmp_path / "log").write_bytes(json_lines(THREE[:1]).encode("cp1252") + json_lines(THREE[1:]).encode())
+    result = cli("trace", tmp_path / "log", "--json")
+    assert (result.code, len(result.out.splitlines())) == (2, 2)
+    assert "line 1: this is not UTF-8" in result.err
 
 
 @pytest.mark.parametrize("content", [b"", b"[]", b"a,b\n1,2\n", b'{"name": "x"}', b"x\n" * 9999])
@@ -134,7 +164,7 @@ def test_memory_does_not_grow_with_the_episodes(indent):
         text = json.dumps(logs.plain([("get", {}, "x" * 2000)])[0], indent=indent) + ("," if indent else "") + "\n"
         lines = (line for part in ["[\n"] * bool(indent) + [text] * episodes for line in part.splitlines(True))
         tracemalloc.start()
-        rows = sum(1 for _ in Scan("log").episodes(records(lines)))
+        rows = sum(isinstance(one, LoggedEpisode) for one in Scan("log").episodes(records(lines)))
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert rows == episodes

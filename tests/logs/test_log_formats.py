@@ -6,10 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from misstep.api.diagnoser import Diagnoser
 from misstep.api.traces import trace
+from misstep.core.logged_episode import LoggedEpisode
 from misstep.errors import InputError
 from misstep.files.json_stream import Record
 from misstep.logs.scan import Scan
+from misstep.loops.episode_watch import EpisodeWatch
+from misstep.loops.monitor import LoopMonitor
 from tests.support import logs
 from tests.support.logs import CYCLE, PAGING, WRITERS, save
 
@@ -50,7 +54,6 @@ def test_parallel_calls_that_fail_together_are_not_a_loop(rows_of):
 def test_a_call_without_a_result_takes_no_other_result(rows_of):
     lost = {"role": "assistant", "tool_calls": [call("call_0", "lost")]}
     assert rows_of([lost, *logs.openai(CYCLE)[2:], lost])[0]["timeline"] == "...ooo!!!!!!"
-    assert rows_of([lost] * 4)[0]["reason"] == "cycle"
 
 
 def test_the_older_function_calls(rows_of):
@@ -88,15 +91,14 @@ def test_subagents_are_episodes_of_their_own(rows_of):
     assert [(row["id"], row["looping"]) for row in rows_of([nested])] == [("s", False), ("x", True)]
 
 
-def test_spans_without_content_are_not_taken_for_a_loop(rows_of, caplog):
-    [row] = rows_of(logs.otlp([{"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "read"}] * 9))
-    assert not row["looping"]
-    assert "content capture" in caplog.text
+def test_spans_without_content_are_not_taken_for_a_loop(rows_of):
+    with pytest.raises(InputError, match="content capture"):
+        rows_of(logs.otlp([{"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "read"}] * 9))
 
 
-def test_messages_in_which_no_step_is_found_give_a_warning(rows_of, caplog):
-    assert rows_of([{"messages": [{"role": "user", "content": "Hello"}]}])[0]["steps"] == 0
-    assert "no episode in it has a tool call" in caplog.text
+def test_messages_in_which_no_step_is_found_are_an_error(rows_of):
+    with pytest.raises(InputError, match="no step"):
+        rows_of([{"messages": [{"role": "user", "content": "Hello"}]}])
 
 
 def test_traces_of_one_conversation_are_one_episode(rows_of):
@@ -154,8 +156,13 @@ def test_any_damage_gives_rows_or_a_clear_error(name, changes):
         else:
             parent[key] = value
     with suppress(InputError):
-        for row in Scan("log").episodes(Record(1, record) for record in records):
-            assert json.loads(json.dumps(row, allow_nan=False))["steps"] == len(row["timeline"])
+        for episode in Scan("log").episodes(Record(1, record) for record in records):
+            if isinstance(episode, LoggedEpisode):
+                watch = EpisodeWatch(episode, LoopMonitor()).watch()
+                row = json.loads(json.dumps(watch.row(), allow_nan=False))
+                assert row["steps"] == len(row["timeline"]) == len(list(episode.calls()))
+                episode.reference = {"calls": [{"tool": "back", "arguments": {"pages": 1}}], "answer": "soup"}
+                assert Diagnoser([]).diagnose(episode, watch).columns["needs"] >= 1
 
 
 def test_the_samples_of_real_logs(shared_data, caplog):

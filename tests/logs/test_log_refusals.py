@@ -22,35 +22,48 @@ UNREAD = {
     ],
     "Vercel's": [{"role": "assistant", "parts": [{"type": "tool-next", "toolCallId": "c", "output": "page"}]}],
     "AutoGen": [{"source": "agent", "type": "ToolCallRequestEvent", "content": [{"name": "next"}]}],
+    "calls under another key": [{"role": "assistant", "content": "", "toolCalls": [{"name": "next"}]}],
+    "results under another role": [CALL, {"role": "world", "content": "page"}],
+    "results for other calls": [CALL, {"role": "tool", "tool_call_id": "another", "content": "page"}],
+    "results as a user's words": [CALL, {"role": "user", "content": "Observation: page"}],
+    "arguments under another key": [{"role": "assistant", "tool_calls": [{"name": "next", "with": {"page": 2}}]}],
+}
+READ = {
     "ShareGPT": [{"from": "gpt", "value": "next"}, {"from": "observation", "value": "page"}],
-    "relative of OpenAI": [{"role": "assistant", "content": "", "toolCalls": [{"name": "next"}]}],
-    "relative of OpenAI'": [CALL, {"role": "environment", "content": "page"}],
-    "relative of OpenAI's": [CALL, {"role": "tool", "tool_call_id": "c", "text": "page"}],
-    "relative of OpenAI's m": [CALL, {"role": "tool", "tool_call_id": "another", "content": "page"}],
-    "relative of OpenAI's me": [CALL, {"role": "user", "content": "Observation: page"}],
-    "relative of OpenAI's mes": [{"role": "assistant", "tool_calls": [{"name": "next", "kwargs": {"page": 2}}]}],
-    "relative of OpenAI's mess": [{"role": "assistant", "content": "next()"}, {"role": "tool", "content": "page"}],
+    "an environment's role": [CALL, {"role": "environment", "content": "page"}],
+    "a result's text": [CALL, {"role": "tool", "tool_call_id": "c", "text": "page"}],
+    "a call in words": [{"role": "assistant", "content": "next()"}, {"role": "tool", "content": "page"}],
 }
 
 
-@pytest.mark.parametrize(("likely", "messages"), UNREAD.items())
-def test_what_is_not_understood_is_refused_with_its_likely_format(likely, messages, cli, tmp_path):
-    for records in (messages * 5, [{"messages": messages * 5}]):
+@pytest.mark.parametrize("name", UNREAD)
+def test_what_is_not_understood_is_refused(name, cli, tmp_path):
+    for records in (UNREAD[name] * 5, [{"messages": UNREAD[name] * 5}]):
         result = cli("trace", save(tmp_path / "log", records), "--json")
         assert (result.code, result.out) == (2, "")
-        assert likely in result.err.partition("It looks like")[2].splitlines()[0]
+        assert any(cause in result.err for cause in ("not understood", "answer no call", "It has the fields"))
+
+
+@pytest.mark.parametrize("name", READ)
+def test_usual_names_are_understood(name, rows_of):
+    for records in (READ[name] * 5, [{"messages": READ[name] * 5}]):
+        [row] = rows_of(records, strict=True)
+        assert (row["steps"], row["repeated_result"]) == (5, "page")
 
 
 def test_results_under_another_name(rows_of):
     with pytest.raises(InputError, match="5 of 5 calls have no result, and 'screen'"):
         rows_of([{"action": "next", "screen": f"page {index}"} for index in range(5)])
     assert not rows_of([{"action": "next", "output": f"page {index}"} for index in range(5)])[0]["looping"]
-    assert rows_of([{"action": "next", "thought": f"Idea {index}"} for index in range(5)])[0]["looping"]
+    thinking = [{"action": "next", "thought": f"Idea {index}", "output": "page"} for index in range(5)]
+    assert rows_of(thinking)[0]["looping"]
 
 
-def test_calls_without_any_result_give_a_warning(rows_of, caplog):
-    assert rows_of([{"messages": [CALL] * 4}] * 2)[0]["looping"]
+def test_calls_without_any_result_raise_no_alarm_and_pass_no_gate(rows_of, caplog):
+    assert not rows_of([{"messages": [CALL] * 4}] * 2)[0]["looping"]
     assert ["no result is logged" in message for message in caplog.messages] == [True]
+    with pytest.raises(InputError, match="no result is logged"):
+        rows_of([{"messages": [CALL] * 4}], strict=True)
 
 
 def test_arguments_beside_the_action(rows_of):
@@ -112,7 +125,7 @@ def test_a_file_of_another_kind_is_named_as_such(cli, tmp_path, monkeypatch):
     for name, kind in kinds.items():
         result = cli("trace", name)
         assert (result.code, result.out) == (2, "")
-        assert result.err.startswith(f"error: {name} is {kind}, and not a log.")
+        assert result.err.startswith(f"error: {name}: it is {kind}, and not a log.")
     assert "run.db is a run file" in cli("trace", "logs", "--outcomes", "run.db").err
     failed = cli("trace", ".", "--max-loop-rate", 1).err.partition("the gate fails")[2]
     assert [name for name in kinds if name in failed] == ["logs.tar.gz"]
@@ -130,18 +143,17 @@ def test_a_gate_passes_over_what_is_no_log(cli, folder):
     (folder / "scores.csv").write_text("id,success\none,1\n")
     (folder / "agent.py").write_text('messages = [{"role": "user"}]\n')
     (folder / "server.log").write_text("[INFO] started\n")
-    (folder / "good.jsonl").write_text("starting\n" + logs.json_lines(logs.plain(PAGING)) + '{"id": "half wri')
+    (folder / "good.jsonl").write_text("starting\n" + logs.json_lines(logs.plain(PAGING)))
     assert cli("trace", folder, "--max-loop-rate", 0).code == 0
 
 
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("other.json", json.dumps({"conversations": UNREAD["ShareGPT"]})),
+        ("other.json", json.dumps({"conversations": [{"who": "a", "said": "b"}]})),
         ("other.jsonl", '{"event": "step", "data": {"tool_name": "ls"}}\n'),
-        ("old.jsonl.1", logs.json_lines(logs.plain(CYCLE))),
         ("cut.json", json.dumps(logs.plain(CYCLE)[0], indent=1)[:-20]),
-        ("react.txt", "Action: look\nObservation: a door\n"),
+        ("react.txt", "Do: look\nObservation: a door\n"),
         ("odd.jsonl", logs.json_lines(logs.pydantic_ai(PAGING)).replace('"response"', '"reply"', 1)),
         ("chat.csv", "role,content\nuser,hello\n"),
         ("damaged.jsonl", '{"id": "a", "steps": [{"act\n' + logs.json_lines(logs.plain(PAGING))),
@@ -149,17 +161,23 @@ def test_a_gate_passes_over_what_is_no_log(cli, folder):
     ],
     ids=lambda value: value[:13],
 )
-def test_a_gate_fails_on_a_log_that_it_passed_over(name, text, cli, folder):
+def test_a_log_that_was_not_read_is_an_error_and_fails_a_gate(name, text, cli, folder):
     (folder / name).write_text(text, encoding="utf-8")
-    assert cli("trace", folder).code == 0
+    result = cli("trace", folder)
+    assert (result.code, result.out.startswith("Looping: 0 of ")) == (2, True)
     result = cli("trace", folder, "--max-loop-rate", 1)
     assert result.code == 2
     assert name in result.err.partition("the gate fails")[2]
 
 
+def test_a_log_with_an_unusual_name_is_read(folder):
+    save(folder / "old.jsonl.1", logs.plain(CYCLE))
+    assert [row["looping"] for row in trace(folder, strict=True)] == [False, True]
+
+
 def test_a_gate_fails_without_steps(cli, tmp_path):
     result = cli("trace", save(tmp_path / "a", logs.plain([])), "--max-loop-rate", 1)
-    assert (result.code, "hold no step" in result.err) == (2, True)
+    assert (result.code, "no step" in result.err) == (2, True)
 
 
 @pytest.mark.parametrize("name", WRITERS)

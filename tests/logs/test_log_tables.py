@@ -68,9 +68,11 @@ def test_an_id_for_each_row_and_a_success_for_each_call(tmp_path):
         (table(header=(*HEADER[:5], "result")), "two columns are named 'result'"),
         (table([row[1:] for row in ROWS], HEADER[1:]), "line 8: the step numbers start again"),
         ("type,tool,result\n" + "tool_call,next,\ntool_result,next,a page\n" * 5, "rows of their own"),
-        ("role,content\nuser,hello\n", "needs the columns 'action' and 'observation'"),
+        ("who,what\nuser,hello\n", "needs the columns 'action' and 'observation'. It has the fields who, what"),
+        (table() + "no,3,look,a,soup,TRUE\n", "line 11: the ids 'NO' and 'no' may name one episode"),
+        (table() + "7,3,look,a,soup,TRUE\n", "line 11: the ids '007' and '7' may name one episode"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_table_that_cannot_be_trusted(text, message, tmp_path):
     with pytest.raises(InputError, match=message):

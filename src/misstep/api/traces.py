@@ -72,7 +72,7 @@ def trace(
         wait_limit=wait_limit,
     )
     rows: list[Row] = []
-    unread = trace_logs(paths, new_monitor, rows.append, outcomes=outcomes, fields=fields, html=html)
+    unread = trace_logs(paths, new_monitor, rows.append, outcomes=outcomes, fields=fields, html=html, strict=strict)
     if unread and strict:
         raise InputError(not_all_read(unread))
     return rows
@@ -80,7 +80,7 @@ def trace(
 
 def not_all_read(unread: Sequence[UnreadEpisode]) -> str:
     first = f"{unread[0].place}: {unread[0].cause}"
-    return f"{count(len(unread), 'episode')} could not be read, and the figures leave that out. The first is {first}"
+    return f"{count(len(unread), 'episode')} could not be read or judged. The first is {first}"
 
 
 def calibrate_loops(rows: Iterable[Row], *, stale_threshold: int = 3, repeat_threshold: int = 4) -> list[Row]:
@@ -108,20 +108,26 @@ def trace_logs(
     outcomes: PathLike | None,
     fields: FieldNames | None,
     html: PathLike | None,
+    strict: bool,
     follow: bool = False,
 ) -> list[UnreadEpisode]:
-    """Hands each row of `trace` to `on_row` as soon as it is known, and gives the episodes that were not read."""
+    """Hands each row of `trace` to `on_row` as soon as it is known, and gives the episodes that were not read.
+
+    With `strict`, as for a gate, those include episodes whose repeated calls have no results.
+    """
     new_monitor()  # checks the settings
     if html is not None:
         check_kind(html, PAGE)
     known = None if outcomes is None else Outcomes(outcomes)
-    diagnoser, unread = Diagnoser(paths), []
+    diagnoser = Diagnoser(paths)
+    unread: list[UnreadEpisode] = []
+    unjudged: list[UnreadEpisode] = []
 
     def watched(read: Iterable[Read]) -> Iterator[DiagnosedEpisode | UnreadEpisode]:
         for episode in read:
             watches = [EpisodeWatch(one, new_monitor()).watch() for one in _with_subagents(episode)]
             if watches and watches[0].lacks_results and isinstance(episode, LoggedEpisode):
-                episode = UnreadEpisode(f"{episode.file}, episode {episode.id}", _NO_RESULTS)
+                unjudged.append(UnreadEpisode(f"{episode.file}, episode {episode.id}", _NO_RESULTS))
             if isinstance(episode, UnreadEpisode):
                 _log.warning("%s: %s", episode.place, episode.cause)
                 unread.append(episode)
@@ -146,7 +152,11 @@ def trace_logs(
         from misstep.reporting.logs.page import write_viewer
 
         write_viewer(episodes, Path(html), title=f"Episodes in {', '.join(map(file_name, paths[:3]))}")
-    return unread
+    if unjudged:
+        _log.warning(
+            "%s raised no alarm, such as %s: %s", count(len(unjudged), "episode"), unjudged[0].place, _NO_RESULTS
+        )
+    return unread + unjudged * strict
 
 
 class _FirstAlarms:

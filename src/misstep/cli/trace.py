@@ -107,7 +107,10 @@ def command(
         if follow:
             sys.stdout.flush()
 
-    unread = trace_logs(paths, new_monitor, show, outcomes=outcomes, fields=fields, html=html, follow=follow)
+    is_gate = max_loop_rate is not None
+    unread = trace_logs(
+        paths, new_monitor, show, outcomes=outcomes, fields=fields, html=html, strict=is_gate, follow=follow
+    )
     if calibrate:
         table = calibrate_loops(ended, stale_threshold=stale_threshold, repeat_threshold=repeat_threshold)
         (print_json_lines if json else _print_calibration)(table)
@@ -119,7 +122,7 @@ def command(
     if html is not None:
         log.info("Wrote %s", html)
     if unread:
-        raise InputError("the gate fails, since " * (max_loop_rate is not None) + not_all_read(unread))
+        raise InputError("the gate fails, since " * is_gate + not_all_read(unread))
     if max_loop_rate is not None and totals.loop_rate > max_loop_rate:
         log.info("The loop rate, %.4g, is above the limit of %g.", totals.loop_rate, max_loop_rate)
         return 1

@@ -45,14 +45,15 @@ def json_records(path: PathLike, lines: Iterator[str] | None = None) -> Iterator
 
 
 def single_object(path: PathLike) -> Record | None:
-    """A small file that is one JSON object, parsed in one piece, which is several times faster than `records`."""
+    """A small file that is one JSON object, parsed several times faster than by `records`. Its depth is unchecked."""
+    import msgspec
+
     file = Path(path)
     try:
         if file.suffix not in (".json", ".traj") or not file.is_file() or file.stat().st_size > _SMALL_FILE:
             return None
-        text = file.read_bytes().decode()
-        return Record(1, parse_json(text)) if text.startswith("{") else None
-    except (OSError, UnicodeError, JsonError):
+        return Record(1, msgspec.json.decode(file.read_bytes(), type=dict))
+    except (OSError, ValueError, RecursionError, msgspec.DecodeError):
         return None  # `records` reads it, or names the cause
 
 
@@ -97,7 +98,7 @@ def _json_lines(numbered: Iterator[tuple[int, str]]) -> Iterator[Record | BadRec
             is_last = not line.endswith("\n") and "limit" not in str(error)
             yield BadRecord(number, str(error), is_last, is_object=bool(_OPENS_A_DOCUMENT.match(line)))
             continue
-        if isinstance(value, list):
+        if isinstance(value, list) and not any(isinstance(item, str) for item in value[:2]):  # else a tagged tuple
             yield from (Record(number, item, number) for item in value)
         else:
             yield Record(number, value)

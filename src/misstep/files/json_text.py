@@ -33,11 +33,11 @@ def parse_json(text: str) -> Any:
 
 def check_nesting(value: Any, text: str, start: int, end: int) -> None:
     """The value was parsed from `text[start:end]`, whose brackets are quicker to count than its levels."""
-    if text.count("[", start, end) + text.count("{", start, end) > limits.MAX_NESTING and _too_deep(value):
+    if text.count("[", start, end) + text.count("{", start, end) > limits.MAX_NESTING and is_too_deep(value):
         raise JsonError(f"nested deeper than the limit of {limits.MAX_NESTING}.")
 
 
-def _too_deep(value: Any) -> bool:
+def is_too_deep(value: Any) -> bool:
     level = [value] if type(value) in (dict, list) else []
     for _ in range(limits.MAX_NESTING):
         level = [

@@ -17,7 +17,7 @@ T = TypeVar("T")
 _KINDS = {str: "text", int: "a whole number", list: "a list", dict: "a mapping of names to values"}
 # A world's setting stands beside a row's fields. Released worlds may use these names, and keep them in `setting`.
 _LATER_FIELDS = {"env", "reference", "until_decided", "wording", "unjudged_steps", *Waste.__annotations__}
-_LATER_FIELDS |= {"refused_commands", "losing_move", "diverged_at"}
+_LATER_FIELDS |= {"refused_commands", "losing_move", "diverged_at", "new_places"}
 _LATER_FIELDS |= {name for name in FIELDS if name.endswith("_choices")}
 _ROW_FIELDS = {*FIELDS, "run", "seed", "probe"}
 

@@ -27,11 +27,7 @@ class Action(NamedTuple):
 
 def action_in(reply: str) -> Action:
     """The action is in tags, in a code fence or after a label. Without any of these it is the whole reply."""
-    text = _THINKING.split(reply)[-1].strip() or reply.strip()
-    if tagged := _ACTION_TAG.findall(text):
-        text = tagged[-1]
-    elif (closing := _LAST_TAG.search(text[-50:])) and (start := text.rfind(f"<{closing[1]}")) >= 0:
-        text = text[start:].partition(">")[2].removesuffix(closing[0])
+    text = _in_tags(reply) if "</" in reply else reply
     pieces = text.split("```")
     if len(pieces) >= 3 and not _LABEL.search(pieces[-1]):
         language, _, code = pieces[-2 if len(pieces) % 2 else -3].partition("\n")
@@ -41,6 +37,16 @@ def action_in(reply: str) -> Action:
         if len(pieces := _INPUT_LABEL.split(text, 1)) > 1:
             return Action(pieces[0].strip(), parsed(pieces[1].strip()))
     return as_action(without(parsed(text.strip()), "analysis", "plan", "thought", "thoughts", "reasoning"))
+
+
+def _in_tags(reply: str) -> str:
+    """What follows the reasoning: inside `<action>`, or else inside any tags that end the reply."""
+    text = _THINKING.split(reply)[-1].strip() or reply.strip()
+    if tagged := _ACTION_TAG.findall(text):
+        return str(tagged[-1])
+    if (closing := _LAST_TAG.search(text[-50:])) and (start := text.rfind(f"<{closing[1]}")) >= 0:
+        return text[start:].partition(">")[2].removesuffix(closing[0])
+    return text
 
 
 def as_action(value: object) -> Action:

@@ -4,7 +4,9 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from misstep import limits
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn, UnreadEpisode
+from misstep.files.json_text import is_too_deep
 from misstep.logs.values import Usage
 
 _RECENT_REPLIES, _RECENT_CALLS = 3, 1024  # a result without an id answers only a call among these
@@ -83,16 +85,20 @@ class EpisodeBuilder:
     def call(self, id: str | None, tool: str | None, arguments: object, *, stand_in: bool = False) -> ToolCall:
         """Stand-ins, such as the replies of a chat, are the steps only of an episode without any real call."""
         call = ToolCall(tool, arguments)
+        if self._add(call, stand_in):
+            self._recent.append(_OpenCall(id, self._replies, call))
+            if id:
+                self._open_by_id[id] = call
+        return call
+
+    def _add(self, call: ToolCall, stand_in: bool) -> bool:
         if stand_in and self.has_calls:
-            return call
+            return False
         if not stand_in and not self.has_calls:
             self.has_calls = True
             self._drop_stand_ins()
         (self._reply or self.reply()).calls.append(call)
-        self._recent.append(_OpenCall(id, self._replies, call))
-        if id:
-            self._open_by_id[id] = call
-        return call
+        return True
 
     def _drop_stand_ins(self) -> None:
         """What answered a plain reply was a user's message after all."""
@@ -146,10 +152,7 @@ class EpisodeBuilder:
         answered: bool = True,
     ) -> None:
         """A call that is logged together with its result, or that will never get one."""
-        call = self.call(None, tool, arguments, stand_in=stand_in)
-        call.answered, call.result, call.failed, call.exit_code = answered, result, failed, exit_code
-        if self._recent and self._recent[-1].call is call:
-            self._recent.pop()
+        self._add(ToolCall(tool, arguments, result, answered, failed, exit_code), stand_in)
 
     def misread(self, what: str) -> None:
         """The reader met a call or a result that it does not understand."""
@@ -189,6 +192,8 @@ class EpisodeBuilder:
         steps, answered = len(calls), sum(call.answered for call in calls) * self.has_calls
         if self._misread:
             return f"{self._misread} was not understood"
+        if is_too_deep([[call.arguments, call.result] for call in calls] + [self.episode.reference]):
+            return f"a call is nested deeper than the limit of {limits.MAX_NESTING}"
         if self._stray_results > 1 and self._stray_results >= answered:
             return f"{self._stray_results:,} results answer no call that was found"
         if self._passed_over and not steps:

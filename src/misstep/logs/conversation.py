@@ -38,12 +38,14 @@ _ARGUMENTS = ("arguments", "input", "args", "parameters", "kwargs")
 _ITEM_ARGUMENTS = (*_ARGUMENTS, "action", "actions", "operation", "queries", "code")
 _ITEM_RESULTS = ("error", "output", "outputs", "result", "results", "tools")
 _ITEM_BOOKKEEPING = ("id", "call_id", "status", "name", "caller")
+_PLAIN_KEYS = {*names.ROLE, *names.TEXT, "extra", "usage", "timestamp"}
 _READ_KEYS = ("tool_calls", "function_call")
 
 
 def role_of(message: Json) -> str | None:
     """The speaker as one of the values of `_ROLES`, if it is a usual one."""
-    return _ROLES.get((word(names.first(message, names.ROLE)) or "").strip().lower())
+    speaker = names.first(message, names.ROLE)
+    return _ROLES.get(speaker.strip().lower()) if isinstance(speaker, str) else None
 
 
 class Conversation:
@@ -59,7 +61,7 @@ class Conversation:
         self._in_reply = False
 
     def add(self, message: Json) -> None:
-        role, speaker = role_of(message), word(names.first(message, names.ROLE))
+        role = role_of(message)
         if message.get("content") is None and (text := names.first(message, names.TEXT)) is not None:
             message = {**message, "content": text}
         if role == "assistant" or message.get("tool_calls"):
@@ -77,7 +79,7 @@ class Conversation:
             self._in_reply = True
             for item in objects(message.get("output")):
                 self.add_item(item)
-        elif not speaker:
+        elif not (speaker := word(names.first(message, names.ROLE))):
             self.add_item(message)
         elif names_a_call_or_result(speaker):
             self.builder.misread(f"a message with the role {speaker!r}")
@@ -88,7 +90,10 @@ class Conversation:
         usage = message.get("usage") or field(message, "extra", "response", "usage")
         reply = self.builder.reply(usage=usage_in(usage))
         self._in_reply = True
-        add_reply(self.builder, message)
+        if _is_only_text(message):
+            reply.text = message["content"]
+        else:
+            add_reply(self.builder, message)
         in_text = [] if reply.calls else calls_in_text(reply.text)
         for call in in_text:
             self.builder.call(None, *call)
@@ -133,7 +138,7 @@ class Conversation:
     def _add_user(self, message: Json) -> None:
         builder = self.builder
         self.end_reply()
-        if add_results(builder, message) or self._answers_in_text(message):
+        if (not _is_only_text(message) and add_results(builder, message)) or self._answers_in_text(message):
             self._unanswered = None
         elif response := field(message, "extra", "response"):  # mini-swe-agent drops a reply that it cannot parse
             dropped = field(next(iter(objects(field(response, "choices"))), None), "message", "content")
@@ -199,6 +204,11 @@ class Conversation:
 
     def end_reply(self) -> None:
         self._in_reply = False
+
+
+def _is_only_text(message: Json) -> bool:
+    """Most messages are, and need no search for calls and results."""
+    return isinstance(message.get("content"), str) and message.keys() <= _PLAIN_KEYS
 
 
 def _stated_action(reply: Json) -> Action | None:

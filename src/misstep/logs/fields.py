@@ -1,7 +1,6 @@
 """`--fields`: a user's names for the parts of a log, and a guess at them for the message that refuses one."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from misstep.errors import InputError, check_choice
 from misstep.formats.csv_text import column_name
@@ -12,7 +11,7 @@ FieldNames = Mapping[str, str] | Iterable[str] | str
 
 # Each part that can be named, with the usual names that it then takes the place of.
 _OF_AN_EPISODE = {
-    "id": ("episode_id", *names.ID, *names.EPISODE),
+    "id": names.EPISODE,
     "task_id": names.TASK_ID,
     "task": (*names.TASK, *names.OPENING),
     "agent": (),
@@ -45,32 +44,34 @@ class Fields:
 
     def __init__(self, given: FieldNames | None = None) -> None:
         self._paths = _parse(given)
+        self._found: set[str] = set()
 
-    def __bool__(self) -> bool:
-        return bool(self._paths)
+    def check_found(self) -> None:
+        """A mistyped name would otherwise lose every outcome or result without a word."""
+        if part := next((part for part in self._paths if part not in self._found), None):
+            raise InputError(f"--fields names the {part}, but no record has {self._paths[part]!r}. Check its spelling.")
 
-    def columns(self) -> dict[str, str]:
-        """The name that each named column of a table gets."""
-        return {column_name(path): "episode" if part == "id" else part for part, path in self._paths.items()}
+    def rename_columns(self, cells: Mapping[str, str]) -> dict[str, str]:
+        paths = {part: column_name(path) for part, path in self._paths.items()}
+        renamed = self._renamed(dict(cells), _OF_AN_EPISODE | _OF_AN_ITEM, paths)
+        return renamed | {"episode": renamed["id"]} if "id" in paths and "id" in renamed else renamed
 
     def rename(self, record: Json) -> Json:
-        if not self._paths:
+        if not self._paths or "read_from" in record:
             return record
-        record = self._renamed(record, _OF_AN_EPISODE)
+        record = self._renamed(record, _OF_AN_EPISODE, self._paths)
         for key in names.LISTS:
             if objects(items := parsed(record.get(key))):
-                return {**record, key: [self._renamed(item, _OF_AN_ITEM) for item in items]}
+                return {**record, key: [self._renamed(item, _OF_AN_ITEM, self._paths) for item in objects(items)]}
         if "id" in self._paths and "id" in record:  # a record is one step or message
             record["episode"] = record["id"]
-        return self._renamed(record, _OF_AN_ITEM)
+        return self._renamed(record, _OF_AN_ITEM, self._paths)
 
-    def _renamed(self, record: Any, parts: Mapping[str, tuple[str, ...]]) -> Any:
-        if not isinstance(record, dict):
-            return record
-        paths = {part: path for part, path in self._paths.items() if part in parts}
+    def _renamed(self, record: Json, parts: Mapping[str, tuple[str, ...]], named: Mapping[str, str]) -> Json:
+        paths = {part: path for part, path in named.items() if part in parts}
         found = {part: record.get(path, field(record, *path.split("."))) for part, path in paths.items()}
+        self._found.update(part for part, value in found.items() if value is not None)
         dropped = {*paths.values(), *(name for part in paths for name in parts[part])}
-        dropped -= {"task_id", "instance_id"} - set(paths.values()) if "task_id" not in paths else set()
         kept = {key: value for key, value in record.items() if key not in dropped}
         return kept | {part: value for part, value in found.items() if value is not None}
 

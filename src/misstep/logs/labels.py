@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
@@ -17,18 +18,22 @@ class Labels:
 
     def __init__(self, paths: Sequence[PathLike], label: str | None = None) -> None:
         self._label = None if label is None else fields.label(label, "the label").strip()
-        self._paths = {Path(path) for path in paths if path != STANDARD_INPUT}
-        self._shared_folder = os.path.commonpath([path.resolve().parent for path in self._paths] or ["."])
+        self._paths = {Path(path): _name_of(Path(path)) for path in paths if path != STANDARD_INPUT}
+        self._shared_folder = os.path.commonpath([path.resolve().parent for path in self._paths] or [Path()])
 
     def of(self, episode: LoggedEpisode | UnreadEpisode) -> str:
         if name := self._label or " ".join((episode.agent or "").split()):
             return name
         file = Path(episode.file or "")
-        given = next((path for path in (file, *file.parents) if path in self._paths), None)
+        given = next((path for path in chain([file], file.parents) if path in self._paths), None)
         if given is None:
             return _DEFAULT
-        name = given.resolve().name if given.is_dir() else plain_name(given).stem.removesuffix(".traj")
+        name = self._paths[given]
         # `runs/*` names one file or folder for each task, and all are one agent's.
         id = episode.id if isinstance(episode, LoggedEpisode) else None
         is_one_task = name in (episode.task_id, id) or (id == episode.file and given == file)
         return (Path(self._shared_folder).name if is_one_task and len(self._paths) > 1 else name) or _DEFAULT
+
+
+def _name_of(path: Path) -> str:
+    return path.resolve().name if path.is_dir() else plain_name(path).stem.removesuffix(".traj")

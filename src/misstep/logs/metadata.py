@@ -1,6 +1,7 @@
 """What a record says of its episode beside the turns: the task, the outcome, the ending, the patch and the cost."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,14 @@ from misstep.logs import names
 from misstep.logs.values import Json, dollars_in, field, whole_number, word
 
 _OUTCOMES = ("success", "resolved", "won", "passed", "is_correct", "report.resolved", "reward_info.reward", "reward")
+_OUTCOMES_IF_A_FLAG = ("result", "outcome", "correct")  # these names also hold answers
 _ENDINGS = ("ending", "exit_status", "info.exit_status", "termination_reason", "stop_reason", "error", "info.error")
 _PATCHES = ("model_patch", "info.submission", "test_result.git_patch", "git_patch", "generated_patch")
 _COSTS = (
     *("cost", "total_cost", "total_cost_usd", "agent_cost", "final_metrics.total_cost_usd"),
     *("info.model_stats.instance_cost", "metrics.accumulated_cost"),
 )
-_NOT_PASSED_ON = {"success", "agent", "cost", "tokens", "patch", "reference", *_PATCHES, *names.OPENING}
+_NOT_PASSED_ON = {"read_from", "success", "agent", "cost", "tokens", "patch", "reference", *_PATCHES, *names.OPENING}
 _LONGEST_FIELD, _MOST_ITEMS = 200, 20
 
 
@@ -56,7 +58,8 @@ def describe(episode: LoggedEpisode, record: Json) -> None:
     episode.task_id = word(names.first(record, names.TASK_ID)) or episode.task_id
     episode.trial = word(names.first(record, names.TRIAL)) or episode.trial
     episode.agent = word(record.get("agent")) or word(field(record, "agent", "name")) or episode.agent
-    outcomes = map(names.truth, _values(record, _OUTCOMES))
+    flags = (value for value in _values(record, _OUTCOMES_IF_A_FLAG) if isinstance(value, bool))
+    outcomes = chain(map(names.truth, _values(record, _OUTCOMES)), flags)
     episode.success = next((outcome for outcome in outcomes if outcome is not None), episode.success)
     endings = (value[:_LONGEST_FIELD] for value in _values(record, _ENDINGS) if value and isinstance(value, str))
     episode.ending = next(endings, episode.ending)

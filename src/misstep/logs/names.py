@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from misstep.errors import InputError
@@ -16,7 +17,7 @@ RUN = ("run_id", "instance_id", "trajectory_id", *CONVERSATION, "task_id", "tria
 OUTCOME = ("success", "resolved", "passed", "won", "outcome", "correct", "is_correct", "reward", "score")
 
 TASK = ("task", "task_description", "instruction", "question", "problem_statement", "intent", "goal", "query")
-OPENING = ("start", "initial_observation", "init_observation", "initial_obs", "init_obs")
+OPENING = ("start", "initial_observation", "init_observation", "initial_obs", "init_obs", "problem")
 LISTS = (
     *("messages", "steps", "trajectory", "traj", "conversations", "conversation", "history", "chat_history"),
     *("chat", "turns", "dialogue", "dialog", "transcript", "trace", "rollout", "interactions", "log"),
@@ -26,7 +27,7 @@ ROLE = ("role", "from", "speaker", "sender", "author")
 TEXT = ("content", "value", "text", "message", "utterance", "system_prompt")
 
 TOOL = ("tool", "tool_name", "function", "function_name")
-ACTION = ("action", "command", "call", "tool_call", "act", "parsed_action", "executed_action")
+ACTION = ("action", "command", "call", "tool_call", "act", "parsed_action", "executed_action", "action_taken")
 ARGUMENTS = ("arguments", "args", "action_input", "tool_input", "tool_args", "tool_arguments", "parameters", "params")
 NEXT_OBSERVATION = ("next_observation", "next_obs", "observation_after", "obs_after")
 RESULT = (
@@ -34,6 +35,7 @@ RESULT = (
     *("observation", "result", "obs", "tool_result", "tool_output", "tool_response", "output"),
     *("env_response", "env_feedback", "feedback"),
 )
+REPLY = ("model_response", "model_output", "llm_response", "llm_output", "raw_response", "completion")
 THOUGHT = ("thought", "reasoning", "think", "thinking")
 
 _TRUE = ("true", "yes", "y", "t", "pass", "passed", "success", "succeeded", "resolved", "correct", "c")
@@ -65,7 +67,12 @@ def truth(value: object) -> bool | None:
 
 def names_a_call_or_result(word: object) -> bool:
     """Whether a key, a type or a role is such as `toolUse`, `tool-result` or `function_calls`."""
-    return isinstance(word, str) and bool(_CALL_OR_RESULT.fullmatch(word))
+    return isinstance(word, str) and len(word) < 80 and _is_call_or_result(word)
+
+
+@lru_cache(maxsize=1024)
+def _is_call_or_result(word: str) -> bool:
+    return bool(_CALL_OR_RESULT.fullmatch(word))
 
 
 class Spellings:

@@ -54,6 +54,7 @@ def read_logs(
                 yield one
     if held is not None:
         raise _nothing_read(held or passed_over)
+    renaming.check_found()
     if not has_steps:
         raise InputError("the logs hold no step. Check that they record the agent's calls or actions, with results.")
     if passed_over:

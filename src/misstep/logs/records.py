@@ -40,12 +40,11 @@ def _in_text(lines: Iterator[str], name: str, fields: Fields) -> Iterator[Record
             return records(chain(head, lines), name)
     if head and re.match(kinds.TAR_START, head[0]):  # most lines of the logs in it would parse
         raise NotALogError(name, not_a_log(kinds.TAR))
-    renamed = fields.columns()
     table, _ = as_table(
-        decoded_lines(chain(head, lines), name), name, lambda header: step_table.is_header(header, renamed)
+        decoded_lines(chain(head, lines), name), name, lambda header: step_table.is_header(header, fields)
     )
     if table is not None:
-        return step_table.episodes(table, name, renamed)
+        return step_table.episodes(table, name, fields)
     if is_transcript("".join(head)):
         return (Record(1, episode) for episode in transcript_episodes(decoded_lines(chain(head, lines), name)))
     if head and re.search(r"(?i)\.[ct]sv(?:\.\w+)?$", name):

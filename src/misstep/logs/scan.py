@@ -12,10 +12,12 @@ from misstep.logs import names
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.fields import Fields, advice
 from misstep.logs.history import History
+from misstep.logs.nesting import episodes_inside, with_parsed_lists
 from misstep.logs.readers import READERS
 from misstep.logs.readers.base import Reader
+from misstep.logs.readers.langchain import stream_part
 from misstep.logs.unread import NotALogError, has_the_marks_of_a_log
-from misstep.logs.values import Json, parsed
+from misstep.logs.values import Json
 from misstep.text import count
 
 Read = LoggedEpisode | UnreadEpisode
@@ -66,6 +68,7 @@ class Scan:
             _log.warning("%s: %s skipped in all.", self.name, count(self._stray_lines, "line"))
 
     def _read(self, value: object, on_open: Callable[[EpisodeBuilder], None] | None) -> Iterator[Read]:
+        value = stream_part(value) or value
         if isinstance(value, list):  # an episode's events, as an item of a list of episodes
             yield from self._close()
             for item in value:
@@ -75,9 +78,13 @@ class Scan:
         if not isinstance(value, dict):
             self._bad.append(BadRecord(self._line, _UNKNOWN, is_object=False))
             return
-        record = self._fields.rename(_with_parsed_lists(value))
+        record = self._fields.rename(with_parsed_lists(value))
         if (reader := self._reader_for(record)) is None:
-            self._pass_over(record, value)
+            inside = [] if self._open() else list(episodes_inside(record))
+            for episode in inside:
+                yield from self._read(episode, on_open)
+            if not inside:
+                self._pass_over(record, value)
             return
         try:
             reader.read(record)
@@ -131,7 +138,7 @@ class Scan:
         """A subagent's episode ends together with its parent's, and goes inside it."""
         read, reader.finished = [builder.finish() for builder in reader.finished], []
         by_id = {one.id: one for one in read if isinstance(one, LoggedEpisode)}
-        outer = []
+        outer: list[Read] = []
         for one in read:
             if isinstance(one, UnreadEpisode):
                 outer.append(replace(one, cause=one.cause + advice(record)) if record else one)
@@ -169,9 +176,3 @@ class Scan:
         if first is None or first.cause.startswith(_UNKNOWN) or not any(one.is_object for one in self._bad):
             return NotALogError(self.name, f"it holds no episode in a known format.{self._advice}")
         return NotALogError(f"{self.name}, line {first.line}", first.cause)
-
-
-def _with_parsed_lists(record: Json) -> Json:
-    """Data sets often keep the list of turns as a string of JSON."""
-    lists = {key: parsed(record[key]) for key in names.LISTS if isinstance(record.get(key), str)}
-    return record | lists if lists else record

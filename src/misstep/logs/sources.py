@@ -67,12 +67,12 @@ def find_sources(paths: Sequence[PathLike], skip: Iterable[PathLike | None] = ()
         else:
             raise InputError(f"{os.fspath(path)}: holds no file that ends in {', '.join(LOG_SUFFIXES)}.")
     # A file counts once, however often it is named.
-    taken = {Path(path).resolve() for path in skip if path is not None}
+    taken = {os.path.realpath(path) for path in skip if path is not None}
     unique = []
     for source in sources:
-        if Path(source.files[0]).resolve() not in taken:
+        if os.path.realpath(source.files[0]) not in taken:
             unique.append(source)
-            taken.update(Path(file).resolve() for file in source.files)
+            taken.update(map(os.path.realpath, source.files))
     return unique
 
 

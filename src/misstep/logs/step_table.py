@@ -1,7 +1,7 @@
 """Turns a table with a step in each row into episodes of the plain format."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from misstep.errors import InputError
@@ -9,6 +9,7 @@ from misstep.files import at
 from misstep.files.json_stream import Record
 from misstep.formats.csv_text import Cells
 from misstep.logs import names
+from misstep.logs.fields import Fields
 
 _PARTS_OF_AN_ID = ("run", "session", "conversation", "trace_id", *names.RUN, "agent")
 _ORDER = ("step", "step_number", "step_index", "step_id")
@@ -21,8 +22,8 @@ _KNOWN |= {"observation_before"}
 _OF_AN_EPISODE = (*names.TASK_ID, *names.TRIAL, *names.TASK, *names.OPENING, "agent")
 
 
-def is_header(header: Sequence[str], renamed: Mapping[str, str]) -> bool:
-    columns = {renamed.get(column, column) for column in header}
+def is_header(header: Sequence[str], fields: Fields) -> bool:
+    columns = set(fields.rename_columns(dict.fromkeys(header, "")))
     has_steps = not columns.isdisjoint(_CALL) and len(_KNOWN & columns) > 1
     return has_steps or _has_messages(columns) or (len(columns) > 1 and not columns.isdisjoint(_LISTS))
 
@@ -31,14 +32,15 @@ def _has_messages(columns: Collection[str]) -> bool:
     return any(name in columns for name in names.ROLE) and any(name in columns for name in names.TEXT)
 
 
-def episodes(table: Iterable[Cells], name: str, renamed: Mapping[str, str]) -> Iterator[Record]:
+def episodes(table: Iterable[Cells], name: str, fields: Fields) -> Iterator[Record]:
     """A row is a whole episode, a message or a step. Steps may be in any order, so they are held to the end."""
     steps = []
     for line, cells in table:
-        cells = {key: cell for key, cell in cells.items() if key in renamed or key not in renamed.values()}
-        cells = {renamed.get(key, key): cell for key, cell in cells.items()}
+        cells = fields.rename_columns(cells)
         if cells.keys().isdisjoint(_CALL):
-            yield Record(line, {key: cell for key, cell in cells.items() if cell or key in names.TEXT})
+            yield Record(
+                line, {key: cell for key, cell in cells.items() if cell or key in names.TEXT} | {"read_from": "a row"}
+            )
         else:
             steps.append(Cells(line, cells))
     yield from _from_steps(steps, name)

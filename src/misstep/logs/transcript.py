@@ -9,7 +9,7 @@ from itertools import islice
 
 from misstep.logs.values import Json
 
-_ACTION = re.compile(r"^(?:> ?(?=[^>\s])|(?:Action|Act|ACTION)(?: \d+)?: ?)", re.MULTILINE)
+_ACTION = re.compile(r"^(?:>(?: |(?=[^>]))(?! )|(?:Action|Act|ACTION)(?: \d+)?: ?)", re.MULTILINE)
 _LABEL = re.compile(r"(thought|action input|observation|obs)(?: \d+)?: ?", re.IGNORECASE)
 _PARTS = {"thought": "thought", "action input": "arguments", "observation": "observation", "obs": "observation"}
 _NEW_TASK = re.compile(r"(?:Question|Task): ")

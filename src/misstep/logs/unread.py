@@ -9,7 +9,7 @@ from misstep.files import head_of, kinds
 _LOG_MARK = re.compile(
     r"""["'](?:role|observations?|(?:tool|function)[-_]?(?:call|use|result|response|name|input|output)s?)["']\s*:
       | ["']:\s*["'](?:tool|function)[-_]?(?:call|use|result|response)
-      | ["'](?:messages|steps|trajectory|conversations?|history|events|spans|turns|calls)["']\s*:\s*\[\s*\{
+      | ["'](?:messages|steps|trajectory|conversations?|history|events|spans|turns)["']\s*:\s*\[\s*\{
       | ["'](?:tool|action|command)["']\s*:[^\n]{0,2000}?["'](?:result|output|response)["']\s*:
       | ^Observation(?:[ ]\d+)?:
       | \A[^\n]{0,200}?\b(?:role|tool|tool_name|action)"?[,;\t]""",

@@ -112,11 +112,11 @@ def integer(value: object, default: int | None = None) -> int | None:
 
 
 def whole_number(value: object) -> int | None:
+    if type(value) is int:
+        return value if value >= 0 else None
     if isinstance(value, str) and (match := _WHOLE_NUMBER.fullmatch(value)):
         return int(re.sub(r"\D", "", match[1]))
-    if isinstance(value, float) and value.is_integer():  # as a data frame writes it
-        value = int(value)
-    return value if type(value) is int and value >= 0 else None
+    return int(value) if isinstance(value, float) and value.is_integer() and value >= 0 else None  # from a data frame
 
 
 def dollars_in(value: object) -> float | None:
@@ -131,9 +131,10 @@ def total(*counts: object) -> int | None:
 
 
 def usage_of(input_tokens: object, output_tokens: object, cost: object = None) -> Usage | None:
-    if (tokens := total(input_tokens, output_tokens)) is None:
+    inputs, outputs = whole_number(input_tokens), whole_number(output_tokens)
+    if inputs is None and outputs is None:
         return None
-    return Usage(tokens, whole_number(input_tokens), whole_number(output_tokens), dollars_in(cost))
+    return Usage((inputs or 0) + (outputs or 0), inputs, outputs, dollars_in(cost))
 
 
 def usage_in(usage: object) -> Usage | None:

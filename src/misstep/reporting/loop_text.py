@@ -9,17 +9,10 @@ from misstep.core.row import Row
 from misstep.errors import InputError
 from misstep.loops.episode_watch import ALARM, EXEMPT, NEW, SEEN
 from misstep.loops.sameness import excerpt
+from misstep.reporting.logs.notes import describe_loop
 from misstep.text import count
 
 LEGEND = {NEW: "new", SEEN: "seen before", ALARM: "alarm", EXEMPT: "exempt"}
-_REASONS = {
-    "cycle": "one call again and again",
-    "same_failure": "the same failure again and again",
-    "same_result": "the same result again and again",
-    "same_message": "the same message again and again",
-    "no_change": "edits that change nothing",
-    "reread": "the same text read again and again",
-}
 _STALE_THRESHOLDS = (1, 2, 3, 4, 6, 10)
 _REPEAT_THRESHOLDS = (2, 3, 4, 5, 6, 8)
 
@@ -67,21 +60,18 @@ def alarm_title(alarm: Row) -> str:
 
 
 def _what(alarm: Row) -> str:
-    is_long_cycle = alarm["reason"] == "cycle" and alarm["cycle_length"] > 1
-    return f"a cycle of {alarm['cycle_length']} calls" if is_long_cycle else _REASONS[alarm["reason"]]
+    return describe_loop(alarm["reason"], alarm["cycle_length"])
 
 
 def grouped_steps(alarm: Row) -> Iterator[tuple[str, str, str]]:
     """Each different call and result behind an alarm, after the steps that had them, such as "steps 1, 3"."""
-    groups: dict[tuple[str | None, str | None], list[int]] = {}
+    groups: dict[tuple[str, str], list[int]] = {}
     for step in alarm["steps"]:
         groups.setdefault((step["call"], step["result"]), []).append(step["step"])
-    first_with: dict[str | None, int] = {}
+    first_with: dict[str, int] = {}
     for (call, result), steps in groups.items():
         label = f"step{'s' * (len(steps) > 1)} {', '.join(map(str, steps))}"
-        if call is None:
-            yield label, "(too far back to show)", ""
-        elif result and first_with.setdefault(result, steps[0]) != steps[0]:
+        if result and first_with.setdefault(result, steps[0]) != steps[0]:
             yield label, call, f"(the same as at step {first_with[result]})"
         else:
             yield label, call, result or "(no result)"

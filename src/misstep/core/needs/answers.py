@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from misstep.core.diagnosis import Evidence, NeedReading
 from misstep.core.needs.readings import last_step, reading
-from misstep.core.needs.record import EpisodeRecord, Passages, flat_text
+from misstep.core.needs.record import EpisodeRecord, flat_text
 
 # Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\W_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+")
@@ -23,14 +23,13 @@ class AnswerNeed:
         accepted, task = [plain_words(answer) for answer in self.accepted], plain_words(record.episode.task)
         if not self.evidence and any(answer in (" yes ", " no ") or answer in task for answer in accepted):
             return None
-        shown = Passages([(step, plain_words(text)) for step, text in record.passages])
+        shown = [(step, plain_words(text)) for step, text in record.passages]
         evidence = [
-            Evidence(text=text, step=shown.first_step(plain_words(text))) for text in self.evidence or self.accepted
+            Evidence(text=text, step=_first_step(shown, [plain_words(text)])) for text in self.evidence or self.accepted
         ]
         if not self.evidence:  # any one of the answers will do
             evidence = [min(evidence, key=lambda one: (one["step"] is None, one["step"] or 0))]
-        said = ((step, plain_words(text)) for step, text in self._last_words(record))
-        met_step = next((step for step, text in said if any(answer in text for answer in accepted)), None)
+        met_step = _first_step([(step, plain_words(text)) for step, text in self._last_words(record)], accepted)
         return reading(self.accepted[0], "answer", evidence, last_step(evidence), met_step)
 
     def _last_words(self, record: EpisodeRecord) -> list[tuple[int, str]]:
@@ -42,6 +41,10 @@ class AnswerNeed:
             return [(step, flat_text([call.arguments for call in turn.calls]))]
         handed_in = [last for last in record.steps[-1:] if last.call.tool and is_final(last.tool)]
         return [*((last.number, flat_text(last.arguments)) for last in handed_in), (step, turn.text)]
+
+
+def _first_step(passages: list[tuple[int, str]], any_of: list[str]) -> int | None:
+    return next((step for step, passage in passages if any(text in passage for text in any_of)), None)
 
 
 def is_final(tool: str) -> bool:

@@ -41,8 +41,8 @@ def _against(record: EpisodeRecord, reference: Reference) -> Diagnosis:
         if reference.tools.changes(step.tool) and not (step.failed or is_final(step.tool))
         if not any(call.is_made_by(step) for call in reference.calls or ())
     ]
-    found = {need["status"] for need in needs} | {"unwanted_action" if unwanted else "", "all_met" if needs else ""}
-    return Diagnosis(next((cause for cause in CAUSES if cause in found), None), needs, unwanted)
+    causes = {need["status"] for need in needs} | {"unwanted_action" if unwanted else "", "all_met" if needs else ""}
+    return Diagnosis(next((cause for cause in CAUSES if cause in causes), None), needs, unwanted)
 
 
 def diagnosis_columns(record: EpisodeRecord, diagnosis: Diagnosis | None) -> dict[str, Any]:

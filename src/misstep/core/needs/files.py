@@ -17,6 +17,8 @@ _EDITING_WORDS = {"edit", "editor", "write", "replace", "insert", "create", "pat
 _EDITING_COMMAND = re.compile(
     r"\b(?:sed|perl) +(?:-\w+ +)*-\w*i|apply_patch|git apply|\bpatch +-|\.write(?:lines|_text)?\("
 )
+_PATH = re.compile(r"[\w./+@-]+")
+_WRITTEN_TO = re.compile(r"""(?:>|\btee(?: -a)?) *['"]?([\w./+@-]+)""")
 _own_files = lru_cache(maxsize=1)(changed_files)
 
 
@@ -28,18 +30,15 @@ class FileNeed:
     def read(self, record: EpisodeRecord) -> NeedReading:
         """The file is found with the first hunk of which half was shown, or by a change close to a hunk's."""
         found_step, evidence = min((_shown(hunk, record) for hunk in self.hunks), key=_by_step, default=(0, []))
-        edits = [step.number for step in record.steps if _edits(step, self.path)]
-        if record.episode.patch is None:
-            is_changed = bool(edits)
-        else:
-            own = _own_files(record.episode.patch).get(self.path)
-            is_changed = own is not None
-            edits = edits or [record.steps[-1].number if record.steps else 0]  # where it submitted the patch
-            if found_step is None and own and self._is_near(own):
-                found_step = edits[-1]
-        met_step = None
-        if is_changed and found_step is not None:
-            met_step = next((step for step in edits if step >= found_step), edits[-1])
+        patch, met_step = record.episode.patch, None
+        own = None if patch is None else _own_files(patch).get(self.path)
+        if patch is None or own is not None:
+            steps = sorted(record.steps, key=lambda step: step.number < (found_step or 0))  # after the evidence first
+            met_step = next((step.number for step in steps if _edits(step, self.path)), None)
+        if own is not None and met_step is None:
+            met_step = record.steps[-1].number if record.steps else 0  # where it submitted the patch
+        if found_step is None and not (own and self._is_near(own)):
+            met_step = None
         return reading(self.path, "file", evidence[:_MOST_EVIDENCE], found_step, met_step)
 
     def _is_near(self, own: list[Hunk]) -> bool:
@@ -77,9 +76,8 @@ def is_an_edit(step: Step) -> bool:
 
 def _edits(step: Step, path: str) -> bool:
     """An editor with an open file names it only in its result."""
-    text, result = flat_text(step.arguments), str(step.call.result)[:300]
+    text, result = flat_text(step.call.arguments), str(step.call.result)[:300]
     if (path not in text and f"/{path} (" not in result) or step.failed:
         return False
-    is_named = re.search(rf"(?<![\w-]){re.escape(path)}(?![\w.-])", f"{text} {result}")
-    is_written = re.search(rf"(?:>|\btee(?: -a)?) *['\"]?(?:\S*/)?{re.escape(path)}(?![\w.-])", text)
-    return bool(is_written or (is_named and is_an_edit(step)))
+    named = _PATH.findall(f"{text} {result}") if is_an_edit(step) else _WRITTEN_TO.findall(text)
+    return any(one == path or one.endswith(f"/{path}") for one in named)

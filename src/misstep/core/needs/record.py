@@ -3,12 +3,11 @@
 import ast
 import json
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
 
@@ -16,35 +15,37 @@ _ERROR = re.compile(r"""\s*(?:\w*(?:error|exception)\b\s*[:!-]|\{\s*"error"\s*:\
 _NAMED_ACTION = re.compile(r"\s*([\w.-]*)(.*)", re.DOTALL)
 
 
-class Step(NamedTuple):
+@dataclass
+class Step:
     """A call with its number. A subagent's calls have the number of the step that started the subagent."""
 
     number: int
-    tool: str
-    arguments: Any
     call: ToolCall
+    turn: Turn
     was_seen: bool  # the agent had another turn after the result
+
+    @cached_property
+    def _named(self) -> tuple[str, Any]:
+        return _tool_and_arguments(self.call, self.turn)
+
+    @property
+    def tool(self) -> str:
+        return self._named[0]
+
+    @property
+    def arguments(self) -> Any:
+        return self._named[1]
 
     @property
     def failed(self) -> bool:
-        """A flag or an exit code decides. Without either, a result that opens with an error does."""
-        call = self.call
-        if call.failed or call.exit_code is not None:
-            return call.failed or call.exit_code != 0
-        return bool(call.result.get("error") if isinstance(call.result, dict) else _ERROR.match(str(call.result)))
+        return has_failed(self.call)
 
 
-class Passages:
-    """Texts in the order of their steps, joined so that one search finds the first step that showed a text."""
-
-    def __init__(self, passages: list[tuple[int, str]]) -> None:
-        self._steps = [step for step, _ in passages]
-        self._starts = list(accumulate((len(text) + 1 for _, text in passages), initial=0))
-        self._joined = "\n".join(text for _, text in passages)
-
-    def first_step(self, text: str) -> int | None:
-        at = self._joined.find(text)
-        return None if at < 0 or not self._steps else self._steps[bisect_right(self._starts, at) - 1]
+def has_failed(call: ToolCall) -> bool:
+    """A flag or an exit code decides. Without either, a result that opens with an error does."""
+    if call.failed or call.exit_code is not None:
+        return call.failed or call.exit_code != 0
+    return bool(call.result.get("error") if isinstance(call.result, dict) else _ERROR.match(str(call.result)))
 
 
 class EpisodeRecord:
@@ -56,6 +57,7 @@ class EpisodeRecord:
         self.replies: list[tuple[int, Turn]] = []  # each with the number of its last call, or of the step before it
         self.opening = "\n".join([episode.task, *(turn.text for turn in episode.turns if turn.role == "system")])
         self.passages = [(0, self.opening)]
+        self._on_one_line: dict[int, str] = {}
         self._add(episode, None)
         self.steps.sort(key=lambda step: step.number)
         self.passages.sort(key=lambda passage: passage[0])
@@ -69,7 +71,7 @@ class EpisodeRecord:
             for call in turn.calls:
                 number += within_step is None
                 was_seen = at < last or within_step is not None  # a subagent's log may stop before its report
-                self.steps.append(Step(number, *_tool_and_arguments(call, turn), call, was_seen))
+                self.steps.append(Step(number, call, turn, was_seen))
                 if was_seen:
                     self.passages.append((number, result_text(call.result)))
             if turn.role == "assistant" and within_step is None:
@@ -81,13 +83,17 @@ class EpisodeRecord:
         task = subagent.task.strip()[:200]
         return next((step.number for step in self.steps if task and task in flat_text(step.arguments)), otherwise)
 
-    @cached_property
-    def _shown(self) -> Passages:
-        return Passages([(step, one_line(text)) for step, text in self.passages])
-
     def first_shown(self, text: str) -> int | None:
         """The first step that showed the text. Runs of white space count as one space."""
-        return self._shown.first_step(one_line(text))
+        text = one_line(text)
+        longest_word = max(text.split(" "), key=len)  # most passages lack it, and need not be rewritten
+        for at, (step, passage) in enumerate(self.passages):
+            if longest_word in passage:
+                if at not in self._on_one_line:
+                    self._on_one_line[at] = one_line(passage)
+                if text in self._on_one_line[at]:
+                    return step
+        return None
 
 
 def one_line(text: str) -> str:

@@ -23,6 +23,8 @@ class Codex(Reader):
         self._session: str | None = None
         self._conversation: Conversation | None = None
         self._tokens_so_far: Usage | None = None
+        self._running: dict[str | None, int] = {}  # items that overlap in time were started together, as one batch
+        self._batches = 0
         self._header: Json = {}
         self._after_header = False
         self._fork: Fork | None = None
@@ -32,7 +34,7 @@ class Codex(Reader):
     def knows(cls, record: Json) -> bool:
         if "payload" in record:
             return record.get("type") in ("session_meta", "response_item", "event_msg", "turn_context")
-        return record.get("type") in ("thread.started", "item.completed")
+        return record.get("type") in ("thread.started", "item.started", "item.completed", "turn.completed")
 
     def read(self, record: Json) -> None:
         kind, payload = record["type"], record.get("payload", record.get("item", record))
@@ -58,8 +60,14 @@ class Codex(Reader):
                     self._conversation.end_reply()
         elif kind == "response_item" and not is_copy:
             self._conversation.add_item(payload)
+        elif kind == "item.started":
+            self._batches += not self._running
+            self._running[word(payload.get("id"))] = self._batches
         elif kind == "item.completed":
+            builder.reply(self._running.pop(word(payload.get("id")), None))
             _add_completed(builder, payload)
+        elif kind == "turn.completed" and (usage := usage_in(payload.get("usage"))):
+            builder.add_usage(usage)
 
     def _read_header(self, record: Json, payload: Json) -> None:
         session = session_in(record) or word(payload.get("thread_id"))
@@ -87,13 +95,14 @@ class Codex(Reader):
 def _add_completed(builder: EpisodeBuilder, item: Json) -> None:
     kind = item.get("type")
     failed = item.get("status") in ("failed", "declined")
-    builder.reply()
     if kind == "command_execution":
         builder.step(
             "shell", item.get("command"), item.get("aggregated_output"), failed, integer(item.get("exit_code"))
         )
     elif kind == "agent_message":
         builder.say(text_of(item.get("text")))
+    elif kind == "reasoning":
+        builder.say("", text_of(item.get("text")))
     elif kind == "mcp_tool_call":
         result = field(item, "result", "content") or item.get("result") or field(item, "error", "message")
         builder.step(word(item.get("tool")), item.get("arguments"), text_of(result), failed)

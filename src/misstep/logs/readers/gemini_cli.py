@@ -7,6 +7,12 @@ from misstep.logs.readers.base import NewEpisode, Reader
 from misstep.logs.readers.gemini import calls_in, parts_of, results_in, words_of
 from misstep.logs.values import Json, field, objects, text_of, total, whole_number, word
 
+# For these tools, the stream's `output` is the screen's summary, such as "Found 1 matching file(s)", and no result.
+_SUMMARISED = (
+    *("glob", "grep_search", "search_file_content", "list_directory", "read_file", "read_many_files"),
+    *("google_web_search", "web_fetch"),
+)
+
 
 class GeminiCli(Reader):
     """A message is written again whenever it changes. What was rewound had still run, so it stays."""
@@ -117,6 +123,7 @@ class GeminiCliStream(Reader):
         super().__init__(new_episode, history)
         self._session: str | None = None
         self._reply = 0
+        self._summarised: set[str | None] = set()
 
     @classmethod
     def knows(cls, record: Json) -> bool:
@@ -136,13 +143,17 @@ class GeminiCliStream(Reader):
         if kind == "tool_use" or record.get("role") == "assistant":
             builder.reply(self._reply)
             if kind == "tool_use":
+                if record.get("tool_name") in _SUMMARISED:
+                    self._summarised.add(word(record["tool_id"]))
                 builder.call(word(record["tool_id"]), word(record.get("tool_name")), record.get("parameters"))
             else:
                 builder.say(text_of(record.get("content")))
             return
         self._reply += 1
         if kind == "tool_result":
-            result = field(record, "error", "message") or record.get("output")
-            builder.result(word(record["tool_id"]), text_of(result), record.get("status") == "error")
+            id, failed = word(record["tool_id"]), record.get("status") == "error"
+            output = record.get("output") if failed or id not in self._summarised else None
+            result = field(record, "error", "message") or output
+            builder.result(id, None if result is None else text_of(result), failed)
         elif kind == "message":
             add_user_message(builder, text_of(record.get("content")))

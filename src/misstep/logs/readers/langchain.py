@@ -1,5 +1,6 @@
 """LangChain's messages, from `model_dump`, `messages_to_dict` or `dumpd`, and LangGraph's states and updates."""
 
+import re
 from collections.abc import Iterable
 from operator import ne
 
@@ -19,6 +20,8 @@ _ROLES = {
     "remove": "system",
 }
 _THREAD, _RANDOM_ID_LENGTH = ("thread",), 32
+_MODES = ("updates", "values", "messages", "custom", "debug", "tasks", "checkpoints")
+_HOOK = re.compile(r"\.(?:before|after)_(?:model|agent)$")  # the node of a middleware
 _STATES = ("values", "channel_values", "outputs", "output")
 _COPIES_OF_CALLS = ("tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call", "function_call")
 
@@ -30,25 +33,36 @@ class LangChain(Messages):
 
     def __init__(self, new_episode: NewEpisode, history: History) -> None:
         super().__init__(new_episode, history)
+        self._mode: str | None = None
         self._thread: tuple[list[str | None], Conversation] | None = None  # with the ids of its messages so far
 
     @classmethod
     def knows(cls, record: Json) -> bool:
         if isinstance(record.get("intermediate_steps"), list) or "channel_values" in record:
             return True
+        if _is_a_stream_part(record) or (len(record) == 1 and _HOOK.search(next(iter(record)))):
+            return True
         return any(_role(message) for message in _updates(record) or cls.messages_in(_state(record)))
 
     def continues(self, record: Json) -> bool:
-        return bool(self.open) and "role" not in record and _fields(record).get("type") == "chat"
+        is_update = len(record) == 1 and all(isinstance(update, dict | None) for update in record.values())
+        is_chat = "role" not in record and _fields(record).get("type") == "chat"
+        return bool(self.open) and (is_chat or (is_update and not _state(record).get("messages")))
 
     def read(self, record: Json) -> None:
-        if isinstance(record.get("intermediate_steps"), list):
+        if _is_a_stream_part(record):
+            # A stream of several modes tells everything in each, so only the first of the two whole ones is read.
+            if record["type"] in ("updates", "values") and isinstance(record["data"], dict) and not record.get("ns"):
+                self._mode = self._mode or record["type"]
+                if record["type"] == self._mode:
+                    self.read(record["data"])
+        elif isinstance(record.get("intermediate_steps"), list):
             self._read_executor_steps(record)
         elif messages := _updates(record):
             self.add(self.conversation(record), messages)
         elif _is_snapshot(state := _state(record)):
             self._read_snapshot(state)
-        elif "messages" in state or "channel_values" not in record:  # a graph's first checkpoint has no message yet
+        elif self._list_key(state) or "content" in _fields(record):  # else an update or a checkpoint without messages
             self._end_thread()
             super().read(state)
 
@@ -85,25 +99,39 @@ class LangChain(Messages):
             builder.step(word(action["tool"]), action.get("tool_input"), text_of(pair[1]))
 
     def translate(self, message: Json) -> Iterable[Json]:
-        fields = _fields(message)
-        role = _role(message) or fields.get("role")
-        if role is None:
-            return [message]
-        extra = fields.get("additional_kwargs")
-        calls = objects(fields.get("tool_calls")) + objects(fields.get("invalid_tool_calls"))
-        calls, content = calls or objects(field(extra, "tool_calls")), fields.get("content")
-        if calls and isinstance(content, list):
-            content = [block for block in content if field(block, "type") not in _COPIES_OF_CALLS]
-        return [
-            {
-                "role": role,
-                "content": content,
-                "tool_calls": calls,
-                "function_call": None if calls else field(extra, "function_call"),
-                "usage": fields.get("usage_metadata") or field(fields, "response_metadata", "token_usage"),
-                **{key: fields.get(key) for key in ("tool_call_id", "name", "status")},
-            }
-        ]
+        return [chat_message(message)]
+
+
+def chat_message(message: Json) -> Json:
+    """A LangChain message in the shape of OpenAI's. Any other stays as it is."""
+    fields = _fields(message)
+    role = _role(message) or fields.get("role")
+    if role is None:
+        return message
+    extra = fields.get("additional_kwargs")
+    calls = objects(fields.get("tool_calls")) + objects(fields.get("invalid_tool_calls"))
+    calls, content = calls or objects(field(extra, "tool_calls")), fields.get("content")
+    if calls and isinstance(content, list):
+        content = [block for block in content if field(block, "type") not in _COPIES_OF_CALLS]
+    return {
+        "role": role,
+        "content": content,
+        "tool_calls": calls,
+        "function_call": None if calls else field(extra, "function_call"),
+        "usage": fields.get("usage_metadata") or field(fields, "response_metadata", "token_usage"),
+        **{key: fields.get(key) for key in ("tool_call_id", "name", "status")},
+    }
+
+
+def stream_part(value: object) -> Json | None:
+    """A stream of several modes gives `(mode, data)`, or `(namespace, mode, data)`. Gives the form of its version 2."""
+    if isinstance(value, list) and len(value) in (2, 3) and value[-2] in _MODES:
+        return {"type": value[-2], "ns": value[0] if len(value) == 3 else [], "data": value[-1]}
+    return None
+
+
+def _is_a_stream_part(record: Json) -> bool:
+    return record.get("type") in _MODES and "ns" in record and "data" in record
 
 
 def _fields(message: object) -> Json:
@@ -143,6 +171,6 @@ def _state(record: Json) -> Json:
 
 def _updates(record: Json) -> list[Json]:
     """What `stream` gives: each node's name, with the messages that it added."""
-    if any(key in record for key in _STATES) or not all(isinstance(update, dict) for update in record.values()):
+    if any(key in record for key in _STATES) or not all(isinstance(update, dict | None) for update in record.values()):
         return []
-    return [message for update in record.values() for message in objects(update.get("messages"))]
+    return [message for update in record.values() for message in objects(field(update, "messages"))]

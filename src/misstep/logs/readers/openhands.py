@@ -87,6 +87,13 @@ def _add_sdk_event(builder: EpisodeBuilder, event: Json) -> None:
         result = field(seen, "content") or field(seen, "output") or None if is_text else seen
         code = _ended_with(integer(field(seen, "exit_code")))
         builder.result(call_id, text_of(result), field(seen, "is_error") is True, code)
+    elif event["kind"] == "ACPToolCallEvent":  # another agent's call, which is logged again when it ends
+        failed = event.get("is_error") is True or event.get("status") == "failed"
+        if event.get("status") not in ("pending", "in_progress"):
+            builder.reply()
+            tool = word(event.get("tool_kind")) or word(event.get("title"))
+            result = text_of(event.get("raw_output") or event.get("content"))
+            builder.step(tool, event.get("raw_input") or event.get("title"), result, failed)
     elif call_id:
         builder.result(call_id, text_of(event.get("error") or event.get("rejection_reason")), failed=True)
 

@@ -4,24 +4,41 @@ Checked against opentelemetry-semantic-conventions 0.67b2, openinference-semanti
 instrumentation of scripted models. `server_tool_call` parts are no steps.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.conversation import add_user_message
 from misstep.logs.history import History
 from misstep.logs.readers.base import NewEpisode, Reader
 from misstep.logs.readers.otel_agents import Place, Trace
-from misstep.logs.values import Json, Usage, field, objects, parsed, text_of, usage_of, word
+from misstep.logs.readers.otel_messages import ModelSpan, model_span
+from misstep.logs.values import Json, field, objects, parsed, text_of, word
 
-_MODEL_CALLS = ("chat", "generate_content", "text_completion")
-_ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "input.value")
-_RESULTS = ("gen_ai.tool.call.result", "tool_response", "output.value")
-_FLAT_CALL = re.compile(r"(llm\.output_messages\.\d+\.message\.tool_calls\.\d+\.tool_call\.)function\.name")
-_FLAT_RESULT = re.compile(r"(llm\.input_messages\.\d+\.message\.)tool_call_id")
-_KEPT_RESULTS = 32  # each request repeats the whole history, of which only the end is new
+# The conventions of GenAI, OpenInference, OpenLLMetry and Vercel's AI SDK each name a span's kind in their own way.
+_KIND_KEYS = (
+    "gen_ai.operation.name",
+    "openinference.span.kind",
+    "traceloop.span.kind",
+    "llm.request.type",
+    "ai.operationId",
+)
+_KINDS: dict[str, Literal["tool", "agent", "model"]] = {
+    **dict.fromkeys(("execute_tool", "TOOL", "tool", "ai.toolCall"), "tool"),
+    **dict.fromkeys(("invoke_agent", "AGENT", "agent"), "agent"),
+    **dict.fromkeys(("chat", "generate_content", "text_completion", "completion", "LLM"), "model"),
+    **dict.fromkeys(("ai.generateText.doGenerate", "ai.streamText.doStream"), "model"),
+}
+_TOOLS = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
+_ARGUMENTS = (
+    "gen_ai.tool.call.arguments",
+    "tool_arguments",
+    "input.value",
+    "ai.toolCall.args",
+    "traceloop.entity.input",
+)
+_RESULTS = ("gen_ai.tool.call.result", "tool_response", "output.value", "ai.toolCall.result", "traceloop.entity.output")
 
 
 class _ToolSpan(NamedTuple):
@@ -31,24 +48,15 @@ class _ToolSpan(NamedTuple):
     failed: bool
 
 
-class _ModelSpan(NamedTuple):
-    tokens: Usage | None
-    results: list[tuple[str | None, str]]
-    calls: list[tuple[str | None, str | None, object]]
-    asked: str  # by the user, right before it
-    said: str
-    unread: str | None  # the type of a call that is not understood
-
-
 class OpenTelemetry(Reader):
     """Spans are written as they end, in any order, so what matters of each is held until the file has been read."""
 
     format = "opentelemetry"
-    title = "OpenTelemetry GenAI or OpenInference spans"
+    title = "OpenTelemetry spans"
 
     def __init__(self, new_episode: NewEpisode, history: History) -> None:
         super().__init__(new_episode, history)
-        self._held: list[tuple[Place, Trace, _ToolSpan | _ModelSpan]] = []
+        self._held: list[tuple[Place, Trace, _ToolSpan | ModelSpan]] = []
         self._traces: dict[str | None, Trace] = {}
         self._calls_to_come: Counter[str | None] = Counter()
         self._unread: dict[Trace, str] = {}
@@ -60,24 +68,30 @@ class OpenTelemetry(Reader):
         return "resourceSpans" in record or "resource_spans" in record or (is_span and "attributes" in record)
 
     def read(self, record: Json) -> None:
-        for span in _spans(record):
+        for span in self.spans(record):
             attributes = _attributes(span.get("attributes"))
             id = word(span.get("traceId") or span.get("trace_id") or field(span, "context", "trace_id"))
             trace = self._traces.get(id) or self._traces.setdefault(id, Trace(id))
-            operation, kind = attributes.get("gen_ai.operation.name"), attributes.get("openinference.span.kind")
-            is_tool = (
-                operation == "execute_tool" or kind == "TOOL" or (not operation and "gen_ai.tool.name" in attributes)
-            )
-            is_agent = operation == "invoke_agent" or kind == "AGENT"
-            place = trace.add(span, attributes, "tool" if is_tool else "agent" if is_agent else None)
+            kinds = [kind for key in _KIND_KEYS if (kind := word(attributes.get(key)))]
+            role = next(filter(None, map(_KINDS.get, kinds)), None)
+            role = role or ("tool" if not kinds and "gen_ai.tool.name" in attributes else None)
+            place = trace.add(span, attributes, None if role == "model" else role)
             if place is None:
                 continue
-            if is_tool:
+            if role == "tool":
                 self._held.append((place, trace, _tool_span(span, attributes)))
-            elif operation in _MODEL_CALLS or kind == "LLM":
-                self._held.append((place, trace, _model_span(attributes)))
+            elif role == "model":
+                self._held.append((place, trace, model_span(attributes)))
             elif "tool.name" in attributes or "gen_ai.tool.call.arguments" in attributes:
-                self._unread[trace] = f"a tool's span of the kind {operation or kind!r}"
+                self._unread[trace] = f"a tool's span of the kind {kinds}"
+
+    def spans(self, record: Json) -> Iterator[Json]:
+        """A subclass translates another tracer's records into spans."""
+        if "attributes" in record:
+            yield record
+        for resource in objects(record.get("resourceSpans") or record.get("resource_spans")):
+            for scope in objects(resource.get("scopeSpans") or resource.get("scope_spans")):
+                yield from objects(scope.get("spans"))
 
     def catch_up(self) -> None:
         self._held.sort(key=lambda held: held[0].start)
@@ -95,7 +109,7 @@ class OpenTelemetry(Reader):
             builder.episode.parent_id = None if id == trace.main_id else trace.main_id
             if trace in self._unread:
                 builder.misread(self._unread[trace])
-            if isinstance(span, _ModelSpan):
+            if isinstance(span, ModelSpan):
                 self._calls_to_come[id] = len(span.calls)
                 _add_model_span(builder, span)
                 continue
@@ -119,10 +133,12 @@ class OpenTelemetry(Reader):
         super().close()
 
 
-def _add_model_span(builder: EpisodeBuilder, span: _ModelSpan) -> None:
+def _add_model_span(builder: EpisodeBuilder, span: ModelSpan) -> None:
     """The calls in the model's messages are the steps where the tools have no spans of their own."""
     for call_id, result in reversed(span.results):  # the newest first, since ids may be used again
         builder.result(call_id, result, may_be_stray=True)
+    if not builder.episode.turns:
+        builder.system_message(span.system)
     add_user_message(builder, span.asked)
     builder.reply(usage=span.tokens)
     builder.say(span.said)
@@ -130,14 +146,6 @@ def _add_model_span(builder: EpisodeBuilder, span: _ModelSpan) -> None:
         builder.misread(f"a part of type {span.unread!r}")
     for call in span.calls:
         builder.call(*call, stand_in=True)
-
-
-def _spans(record: Json) -> Iterator[Json]:
-    if "attributes" in record:
-        yield record
-    for resource in objects(record.get("resourceSpans") or record.get("resource_spans")):
-        for scope in objects(resource.get("scopeSpans") or resource.get("scope_spans")):
-            yield from objects(scope.get("spans"))
 
 
 def _attributes(listed: object) -> Json:
@@ -169,58 +177,8 @@ def _tool_span(span: Json, attributes: Json) -> _ToolSpan:
         result = (
             field(span, "status", "message") or field(span, "status", "description") or attributes.get("error.type")
         )
-    tool = word(attributes.get("gen_ai.tool.name") or attributes.get("tool.name") or span.get("name"))
+    tool = word(_first(attributes, _TOOLS) or span.get("name"))
     arguments = parsed(_first(attributes, _ARGUMENTS))
     if arguments is None and _first(attributes, _RESULTS) is None:
         result = None  # an error's type alone would make unlike calls look the same
     return _ToolSpan(tool, arguments, text_of(result), failed)
-
-
-def _model_span(attributes: Json) -> _ModelSpan:
-    tokens = usage_of(
-        _first(attributes, ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")),
-        _first(
-            attributes, ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
-        ),
-    )
-    results = [
-        (word(part.get("id")), text_of(part.get("response", part.get("result"))))
-        for part in _parts(attributes.get("gen_ai.input.messages"), "tool_call_response")
-    ]
-    output = _parts(attributes.get("gen_ai.output.messages"))
-    calls = [
-        (word(part.get("id")), word(part.get("name")), parsed(part.get("arguments")))
-        for part in output
-        if part.get("type") == "tool_call"
-    ]
-    for key, value in attributes.items():
-        if match := _FLAT_CALL.fullmatch(key):
-            arguments = parsed(attributes.get(match[1] + "function.arguments"))
-            calls.append((word(attributes.get(match[1] + "id")), word(value), arguments))
-        elif match := _FLAT_RESULT.fullmatch(key):
-            results.append((word(value), text_of(attributes.get(match[1] + "content"))))
-    asked, said = _last_words(attributes, "input", "user"), _last_words(attributes, "output", "assistant")
-    unread = next((str(part.get("type")) for part in output if _is_an_unknown_call(part)), None)
-    return _ModelSpan(tokens, results[-_KEPT_RESULTS:], calls, asked, said, unread)
-
-
-def _is_an_unknown_call(part: Json) -> bool:
-    return "arguments" in part and part.get("type") not in ("tool_call", "server_tool_call")
-
-
-def _last_words(attributes: Json, side: str, role: str) -> str:
-    """The text of the last message on that side, if it has this role and answers no call."""
-    for message in objects(parsed(attributes.get(f"gen_ai.{side}.messages")))[-1:]:
-        if message.get("role") == role and not _parts([message], "tool_call_response"):
-            return "\n".join(text_of(part.get("content")) for part in _parts([message], "text"))
-    last = 0
-    while f"llm.{side}_messages.{last + 1}.message.role" in attributes:
-        last += 1
-    prefix = f"llm.{side}_messages.{last}.message."
-    is_plain = attributes.get(f"{prefix}role") == role and f"{prefix}tool_call_id" not in attributes
-    return text_of(attributes.get(f"{prefix}content")) if is_plain else ""
-
-
-def _parts(messages: object, kind: str | None = None) -> list[Json]:
-    parts = (part for message in objects(parsed(messages)) for part in objects(message.get("parts")))
-    return [part for part in parts if kind in (None, part.get("type"))]

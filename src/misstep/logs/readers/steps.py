@@ -17,7 +17,7 @@ from misstep.logs.values import Json, integer, objects, parsed, required_objects
 
 BEFORE = "observation_before"
 _ARGUMENTS = (*names.ARGUMENTS, "input")
-_CALL = {*names.ACTION, *names.TOOL}
+_CALL = {*names.ACTION, *names.TOOL, *names.REPLY}
 _OF_THE_EPISODE = (*names.TASK_ID, *names.TRIAL, "agent")
 _NOT_A_RESULT = re.compile(r"(?:\w*_)?(?:id|step|turn|time|timestamp|at|date|tokens|episode|model|session|run|before)")
 _READ = {*_CALL, *_ARGUMENTS, *names.OUTCOME, *names.THOUGHT, *names.TASK, *_OF_THE_EPISODE}
@@ -76,6 +76,8 @@ class Steps(Reader):
         for number, step in enumerate(steps, 1):
             if not (_has_call(step) or _has_result(step) or names.first(step, names.THOUGHT)):
                 raise InputError(f"item {number} of {key!r} has no 'action'.")
+        if steps and not any(map(_has_call, steps)):
+            raise InputError(f"no item of {key!r} has an 'action'.")
         builder = self.whole(record)
         for message in objects(record.get("history"))[:2]:  # where SWE-agent keeps its prompt
             if message.get("role") == "system":
@@ -106,8 +108,11 @@ class StepList:
         builder = self._builder
         key = next((key for key in names.RESULT if key in step), None)
         if self._observation_first is None:
-            self._open(step, key)
-            if not _has_call(step) and key:
+            is_opening = (
+                bool(step.get(key or "")) and not any(map(step.get, (*_CALL, *_ARGUMENTS))) and BEFORE not in step
+            )
+            self._open({key: step[key]} if key and is_opening else step, key)
+            if is_opening:
                 return
         elif self._observation_first:
             builder.result(None, step.get(BEFORE, step.get(key or "")), may_be_stray=True)
@@ -134,7 +139,10 @@ class StepList:
         reply = builder.reply(usage=whole_number(step.get("tokens")))
         reply.reasoning = text_of(names.first(step, names.THOUGHT))
         tool, arguments = _call_in(step)
-        if tool is None and isinstance(arguments, str) and is_a_whole_reply(arguments):
+        reply.text = words_in(names.first(step, names.REPLY))
+        if tool is None and arguments is None and reply.text:
+            tool, arguments = action_in(reply.text)
+        elif tool is None and isinstance(arguments, str) and is_a_whole_reply(arguments):
             reply.text, (tool, arguments) = arguments, action_in(arguments)
         error = step.get("error")
         cause = error if isinstance(error, str) and names.truth(error) is None else None
@@ -164,9 +172,6 @@ class Table(Steps):
     @classmethod
     def knows(cls, record: Json) -> bool:
         return record.get("read_from") == cls.format and "steps" in record
-
-    def read(self, record: Json) -> None:
-        super().read({key: value for key, value in record.items() if key != "read_from"})
 
 
 class Transcript(Table):
