@@ -1,7 +1,7 @@
 """Warnings, in plain sentences, about what could make a table mislead."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,14 @@ from misstep.analysis.pairing import PLAYERS, code_change, described, mismatch, 
 from misstep.analysis.summary import basis, estimate
 from misstep.analysis.table import Rows, Table, distinct
 from misstep.analysis.words import listed
+from misstep.core.logged_episode import UnreadEpisode
 from misstep.text import count
 
 _EARLY_ENDINGS = ("context_overflow", "output_limit", "abandoned")
 _ENDINGS_GAP = 0.10
 _UNREADABLE_GAP = 0.05
 _FEW_GRAPHS = 7
+_MOST_NAMED = 5
 
 
 def cautions(
@@ -84,6 +86,14 @@ def namesakes(table: Table, groups: list[str]) -> list[str]:
     return [f"Pooled over several run files: {names}. To keep the files apart, add --by run."] if names else []
 
 
+def not_read(unread: Sequence[UnreadEpisode]) -> list[str]:
+    if not unread:
+        return []
+    each = Counter(episode.agent for episode in unread if episode.agent)
+    agents = f" ({', '.join(f'{agent}: {number:,}' for agent, number in each.items())})" if each else ""
+    return [f"{count(len(unread), 'episode')} could not be read, and no figure includes them{agents}."]
+
+
 def left_unvaried(agents: list[Any], by: str) -> list[str]:
     """Of the agents that `pairing.varied` left out."""
     return [f"Left out, with only one level of {by}: {', '.join(map(str, agents))}."] if agents else []
@@ -100,7 +110,7 @@ def _interrupted(table: Table, aggregate: str) -> Iterator[str]:
         ]
         counted = f" With all of them as failures or as successes, success is {listed(bounds)}." if bounds else ""
         number = count(counts.total(), noun)
-        remedy = "" if table.holds_logs else " Run the same command to resume."
+        remedy = "" if table.holds_logs else " If a run was cut short, repeat its command to resume."
         yield f"Left out of every figure: {number} ({each}).{counted}{remedy}"
 
 
@@ -226,9 +236,12 @@ def _unjudged(table: Table, by: str) -> Iterator[str]:
     each = []
     for name, part in table.levels(by).items():
         unjudged, steps = (int(np.nansum(column)) for column in METRICS["unjudged_share"].read(part)[:2])
-        each += [f"{unjudged:,} of {steps:,} for {show_level(name, by)}"] if unjudged else []
-    if each:
-        yield f"Some steps could not be judged, and enter no rate or lapse: {listed(each)}."
+        each += [(unjudged / steps, f"{unjudged:,} of {steps:,} for {show_level(name, by)}")] if unjudged else []
+    texts = [text for _, text in sorted(each, key=lambda one: -one[0])]
+    if len(texts) > _MOST_NAMED:
+        texts[_MOST_NAMED - 1 :] = [f"a smaller share for {len(texts) - _MOST_NAMED + 1} others"]
+    if texts:
+        yield f"Some steps could not be judged, and enter no rate or lapse: {listed(texts)}."
 
 
 def _no_lapses(table: Table, by: str) -> Iterator[str]:

@@ -123,7 +123,7 @@ def _missing(
     """What keeps a check from passing, in sentences. Missing episodes are often failures, so the rest can flatter."""
     first, second = tables
     found = [f" {count(unread, 'episode')} could not be read; mend the logs, and score them again."] if unread else []
-    if not (unread and first.holds_logs):
+    if not unread:
         each = zip(names, interrupted, strict=True)
         found += [f" {name} has {number:,} interrupted; resume its run." for name, number in each if number]
     # Within one run, a stopping rule spares a settled condition the later worlds, whatever it would have done there.

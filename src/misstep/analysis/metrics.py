@@ -19,6 +19,7 @@ THIRDS = ("exploration", "exploitation", "mixed")
 LOG_ENDINGS = ("gave_up", "hit_limit", "acted_without_evidence")
 STYLE = "explore_first_share"
 _READ_AS_TEXT = "Read a CSV file with dtype={'cases': str, 'errors': str, 'new_cells': str}."
+_SHOWN_WHOLE = 1000
 _CASES = {"exploration": (1, 4), "exploitation": (2, 3, 4)}
 
 
@@ -61,6 +62,8 @@ class Metric:
         if self.kind == "share":
             return f"{100 * value:{sign}.1f}{'' if difference else '%'}"
         decimals = 4 if self.name == "cost" else {"rate": 3, "lapse": 2, "amount": 1, "field": 3}[self.kind]
+        if self.kind in ("amount", "field") and abs(value) >= _SHOWN_WHOLE:
+            decimals = 0
         return f"{value:{sign},.{decimals}f}"
 
     def show_margin(self, margin: float) -> str:
@@ -282,8 +285,8 @@ def _probe_metrics() -> Iterable[Metric]:
 
 _USAGE = [
     Metric(field, field.replace("_", " "), "amount", None if field == "cached_tokens" else "lower", _usage(field))
-    for field in ("calls", "input_tokens", "output_tokens", "cached_tokens", "cost")
-]
+    for field in ("calls", "input_tokens", "output_tokens", "cached_tokens")
+] + [Metric("cost", "cost in dollars", "amount", "lower", _usage("cost"))]
 EPISODE_METRICS = {metric.name: metric for metric in (*_episode_metrics(), *_USAGE)}
 PROBE_METRICS = {metric.name: metric for metric in (*_probe_metrics(), *_USAGE)}
 LOG_METRICS = {metric.name: metric for metric in _log_metrics()}

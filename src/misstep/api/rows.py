@@ -8,6 +8,7 @@ from typing import Any
 
 from misstep.analysis.conditions import OWN_NAME, names_in_force, own_name
 from misstep.core.endings import INTERRUPTED
+from misstep.core.logged_episode import UnreadEpisode
 from misstep.errors import InputError, check_choice
 from misstep.store.reader import Row, Run
 
@@ -35,6 +36,12 @@ def gather_rows(sources: Any, rules: str | None = None) -> tuple[list[Row], list
                     _rename(row, f"{name}: {row['condition']}")
     every = [row for part in rows for row in part]
     return [row for row in every if row.get("probe") is None], [row for row in every if row.get("probe") is not None]
+
+
+def unread_in(sources: Sequence[Any]) -> list[UnreadEpisode]:
+    """What `score` could not read for the run files among the sources."""
+    runs = (Run(one) if isinstance(one, str | os.PathLike) else one for one in sources)
+    return [episode for run in runs if isinstance(run, Run) for episode in run.unread()]
 
 
 def keep_only(names: Sequence[str], baseline: Any, *kinds: Sequence[Row]) -> list[list[Row]]:

@@ -29,6 +29,7 @@ from misstep.reporting.sentences.logs import cause_table, miss_table
 from misstep.reporting.sentences.refusals import refusal_table
 
 _METRICS_A_TABLE = 3
+_MOST_NOISE_LINES = 6
 _MOST_REFUSALS = 10
 _MOST_SETTINGS = 6  # with more, the fits for each setting are shown only on request
 
@@ -100,7 +101,7 @@ def screen(found: Comparison, question: Question, table: Table) -> list[Block]:
     effects = any(one.factor for one in found.answers)
     if question.details or question.metrics:
         blocks += [one.sentence for one in found.noise]
-    elif not effects:
+    elif not effects and len(table.levels()) <= _MOST_NOISE_LINES:
         blocks += [one.sentence for one in found.noise if one.varying and one.metric not in HEADLINE[1:]]
     if question.details or not effects:
         blocks += _fits([link for link in found.links if question.bears_on(link.metric)], question.details)

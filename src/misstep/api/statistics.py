@@ -10,7 +10,7 @@ from misstep.analysis.answers import answers
 from misstep.analysis.baselines import baseline_pairs
 from misstep.analysis.bottleneck import bottlenecks
 from misstep.analysis.causes import count_causes
-from misstep.analysis.cautions import cautions, left_unvaried, namesakes
+from misstep.analysis.cautions import cautions, left_unvaried, namesakes, not_read
 from misstep.analysis.contrasts import confounds
 from misstep.analysis.gate import gate
 from misstep.analysis.link import FEWEST_AGENTS, success_link, success_links
@@ -27,7 +27,7 @@ from misstep.analysis.words import listed
 from misstep.api.baselines import with_baseline_run
 from misstep.api.comparison import Comparison as Comparison
 from misstep.api.comparison import Results as Results
-from misstep.api.rows import gather_rows, keep_only, require_fields, sources_of
+from misstep.api.rows import gather_rows, keep_only, require_fields, sources_of, unread_in
 from misstep.api.screen import Question, default_tables, screen, summary_tables, with_legend
 from misstep.core.diagnosis import LOGS
 from misstep.errors import InputError
@@ -67,7 +67,8 @@ def summarize(
     """
     found: Results[Estimate] = Results()
     found.screen = []
-    for table, names in _tables(*gather_rows(runs, rules), metrics):
+    _warn(not_read(unread_in(sources := sources_of(runs))))
+    for table, names in _tables(*gather_rows(sources, rules), metrics):
         estimates, basis = summary.summarize(table, by=by, metrics=names, aggregate=aggregate), summary.basis(table)
         found += estimates
         tables = summary_tables(estimates, basis)
@@ -129,7 +130,8 @@ def compare(
         if metrics and len(tables) > 1:
             raise InputError("one gate cannot check both episodes and probes. Run a gate for each.")
         del tables[1:]
-    found = Comparison()
+    found, unread = Comparison(), unread_in(sources)
+    found.warnings += _warn(not_read(unread))
     for table, names in tables:
         question = Question(*roles(table, _listed(by)), names, baseline_run or baseline, aggregate, details)
         table, fixed = varied(table, question.by)
@@ -137,7 +139,9 @@ def compare(
         pairs = None if baseline is None else baseline_pairs(table, question.by, question.baseline)
         if pairs is not None and margin is not None:
             names = names or _gated_by_default(table)
-            found.checks += gate(table, pairs, metrics=names, margin=margin, by=question.by, aggregate=aggregate)
+            found.checks += gate(
+                table, pairs, metrics=names, margin=margin, by=question.by, aggregate=aggregate, unread=len(unread)
+            )
             used = listed(dict.fromkeys(check.aggregate for check in found.checks))
             looks = " Intervals are widened to hold wherever the run stopped." if table.may_stop_early else ""
             if not table.holds_logs:

@@ -90,8 +90,9 @@ def _worse_than_chance(table: Table) -> Iterator[str]:
 
 
 def _weak_at_both(table: Table, by: str) -> Iterator[str]:
+    """Among many agents it says nothing: the worst may seldom reach a task, and so would not be named."""
     weak = []
-    for name, part in table.levels(by).items():
+    for name, part in table.levels(by).items() if len(table.levels(by)) <= _MOST_NAMED else ():
         exploring, exploiting = (estimate(part, lapse) for lapse in lapses_for(table)[:2])
         if min(exploring.low or 0, exploiting.low or 0) > _WEAK:
             weak.append((show_level(name, by), exploring, exploiting))

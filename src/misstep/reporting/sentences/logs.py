@@ -28,7 +28,7 @@ CAUSE_MEANINGS: dict[str | None, str] = {
     "not_met": "missed a need for which the reference names no evidence",
     "unwanted_action": "made a change that the reference does not list",
     "all_met": "did all that the reference names",
-    None: "had no need to check",
+    None: "could not be diagnosed",
 }
 """Each cause, as a phrase that follows "the agent"."""
 ENDING_LABELS = {

@@ -1,6 +1,6 @@
 """The commands that an environment refused most often. One that is repeated a lot often points to a harness bug."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -29,15 +29,15 @@ def refusal_table(refusals: Sequence[Refusal], by: str = "condition") -> TextTab
     return TextTable([by, "most refused commands", "times", "episodes", "of its refused commands"], rows, left=2)
 
 
-def refusal_findings(table: Table, by: str) -> Iterator[str]:
-    """A sentence for each of the agents with the most refused commands, where those are a large part of its errors."""
-    notable = []
-    for name, part in table.levels(by).items():
+def refusal_findings(table: Table, by: str) -> list[str]:
+    """A sentence for the agents that repeat one refused command most, if refusals are a large part of their errors."""
+    lines = []
+    for first in most_refused(table, by=by, most=1):
+        part = table.levels(by)[first.condition]
         refused, errors = (int(np.nansum(part.numbers(field))) for field in ("union_refused_errors", "union_errors"))
         if refused >= max(_NOTABLE_NUMBER, _NOTABLE_SHARE * errors):
-            notable.append((refused, errors, name))
-    for refused, errors, name in sorted(notable, key=lambda one: -one[0])[:_MOST_NAMED]:
-        sentence = f"{refused:,} of the {errors:,} errors of {show_level(name, by)} are commands that were refused."
-        for first in most_refused(table.levels(by)[name], by=by, most=1):
-            sentence += f" The most repeated is {_command(first)}, {count(first.times, 'time')}."
-        yield sentence
+            lines.append(
+                f"{refused:,} of the {errors:,} errors of {show_level(first.condition, by)} are commands that were "
+                f"refused. The most repeated is {_command(first)}, {count(first.times, 'time')}."
+            )
+    return lines[:_MOST_NAMED]
