@@ -46,6 +46,27 @@ def true_difference(pools, table, metric):
     return fmean([values[AGENTS[1], name] - values[AGENTS[0], name] for name in settings], weights)
 
 
+def extreme_chances(trials):
+    """Made-up successes in five settings, most of them nearly always won or lost, where a spread is hard to see."""
+    chances = {"a": (0.99, 0.97, 0.95, 0.9, 0.05), "b": (0.95, 0.9, 0.85, 0.8, 0.02)}
+    truth, rng, held = fmean(chances["b"]) - fmean(chances["a"]), random.Random(0), []
+    for _ in range(trials):
+        rows = [
+            {
+                "condition": name,
+                "setting": setting,
+                "world_id": (name, setting, world),
+                "success": rng.random() < chance,
+            }
+            for name in chances
+            for setting, chance in enumerate(chances[name])
+            for world in range(rng.randint(5, 15))
+        ]
+        (one,) = differences(rows, metrics="success")
+        held.append(one.low <= truth <= one.high)
+    print(f"With chances of success near 0 and 1, and 5 to 15 worlds in each of five settings: {fmean(held):.1%}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=1000)
@@ -63,6 +84,7 @@ def main():
                 if one.low is not None and not one.paired:
                     held[one.metric].append(one.low <= true_difference(pools, table, one.metric) <= one.high)
         print(f"| {least} to {most} |", " | ".join(f"{fmean(held[metric]):.1%}" for metric in METRICS), "|", flush=True)
+    extreme_chances(options.trials)
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ def test_an_environment_that_fails_to_start_cannot_raise_an_agents_success(write
         from misstep import Scene
 
         class Corridor:
+            rules = "Find the way out."
             goal = "out"
 
             def reset(self, seed):

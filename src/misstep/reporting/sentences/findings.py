@@ -82,11 +82,15 @@ def _diagnoses(table: Table, by: str) -> Iterator[str]:
 
 
 def _worse_than_chance(table: Table) -> Iterator[str]:
-    for one in against_chance(without_references(table), metrics=lapses_for(table)):
-        if one.distinguishable and (one.difference or 0) > 0:
-            lapse = estimate(table.levels()[one.condition], one.metric)
-            title = METRICS[one.metric].title.removeprefix("episode ")
-            yield f"{one.condition} is worse than chance: its {title} is {lapse}, {LAPSE_SCALE}."
+    for metric in lapses_for(table):
+        title = METRICS[metric].title.removeprefix("episode ")
+        gaps = against_chance(without_references(table), metrics=[metric])
+        names = [one.condition for one in gaps if one.distinguishable and (one.difference or 0) > 0]
+        if len(names) == 1:
+            lapse = estimate(table.levels()[names[0]], metric)
+            yield f"{names[0]} is worse than chance: its {title} is {lapse}, {LAPSE_SCALE}."
+        elif names:
+            yield f"{listed(names, _MOST_NAMED)} are worse than chance: their {title} is above 1, {LAPSE_SCALE}."
 
 
 def _weak_at_both(table: Table, by: str) -> Iterator[str]:
@@ -119,13 +123,20 @@ def _references(table: Table, aggregate: str) -> Iterator[str]:
 def _leaders(table: Table, among: Collection[Any], metric: str, by: str, aggregate: str) -> Iterator[str]:
     """A sentence for each group of levels that can be compared. The ranks are those of the whole table."""
     ranks = [one for one in rank(table, metric, by=by, aggregate=aggregate) if one.condition in among] if among else []
-    groups = comparable_groups(table, by)
+    groups = sorted(comparable_groups(table, by), key=len, reverse=True)
     for names in groups:
         if own := [one for one in ranks if one.condition in names]:
             sentence = _standings(own, metrics_for(table, metric)[0].better == "higher", by)
-            places = {_vocabulary(env).name for env in set(table.where(by, *names).values("env"))}
-            several = len(groups) > 1 and not table.holds_logs and len(set(table.values("env"))) > 1
-            yield f"In {listed(sorted(places))}: {sentence}" if several else sentence
+            if len(groups) > 1 and len(_environments(table)) > 1:
+                yield f"In {listed(_environments(table.where(by, *names)))}: {sentence}"
+            elif len(groups) > 1 and len(names) == 1:
+                yield f"{sentence} Its {table.unit}s cannot be compared with the others'."
+            else:
+                yield sentence
+
+
+def _environments(table: Table) -> list[str]:
+    return [] if table.holds_logs else sorted({_vocabulary(env).name for env in set(table.values("env"))})
 
 
 def _standings(ranks: list[Rank], higher_is_better: bool, by: str) -> str:
