@@ -9,7 +9,7 @@ from statistics import median
 
 import misstep
 from benchmarks.measure import command_usage, print_header, print_row
-from misstep.api.reporting import DEMO_AGENTS
+from misstep.api.demo import DEMO_AGENTS
 from tests.support.browser import chromium
 
 DEMO_SECONDS, OPEN_SECONDS = 20, 3

@@ -13,7 +13,8 @@ from urllib.parse import urlencode
 from PIL import Image
 
 import misstep
-from misstep.api.reporting import demo, report
+from misstep.api.demo import demo
+from misstep.api.reporting import report
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.support.browser import chromium

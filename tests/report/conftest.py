@@ -6,7 +6,8 @@ from urllib.parse import urlencode
 import pytest
 
 import misstep
-from misstep.api.reporting import demo, report
+from misstep.api.demo import demo
+from misstep.api.reporting import report
 from misstep.envs.grid.world import Task
 from tests.support.browser import chromium
 from tests.support.fake_models import erratic

@@ -58,7 +58,9 @@ def test_stepping_through_a_replay(visit, walk):
     expect(tab.locator("#step-count")).to_have_text("Step 11 of 16")
     tab.get_by_role("slider").fill("14")
     tab.get_by_role("button", name="Play").click()
-    expect(verdict).to_contain_text(re.compile("Achieved G. .* wasted 2 steps. .* stops here: success."))
+    expect(verdict).to_contain_text(
+        re.compile("Achieved G. It wasted 2 steps on the way here. .* stops here: success.")
+    )
     expect(tab.get_by_role("button", name="Play")).to_be_visible()
     tab.keyboard.press("Escape")
     expect(tab.locator("#replay")).to_be_hidden()
@@ -151,7 +153,7 @@ def test_assisted_moves_and_an_overflow_are_explained(visit, tmp_path):
     expect(tab.locator(".verdict")).to_contain_text("The assistant made this move")
     expect(tab.locator(".talk")).to_have_text("The model was not asked for this move.")
     tab.keyboard.press("End")
-    expect(tab.locator(".verdict")).to_contain_text("context overflow")
+    expect(tab.locator(".verdict")).to_contain_text("overflowed the model's context")
     expect(tab.locator("pre.overflow")).to_be_visible()
 
 

@@ -11,6 +11,7 @@ from misstep.api.reporting import read_subject
 from misstep.reporting.colours import WASTED
 from misstep.reporting.opening import Opening
 from misstep.reporting.page import page
+from misstep.reporting.payload import payload
 from tests.support.browser import CHROMIUM
 from tests.support.fake_models import solver
 from tests.support.model_servers import ChatServer
@@ -23,7 +24,7 @@ pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH
 def replays_of(runs, path):
     """A page without its figures, which take most of a report's time."""
     subject = read_subject(runs)
-    path.write_text(page(subject, Opening.of(subject), {}, "Replays", ""), encoding="utf-8")
+    path.write_text(page(subject, Opening.of(subject), {}, payload(subject.episodes), "Replays", ""), encoding="utf-8")
     return path
 
 
@@ -89,7 +90,7 @@ def kitchen(tmp_path):
 
 def test_a_scene_s_replay_offers_only_what_it_has_and_saves_whole_names(visit, kitchen):
     tab = visit(kitchen, agent="a", world="trial_" * 12, reveal=1)
-    expect(tab.locator(".pane header p")).to_contain_text("left both tasks and places")
+    expect(tab.locator(".pane header p")).to_contain_text("stopped with both tasks to do and places to explore")
     expect(tab.get_by_label("Beside it")).to_be_hidden()
     expect(tab.locator("#reveal-key")).to_be_hidden()
     key = {text for text in written_on_saving(tab)[0] if " · " in text}

@@ -39,7 +39,7 @@ def test_the_effect_within_each_model_comes_first_in_the_page_and_in_a_notebook(
     assert third.startswith("<b>c</b>: memory=summary shows no clear effect on any skill")
     assert figure_names(written[0])[0] == "lapses-by-memory"
     stars = [
-        [row[f"episode_{skill}_lapse_distinguishable"] for skill in ("exploration", "exploitation")]
+        [row[f"{skill}_lapse_distinguishable"] for skill in ("exploration", "exploitation")]
         for row in read_csv(tmp_path / "skill-differences.csv")
     ]
     assert stars == [["True", "False"], ["False", "True"], ["False", "False"]]
@@ -53,7 +53,7 @@ def test_a_factor_s_figure_puts_each_model_s_before_and_after_in_one_row():
     assert legend_of(chart) == ["memory: none", "memory: summary", "chance"]
     success, exploring, *_ = drawn_wide(chart).axes
     assert [label.get_text() for label in success.get_yticklabels()] == ["a", "b", "c"]
-    dots = [line.get_xydata()[0] for line in exploring.lines if len(line.get_xdata()) == 1]
+    dots = [dot for line in exploring.lines if line.get_linestyle() == "None" for dot in line.get_xydata()]
     assert [round(y) for _, y in dots] == [0, 1, 2, 0, 1, 2]
     assert [x for x, _ in dots] == pytest.approx([0.6, 0.6, 0.6, 0.1, 0.6, 0.6], abs=0.08)
 
@@ -61,12 +61,12 @@ def test_a_factor_s_figure_puts_each_model_s_before_and_after_in_one_row():
 def test_lapses_are_said_to_be_pooled_whatever_else_is(tmp_path):
     assert {row["aggregate"] for row in saved(harness(), tmp_path, "episode-lapses")} == {"pooled"}
     assert "Aggregation: pooled." in (tmp_path / "episode-lapses.md").read_text()
-    assert "Lapses and style are always pooled." in (tmp_path / "skill-differences.md").read_text()
+    assert "Lapses are always pooled." in (tmp_path / "skill-differences.md").read_text()
 
 
 def test_one_point_a_model():
     (chart,) = scatter.links(read_subject(harness(), by="agent", names="b=Bee"))
-    assert legend_of(chart) == ["a", "Bee", "c"]
+    assert [text.get_text() for text in drawn_wide(chart).axes[0].texts] == ["a", "Bee", "c"]
     assert "R²" not in chart.caption and "No line" not in chart.caption
 
 
@@ -115,7 +115,7 @@ def test_a_reference_agent_is_a_line_and_not_a_point_of_the_fit():
     reference = [episode("frontier", world, cases="1" * 10, reference=True) for world in range(8)]
     alone, beside = (next(scatter.links(read_subject(some))) for some in (rows, rows + reference))
     assert drawn_wide(beside).axes[0].get_title("left") == drawn_wide(alone).axes[0].get_title("left") != ""
-    assert "frontier" not in legend_of(beside)
+    assert len(drawn_wide(beside).axes[0].collections[-1].get_offsets()) == 5
 
 
 def test_a_value_on_fewer_task_graphs_gives_its_own_count(tmp_path):
@@ -125,10 +125,10 @@ def test_a_value_on_fewer_task_graphs_gives_its_own_count(tmp_path):
         )
         for world in range(16)
     ]
-    (row,) = saved(rows, tmp_path, "summary")
-    assert (row["success_own_count"], row["steps_on_success_own_count"]) == ("", "1")
-    assert "{[}1{]}}" in (tmp_path / "summary.tex").read_text()
-    assert r"\[1\] |" in (tmp_path / "summary.md").read_text()
+    (row,) = saved(rows, tmp_path, "episode-lapses")
+    assert (row["exploration_lapse_own_count"], row["mixed_lapse_own_count"]) == ("", "3")
+    assert "{[}3{]}}" in (tmp_path / "episode-lapses.tex").read_text()
+    assert r"\[3\] |" in (tmp_path / "episode-lapses.md").read_text()
     assert "fewer (mixed lapse, 3 for a)" in next(skills.episode_lapses(read_subject(rows))).caption
 
 

@@ -34,7 +34,8 @@ def test_the_replay_of_a_grid_gives_back_every_state_and_verdict(world, moves, r
         verdict, known, judgement = live.verdict, live.knowledge, shown.judgements[step - 1]
         marks = list(shown.sketch.marks_at(step))
         assert (judgement.kind, shown.stale[step - 1]) == (verdict.kind or "sound", verdict.stale)
-        assert judgement.lines[0].startswith(f"Case {verdict.case}") and judgement.lines[0].endswith(verdict.why)
+        assert judgement.lines[0] == verdict.why
+        assert ("with no sound move on offer" in judgement.name) == (verdict.error and not sound)
         assert (f"Better: {' or '.join(sound)}." in judgement.lines) == bool(verdict.error and sound)
         assert cells(symbols.agent(), symbols.agent((18, -18))) == {position}
         assert cells(symbols.target()) == set(verdict.targets)

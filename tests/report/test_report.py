@@ -5,8 +5,9 @@ import matplotlib
 import pytest
 
 from misstep.analysis.summary import estimate
+from misstep.api.demo import DEMO_AGENTS
 from misstep.api.probing import probe
-from misstep.api.reporting import DEMO_AGENTS, read_subject, report
+from misstep.api.reporting import read_subject, report
 from misstep.reporting import tables
 from misstep.reporting.figures import assists, factors, heat, outcomes, scatter, style
 from misstep.store.editing import editing
@@ -93,7 +94,10 @@ def test_the_overview_draws_the_estimates(demonstration):
         drawn_wide(chart).axes, ("success", "exploration_error_rate", "exploitation_error_rate"), strict=True
     ):
         expected = [estimate(rows, metric).value for rows in subject.groups.values()]
-        assert [bar.get_width() for bar in axes.patches] == expected
+        lengths = [
+            sum(bar.get_width() for bar in axes.patches if round(bar.get_center()[1]) == row) for row in range(5)
+        ]
+        assert lengths == pytest.approx(expected)
 
 
 def test_a_run_in_progress_is_compared_on_shared_worlds_only(play, tmp_path):
@@ -150,7 +154,7 @@ def test_assisted_runs_show_gains_moves_taken_over_and_the_gap(play):
     _, explore, exploit, both = ([*row[1:]] for row in sheet.rows)
     assert (explore[0], explore[2].starred, exploit[2].starred) == ("explore", True, False)
     assert explore[3].value > 0.5 > exploit[3].value
-    assert both[4].value == pytest.approx(1 - both[1].value)
+    assert both[5].value == pytest.approx(1 - both[1].value)
     assert [chart.name for chart in assists.assists(subject)] == ["assists"]
     assert not list(scatter.links(subject))  # one agent, since assisted successes are not its own
 
@@ -162,16 +166,21 @@ class Contrary:
 
 def test_an_agent_that_is_worse_than_chance_is_called_so(play, tmp_path):
     page = report(play(agents=Contrary, suite="small", limit=10), out=tmp_path / "r.html", tables=tmp_path)[0]
-    assert "<b>Contrary</b> is worse than chance on episode exploration lapse" in page.read_text()
-    (row,) = read_csv(tmp_path / "chance.csv")
-    assert row["exploration_error_minus_chance_distinguishable"] == "True"
+    assert "<b>Contrary</b> is worse than chance: its exploration lapse" in page.read_text()
+    (row,) = read_csv(tmp_path / "episode-lapses.csv")
+    assert float(row["exploration_lapse_low"]) > 1
 
 
 def test_the_layout_study_gets_its_heat_map(play):
     subject = read_subject(play(agents="frontier", study="layout", limit=9))
     (chart,) = heat.heat_maps(subject)
     assert chart.title == "By task density and corridor width"
-    assert [label.get_text() for label in drawn_wide(chart).axes[0].get_yticklabels()] == ["0.05", "0.1", "0.2"]
+    assert [label.get_text() for label in drawn_wide(chart).axes[0].get_yticklabels()] == [
+        "frontier",
+        "0.05",
+        "0.1",
+        "0.2",
+    ]
     assert subject.frontier == "frontier"
 
 
@@ -200,7 +209,7 @@ def test_dozens_of_long_names_stay_apart_and_inside_the_figures(play):
         charts = list(outcomes.overview(subject))
         assert [len(drawn_wide(chart).axes[0].get_yticks()) for chart in charts] == [17, 17]
         figure = drawn_wide(charts[1])
-        figure.draw_without_rendering()
+        figure.arrange()
         box = figure.get_tightbbox()
         assert box.x0 >= 0 and box.x1 <= style.WIDTH
         assert all(axes.get_position().width > 0.1 for axes in figure.axes)
@@ -217,7 +226,7 @@ def test_names_stay_text_in_every_format(hostile):
     assert r"| \_under \[x\](y) \*z\*  " in markdown
     assert r"| =cmd\|' /C calc'\!A0  " in markdown
     with style.styled():
-        figure = style.new_figure(1)
+        figure = style.new_panels(1, 1)[0]
         style.add_legend(figure, [style.key(index) for index in range(5)], HOSTILE_LABELS)
         drawn = ElementTree.fromstring(style.render(figure, "svg", for_page=True))
     assert set(HOSTILE_LABELS) <= {node.text for node in drawn.iter()}

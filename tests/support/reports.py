@@ -33,7 +33,7 @@ def replayed(played):
 
 def drawn_wide(chart):
     with style.styled():
-        return chart.draw(style.WIDTH)
+        return chart.draw()
 
 
 def legend_of(chart):

@@ -27,7 +27,8 @@ def course(rows: Rows, *, bins: int = 10, aggregate: str = "mean") -> dict[str, 
     """Each of COURSE_MEASURES against the share of the episode that is played.
 
     Every episode is cut into `bins` equal parts, so that the short ones do not drop out of the later points. Rates
-    count the agent's own moves, and stand at the middle of their part. Coverage stands at the end.
+    count the agent's own moves, and stand at the middle of their part. Coverage stands at the end, and is left
+    out for rows that do not say at which steps it grew.
     """
     table = Table.of(rows)
     aggregate = aggregation_of(table, aggregate)
@@ -60,9 +61,12 @@ def course(rows: Rows, *, bins: int = 10, aggregate: str = "mean") -> dict[str, 
         return curve("union_error_rate", counts(events & eligible), counts(eligible), (np.arange(bins) + 0.5) / bins)
 
     own, errors, new = marked("movers", "A", "A"), marked("errors", "1"), marked("new_cells", "1")
-    seen = np.cumsum(np.column_stack([np.ones(len(table)), counts(new)]), axis=1)
+    # Beyond the grid, `new_cells` also marks the first try of an exit.
+    visits = counts(marked("new_places" if all(table.values("new_places")) else "new_cells", "1"))
+    seen = np.cumsum(np.column_stack([np.ones(len(table)), visits]), axis=1)
     cells = np.broadcast_to(table.numbers("open_cells")[:, None], seen.shape)
-    coverage = curve("coverage", seen, cells, np.linspace(0, 1, bins + 1))
+    is_exact = not (np.abs(seen[:, -1] / cells[:, -1] - table.numbers("coverage")) > 1e-9).any()
+    coverage = curve("coverage", seen, cells, np.linspace(0, 1, bins + 1)) if is_exact else []
     curves = rate(errors, "14"), rate(errors, "234"), coverage, rate(new, "234")
     sources = "errors", "errors", "new_cells", "new_cells"
     return {

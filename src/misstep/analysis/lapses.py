@@ -34,8 +34,8 @@ def too_easy(lapses: Iterable[Mapping[str, Any]], *, by: str = "condition") -> l
             names.append(f"{show_level(row[by], by)} ({', '.join(easy)})")
     advice = (
         f"A lapse can't be told from 0 for {' and '.join(names)}. Single moves may be too easy to rank such agents. "
-        "Compare wasted steps in whole episodes (`misstep run`), or run a harder environment, such as TextWorld or "
-        "Minigrid (`--env`)."
+        "Compare wasted steps in whole episodes, with misstep run, or choose a harder environment with --env, such "
+        "as TextWorld or Minigrid."
     )
     return [advice] if names else []
 

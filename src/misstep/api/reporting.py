@@ -1,4 +1,4 @@
-"""The report, and the demo that shows one."""
+"""The report."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,30 +10,18 @@ from misstep.analysis.conditions import rename
 from misstep.analysis.metrics import AGGREGATIONS
 from misstep.api.baselines import with_baseline_run
 from misstep.api.rows import gather_rows, keep_only, require_fields, run_names, sources_of
+from misstep.core.diagnosis import LOGS
+from misstep.core.logged_episode import UnreadEpisode
 from misstep.errors import InputError, check_choice
 from misstep.files import PathLike, check_not_a_run
 from misstep.reporting.figures import style
 from misstep.reporting.figures.episode import episode_figure
+from misstep.reporting.logs.writing import write_log_report
 from misstep.reporting.subject import Subject
 from misstep.reporting.writing import Written, write_file, write_report
-from misstep.store.reader import Row, Run
+from misstep.store.reader import Row, Run, StoredEpisode
 
 Names = str | Sequence[str]
-
-# The three flawed agents succeed about equally often, and fail for different reasons.
-DEMO_AGENTS = {
-    "flawless": "frontier",
-    "poor at exploring": "noisy:explore=0.7,exploit=0,mixed=0",
-    "poor at exploiting": "noisy:explore=0,exploit=1,mixed=0",
-    "forgetful": "forgetful:k=8",
-    "random": "random",
-}
-DEMO_NOTE = "These five agents are scripts with planted weaknesses, not language models."
-
-
-class Demo(NamedTuple):
-    run: Run
-    page: Path
 
 
 def report(
@@ -51,7 +39,9 @@ def report(
     names: Mapping[str, str] | Names | None = None,
     rules: str | None = None,
     aggregate: str = "mean",
+    outcome: str = "success",
     title: str | None = None,
+    progress: bool = True,
 ) -> list[Path]:
     """Writes the report, and gives every path written. The runs may still be going.
 
@@ -65,12 +55,14 @@ def report(
         Folders for every figure (PDF, SVG and PNG), and for every table (CSV, Markdown and LaTeX).
     image, episode, step
         A file for a picture of one episode, by its number in the page's list, at that step or at its end.
-    only, by, baseline, rules, aggregate
+    only, by, baseline, rules, aggregate, outcome
         As for `compare`.
     names
         A name to show for an agent's label or for a condition: a mapping, or texts as "LABEL=NAME".
     title
         The page's heading.
+    progress
+        Shows a progress bar.
 
     Examples
     --------
@@ -83,40 +75,37 @@ def report(
     if (picture is None) != (episode is None) or (step is not None and episode is None):
         raise InputError("a picture of an episode takes both --episode N and --image FILE, and perhaps --step.")
     check_choice("aggregation", aggregate, AGGREGATIONS)
-    subject = read_subject(runs, only=only, by=by, baseline=baseline, names=names, rules=rules, aggregate=aggregate)
+    read = _read(runs, only, by, baseline, names, rules)
+    heading = title or (f"Report on {', '.join(read.runs)}" if read.runs else "Report")
+    if read.holds_logs:
+        if picture or outcome != "success":
+            raise InputError("--image and --outcome are for episodes in an environment, and these are diagnosed logs.")
+        targets: dict[str, Any] = {"out": page, "figures": figure_folder, "tables": table_folder}
+        question: dict[str, Any] = {"by": read.by, "baseline": read.baseline, "aggregate": aggregate}
+        return write_log_report(read.rows, read.stored, read.unread, title=heading, **targets, **question)
+    subject = read.subject(aggregate, outcome)
     pictures = [] if picture is None or episode is None else [_write_image(subject, picture, episode, step)]
     written = Written()
     if page or figure_folder or table_folder:
-        heading = title or (f"Report on {', '.join(subject.runs)}" if subject.runs else "Report")
-        written = write_report(subject, page, figure_folder, table_folder, heading, "")
+        written = write_report(subject, page, figure_folder, table_folder, heading, "", progress)
     written.extend(pictures)
     return written
 
 
-def demo(*, out: PathLike = "misstep-demo", progress: bool = True) -> Demo:
-    """Plays five scripted agents on the `paper` suite, and writes `demo.db` and `report.html`.
+class _Contents(NamedTuple):
+    """What the runs hold, after --only and --name, and the question in those names."""
 
-    Parameters
-    ----------
-    out
-        The folder for both.
-    progress
-        Shows a progress bar.
+    runs: list[str]
+    rows: list[Row]
+    probe_rows: list[Row]
+    stored: list[StoredEpisode]
+    unread: list[UnreadEpisode]
+    by: list[str]
+    baseline: Any
+    holds_logs: bool
 
-    Examples
-    --------
-    >>> run, page = misstep.demo(out="demo")
-    """
-    from misstep.api.running import run
-
-    folder = Path(out)
-    check_targets(folder / "report.html", folder)
-    agents, labels = list(DEMO_AGENTS.values()), list(DEMO_AGENTS)
-    played = run(out=folder / "demo.db", agents=agents, label=labels, suite="paper", repeats=3, progress=progress)
-    specs = [f"{label} is {spec}" for label, spec in DEMO_AGENTS.items() if label != spec]
-    preface = f"{DEMO_NOTE} As arguments of --agent, {'; '.join(specs)}."
-    written = write_report(read_subject(played), folder / "report.html", None, None, "Why five agents fail", preface)
-    return Demo(played, written[0])
+    def subject(self, aggregate: str, outcome: str) -> Subject:
+        return Subject(self.runs, self.rows, self.probe_rows, self.stored, self.by, self.baseline, aggregate, outcome)
 
 
 class _Snapshot(Run):
@@ -125,9 +114,10 @@ class _Snapshot(Run):
     def __init__(self, path: PathLike, rules: str | None) -> None:
         super().__init__(path)
         self.stored = list(self.episodes(rules=rules))
+        self._all_rows = [*(episode.row for episode in self.stored), *self.missing_rows(rules=rules)]
 
     def rows(self, *, rules: str | None = None) -> Iterator[Row]:
-        return (episode.row for episode in self.stored)
+        return iter(self._all_rows)
 
 
 def read_subject(
@@ -139,16 +129,26 @@ def read_subject(
     names: Mapping[str, str] | Names | None = None,
     rules: str | None = None,
     aggregate: str = "mean",
+    outcome: str = "success",
 ) -> Subject:
+    return _read(runs, only, by, baseline, names, rules).subject(aggregate, outcome)
+
+
+def _read(
+    runs: Any, only: Names | None, by: Names, baseline: Any, names: Mapping[str, str] | Names | None, rules: str | None
+) -> _Contents:
     sources, baseline_run = with_baseline_run(_once_each(sources_of(runs)), baseline)
     sources = [_Snapshot(path, rules) if (path := _path(source)) else source for source in sources]
     snapshots = [source for source in sources if isinstance(source, _Snapshot)]
-    if len(scored := {row["rules"] for run in snapshots for row in run.rows()}) > 1:
+    if len(scored := {row["rules"] for run in snapshots for row in run.rows() if row.get("rules")}) > 1:
         raise InputError(f"these runs use different rules ({' and '.join(sorted(scored))}). Choose one with --rules.")
     rows, probe_rows = gather_rows(sources, rules)
     if not (snapshots or rows or probe_rows):
         raise InputError("a report is made from one or more run files, or from their rows. Name them.")
     require_fields(rows, probe_rows)
+    kinds = {one.get("env") == LOGS for one in (*rows, *probe_rows, *(run.settings for run in snapshots))}
+    if len(kinds) > 1:
+        raise InputError("diagnosed logs and episodes in an environment cannot share a report. Make one of each.")
     if only:
         rows, probe_rows = keep_only(_listed(only), baseline, rows, probe_rows)
     fields, baseline = _listed(by), baseline_run or baseline
@@ -158,7 +158,9 @@ def read_subject(
             baseline = shown.get(baseline, baseline)  # a condition is still known by its own name
     kept = set(map(id, rows))
     stored = [episode for run in snapshots for episode in run.stored if id(episode.row) in kept]
-    return Subject(run_names([run.path for run in snapshots]), rows, probe_rows, stored, fields, baseline, aggregate)
+    unread = [episode for run in snapshots for episode in run.unread()]
+    run_files = run_names([run.path for run in snapshots])
+    return _Contents(run_files, rows, probe_rows, stored, unread, fields, baseline, kinds == {True})
 
 
 def _listed(names: Names) -> list[str]:

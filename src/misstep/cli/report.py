@@ -16,6 +16,7 @@ def command(
     name: Several = None,
     rules: str | None = None,
     aggregate: str = "mean",
+    outcome: str = "success",
     title: str | None = None,
 ) -> None:
     """Write one HTML page with findings, figures and a replay of every episode. It works offline.
@@ -49,6 +50,8 @@ def command(
         Score the stored moves again under these rules: released or written.
     aggregate
         mean (over repeats, worlds, then settings) or pooled (all errors over all eligible steps).
+    outcome
+        A numeric field of the rows to show and to fit in place of success, such as progression.
     title
         The page's heading. By default the runs' names.
     """
@@ -71,6 +74,7 @@ def command(
         names=name,
         rules=rules,
         aggregate=aggregate,
+        outcome=outcome,
         title=title,
     )
     files = [Path(file) for file in (out, image) if file is not None]

@@ -3,33 +3,25 @@
 from collections.abc import Iterable, Sequence
 
 from misstep.analysis.curves import Point
-from misstep.analysis.metrics import METRICS
 from misstep.analysis.summary import Estimate, basis
 from misstep.analysis.table import Table
 from misstep.reporting.sample import Sample
+from misstep.reporting.sheet import title_of
 from misstep.reporting.subject import Subject
 
-LAPSE = "A lapse is the errors made over the errors expected of a random legal move: 0 is flawless, and 1 is chance."
 EPISODE_LAPSE = (
-    f"{LAPSE} It counts the steps that had both a right and a wrong move: while no task was ready (exploration), while "
-    "a ready task was all there was to aim for (exploitation), or while both were open (mixed)."
+    "Each lapse counts the steps that had both a right and a wrong move: while no task was ready (exploration), while "
+    "a ready task was all there was to aim for (exploitation), or while the agent could do either (the mixed lapse)."
 )
 CUT = "An interval that reaches the edge goes on beyond it."
-WASTE = (
-    "A step is wasted if a shorter way, on what the agent knew, would have saved it. An agent can waste steps "
-    "without making an error."
-)
-STYLE = (
-    "Style is the share that ended in exploring, of the stretches that began with both a ready task and somewhere to "
-    "explore. Neither end is better."
-)
+STAR = "A star marks a difference that holds after Holm's correction."
 
 
 def figure_note(subject: Subject, names: Iterable[str], metrics: Sequence[str], sample: Sample | None = None) -> str:
     """The method, for a figure of these groups and metrics."""
     sample = sample or subject.played
     drawn = [(name, subject.estimate(sample.groups[name], metric)) for name in names for metric in metrics]
-    return estimates_note(subject, drawn, sample.compared)
+    return estimates_note(subject, drawn, sample.own)
 
 
 def estimates_note(subject: Subject, drawn: Sequence[tuple[str, Estimate]], rows: Table) -> str:
@@ -40,8 +32,8 @@ def estimates_note(subject: Subject, drawn: Sequence[tuple[str, Estimate]], rows
         if (own := whole.own_count(one)) is not None:
             fewer.setdefault(one.metric, {})[name] = own
     each = [
-        f"{METRICS[metric].title.removeprefix('episode ')}, {_span(list(counts.values()))} for "
-        + (next(iter(counts)) if len(counts) == 1 else f"{len(counts)} values")
+        f"{title_of(metric)}, {_span(list(counts.values()))} for "
+        + (next(iter(counts)) if len(counts) == 1 else f"{len(counts)} of them")
         for metric, counts in fewer.items()
     ]
     return f"{note} Some rest on fewer ({'; '.join(each)})." if fewer else note

@@ -6,16 +6,16 @@ from typing import Any
 
 from misstep.analysis import contrasts
 from misstep.analysis.conditions import show_level
-from misstep.analysis.metrics import EPISODE_LAPSES, HEADLINE, LAPSES, METRICS, PREFIXES, STYLE, WASTE
-from misstep.analysis.paired import differences
+from misstep.analysis.metrics import EPISODE_LAPSES, LAPSES, PREFIXES, STYLE, WASTE
+from misstep.analysis.paired import Difference, differences
 from misstep.analysis.pairing import PLAYERS
 from misstep.analysis.summary import basis
+from misstep.reporting.captions import STAR
 from misstep.reporting.sample import Sample
-from misstep.reporting.sheet import Entry, Measure, Sheet
+from misstep.reporting.sheet import Entry, Measure, Sheet, title_of
 from misstep.reporting.subject import Subject
 
 _MOST_IN_ALL_PAIRS = 10
-_STAR = "A star marks a difference that holds after Holm's correction."
 _SKILLS = "skill-differences", "Differences in success and in each skill"
 
 Pairs = Sequence[tuple[Any, Any]]
@@ -24,18 +24,19 @@ Pairs = Sequence[tuple[Any, Any]]
 def asked(subject: Subject) -> Iterator[Sheet]:
     """With a factor or a baseline, the differences in skill are the answer."""
     played = subject.played
-    if played.asks_for_contrasts and played.answers:
+    if played.contrasts:
         field, _ = contrasts.asked(played.compared, played.field, played.baseline)
-        pairs = [(one.condition, one.baseline) for one in played.answers]
-        yield from _sheet(subject, played, field, pairs, _skills(subject), *_SKILLS)
+        pairs, family = ([(one.condition, one.baseline) for one in some] for some in (played.contrasts, played.answers))
+        yield from _sheet(subject, played, field, pairs, _skills(subject), *_SKILLS, family)
 
 
 def others(subject: Subject) -> Iterator[Sheet]:
     played = subject.played
-    if not played.asks_for_contrasts:
+    if not played.contrasts:
         yield from _between_groups(subject, played, _skills(subject), *_SKILLS)
     title, note = "Differences in the paper's rates", " These rates mix the skills: the lapses say which one differs."
-    for sheet in _between_groups(subject, played, (*HEADLINE, *PREFIXES), "differences", title):
+    metrics = *subject.headline, *PREFIXES, "steps_on_success"
+    for sheet in _between_groups(subject, played, metrics, "differences", title):
         yield sheet._replace(caption=sheet.caption + note)
 
 
@@ -44,39 +45,58 @@ def on_probes(subject: Subject) -> Iterator[Sheet]:
 
 
 def _skills(subject: Subject) -> list[str]:
-    return subject.known(["success", *EPISODE_LAPSES, WASTE[0], STYLE])
+    return subject.known([subject.outcome, *EPISODE_LAPSES, WASTE[0], STYLE])
 
 
 def _between_groups(subject: Subject, sample: Sample, metrics: Sequence[str], name: str, title: str) -> Iterator[Sheet]:
     """Each against the baseline; or else every pair, or each against the first where those would be too many."""
-    levels = list(sample.compared.levels(sample.field))
+    levels = list(sample.own.levels(sample.field))
     pairs = sample.baseline_pairs or [two[::-1] for two in combinations(levels, 2)]
     if sample.baseline is None and len(levels) > _MOST_IN_ALL_PAIRS:
-        answered = [(one.condition, one.baseline) for one in sample.answers if one.factor]
+        answered = [(one.condition, one.baseline) for one in sample.contrasts]
         pairs = [pair for pair in answered if pair[0] in levels] or pairs[: len(levels) - 1]
-    if sample.paired and pairs:
+    if pairs := [pair for pair in pairs if set(pair) <= set(levels)]:
         yield from _sheet(subject, sample, sample.field, pairs, metrics, name, title)
 
 
 def _sheet(
-    subject: Subject, sample: Sample, field: str, pairs: Pairs, metrics: Sequence[str], name: str, title: str
+    subject: Subject,
+    sample: Sample,
+    field: str,
+    pairs: Pairs,
+    metrics: Sequence[str],
+    name: str,
+    title: str,
+    family: Pairs | None = None,
 ) -> Iterator[Sheet]:
     table, whole = sample.compared, basis(sample.compared)
-    wanted = [(one.condition, one.baseline) for one in sample.answers]
-    found: dict[tuple[Any, Any], list[Entry]] = {}
-    for one in differences(table, by=field, metrics=metrics, pairs=pairs, asked=wanted, aggregate=subject.aggregate):
-        found.setdefault((one.condition, one.baseline), []).append(Measure.of(one, whole))
-    points = "" if table.holds_probes else " Shares differ in percentage points."
-    caption = f"Paired on the same {table.unit}s.{points} {_STAR} {subject.note(table, metrics)}"
-    headers = [field, "minus", *(METRICS[metric].title for metric in metrics)]
+    question: dict[str, Any] = {
+        "by": field,
+        "baseline": sample.baseline,
+        "asked": family,
+        "aggregate": subject.aggregate,
+    }
+    measured: dict[tuple[Any, Any], list[Difference]] = {}
+    for one in differences(table, metrics=metrics, pairs=pairs, **question):
+        measured.setdefault((one.condition, one.baseline), []).append(one)
+    found = {pair: gaps for pair, gaps in measured.items() if any(one.n for one in gaps)}
     also = _confounds(sample, field, list(found))
-    if any(also.values()):
-        headers.append("they also differ in")
-        for pair, entries in found.items():
-            entries.append(", ".join(also.get(pair, ())))
-    rows = [[*(show_level(level, field) for level in pair), *entries] for pair, entries in found.items()]
+    notes = {
+        "compared": ["unpaired" if any(one.n and not one.paired for one in gaps) else "" for gaps in found.values()],
+        "they also differ in": [", ".join(also.get(pair, ())) for pair in found],
+    }
+    notes = {header: column for header, column in notes.items() if any(column)}
+    rows: list[list[Entry]] = [
+        [*(show_level(level, field) for level in pair), *(Measure.of(one, whole) for one in gaps), *texts]
+        for (pair, gaps), *texts in zip(found.items(), *notes.values(), strict=True)
+    ]
+    unpaired = ", unless it is marked as unpaired, within the settings that both played" * ("compared" in notes)
+    points = "" if table.holds_probes else " Shares differ in percentage points."
+    caption = (
+        f"Each pair is on the {table.unit}s that both finished{unpaired}.{points} {STAR} {subject.note(table, metrics)}"
+    )
     if rows:
-        yield Sheet(name, title, caption, headers, rows).explained(whole)
+        yield Sheet(name, title, caption, [field, "minus", *map(title_of, metrics), *notes], rows).explained(whole)
 
 
 def _confounds(sample: Sample, field: str, pairs: Pairs) -> dict[tuple[Any, Any], Sequence[str]]:

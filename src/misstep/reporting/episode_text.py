@@ -105,9 +105,10 @@ def _step(step: Step, on_grid: bool) -> str:
     mover = {AGENT: "", ASSISTANT: " (by the assistant)"}.get(step.mover, " (by the script)")
     text = f"Step {verdict.step}{mover}: {move or 'no move'}, at {place}"
     text += f", achieved {', '.join(achieved)}." if achieved else "."
+    text += " LOST THE GAME." * verdict.lost
     if verdict.kind:
-        sound = f"Sound: {', '.join(step.sound_moves)}." if step.sound_moves else "No move was sound."
-        text += f" {_ERRORS[verdict.kind]}. {verdict.why} {sound}"
+        sound = f" Sound: {', '.join(verdict.sound_moves)}." if verdict.sound_moves else ""
+        text += f" {_ERRORS[verdict.kind]}. {verdict.why}{sound}"
     else:
-        text += " Sound." if verdict.case else f" {verdict.why}"
+        text += " Sound." if verdict.case and not verdict.lost else f" {verdict.why}"
     return text.replace("\n", "\\n")

@@ -19,7 +19,7 @@ from misstep.store.transcript import Turn, transcript
 
 REFERENCE_NAME = f"{REFERENCE} (reference)"
 _PROBLEM = ("world_id", "world_hash", "budget")
-_WORLD_COLUMNS = (*_PROBLEM, "graph_id", "setting", "open_cells")
+_WORLD_COLUMNS = (*_PROBLEM, "env", "graph_id", "setting", "open_cells")
 
 
 class Replayable(NamedTuple):

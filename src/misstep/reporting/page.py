@@ -3,24 +3,25 @@
 import base64
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
-from matplotlib.figure import Figure
 
 import misstep
 from misstep.reporting import html
-from misstep.reporting.figures.style import NARROW, Chart, render
+from misstep.reporting.figures.layout import PanelFigure
+from misstep.reporting.figures.style import Chart, render
 from misstep.reporting.opening import Opening
 from misstep.reporting.outline import Section
-from misstep.reporting.payload import payload
 from misstep.reporting.sheet import Sheet
 from misstep.reporting.subject import Subject
+from misstep.reporting.terms import Term, all_terms, terms_in
 
 # They share one scope, in this order.
 _SCRIPTS = ("dom", "data", "paint", "map", "timeline", "tasks", "dialogue", "pane", "snapshot", "list", "replay")
 _STYLES = ("page", "replay")
-_PIXELS_AN_INCH = 130
+_IN_A_REPLAY = ("error", "wasted", "target", "stale score")
+_PIXELS_A_POINT = 1.9
 
 
 class Image(NamedTuple):
@@ -29,10 +30,10 @@ class Image(NamedTuple):
     height: int
 
     @staticmethod
-    def of(figure: Figure) -> "Image":
-        svg = base64.b64encode(render(figure, "svg", for_page=True)).decode()
-        width, height = (round(inches * _PIXELS_AN_INCH) for inches in figure.get_size_inches())
-        return Image(f"data:image/svg+xml;base64,{svg}", width, height)
+    def of(svg: str, width: float, height: float) -> "Image":
+        """From an SVG and its size in points."""
+        source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+        return Image(source, round(width * _PIXELS_A_POINT), round(height * _PIXELS_A_POINT))
 
 
 class Picture(NamedTuple):
@@ -40,27 +41,46 @@ class Picture(NamedTuple):
     title: str
     caption: str
     wide: Image
-    narrow: Image | None
+    narrow: Image
 
     @staticmethod
-    def of(chart: Chart, wide: Figure) -> "Picture":
-        narrow = Image.of(chart.draw(NARROW)) if chart.narrows else None
-        return Picture(chart.name, chart.title, chart.caption, Image.of(wide), narrow)
+    def of(chart: Chart, figure: PanelFigure) -> "Picture":
+        """This can shrink the figure, so save it first."""
+        svg = render(figure, "svg", for_page=True).decode()
+        wide = Image.of(svg, *figure.bbox.size)
+        if figure.shrink_for_phone():
+            svg = render(figure, "svg", for_page=True).decode()
+        return Picture(chart.name, chart.title, chart.caption, wide, Image.of(*figure.stacked(svg)))
 
 
 def page(
-    subject: Subject, opening: Opening, contents: Mapping[Section, Sequence[Picture | Sheet]], title: str, preface: str
+    subject: Subject,
+    opening: Opening,
+    contents: Mapping[Section, Sequence[Picture | Sheet]],
+    replays: tuple[dict[str, Any], list[str]],
+    title: str,
+    preface: str,
 ) -> str:
+    """`replays` is what `payload` gives."""
     script = "".join(html.asset(f"{name}.js") for name in _SCRIPTS)
     style = html.colour_variables() + "".join(html.asset(f"{name}.css") for name in _STYLES)
-    index, chunks = payload(subject.episodes)
+    (index, chunks), terms = replays, all_terms(subject.words)
+    unexplained = list(terms)
+
+    def explain(text: str, *, is_hidden: bool = False) -> list[Term]:
+        """The terms that are new in the text. Those in a closed part of the page are explained again later."""
+        new = terms_in(text, unexplained)
+        unexplained[:] = [term for term in unexplained if is_hidden or term not in new]
+        return new
+
     return html.template(html.asset("page.html")).render(
         title=title,
         preface=preface,
-        facts=opening.facts,
+        opening=opening,
         findings=_split_at_names(opening.findings, subject),
-        cautions=opening.cautions,
-        contents={section: items for section, items in contents.items() if items},
+        explain=explain,
+        replay_terms=[term for term in terms if term.name in _IN_A_REPLAY],
+        contents=contents,
         index=index,
         chunks=map(Markup, chunks),
         policy=Markup(html.policy(script, style)),
@@ -71,8 +91,8 @@ def page(
 
 
 def _split_at_names(lines: Sequence[str], subject: Subject) -> list[list[str]]:
-    """Every second piece of a line is a name. "A random legal move" does not name the agent `random`."""
+    """Every second piece of a line is a name. "A random move" and "1 is random" do not name the agent `random`."""
     rows = [*subject.played.every.examples(), *subject.probed.every.examples()]
     names = {str(row[field]) for row in rows for field in ("condition", "agent") if row.get(field)}
     any_name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    return [re.split(rf"(?<!\S)(?<! a )({any_name})(?=[,.:]?(?:\s|$))", line) for line in lines]
+    return [re.split(rf"(?<!\S)(?<! a )(?<!\d is )({any_name})(?=[,.:]?(?:\s|$))", line) for line in lines]

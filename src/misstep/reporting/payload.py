@@ -3,55 +3,61 @@
 import base64
 import json
 import zlib
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from typing import Any
 
 from misstep.analysis.table import Row
+from misstep.core.endings import INTERRUPTED
+from misstep.core.vocabulary import ENDINGS
+from misstep.envs.adapters import vocabulary_of
 from misstep.reporting import colours
 from misstep.reporting.dialogue import dialogue_data
 from misstep.reporting.episodes import Replayable
 from misstep.reporting.maps.sketch import Drawer
-from misstep.reporting.maps.symbols import sample
-from misstep.reporting.replay import Replay, drawer_of, replay
+from misstep.reporting.maps.symbols import ERROR_NAMES, sample
+from misstep.reporting.replay import Judgement, Replay, drawer_of, replay
 from misstep.text import printable
 
 _STEPS_IN_A_CHUNK = 20_000
-_OUTCOMES = {
-    "goal_activated": "success",
-    "never_found": "never found a needed task",
-    "not_returned": "did not return",
-    "unclear": "left both tasks and places",
-    "interrupted": "unfinished",
-    "abandoned": "gave up",
-}
 # With the decimals that the list shows: rounding to more would round twice, and show 0.03853 as 0.038.
 _FIELDS = dict.fromkeys(("repeat", "steps", "budget", "union_errors", "wasted_steps", "success"), 0)
 _FIELDS |= {"exploration_error_rate": 3, "exploitation_error_rate": 3, "coverage": 2}
 
 
 def outcome(row: Row) -> str:
-    cause = row["failure_cause"] if row["failure_cause"] in _OUTCOMES else row["terminated_reason"]
-    return _OUTCOMES.get(cause, str(cause).replace("_", " "))
+    """How the episode ended, in its environment's words."""
+    if row["success"] or row["terminated_reason"] == INTERRUPTED:
+        return "success" if row["success"] else "unfinished"
+    causes = vocabulary_of(row["env"]).causes
+    is_limit = row["failure_cause"] == "limit_hit"  # the ending says which limit
+    return ENDINGS[row["terminated_reason"]] if is_limit or not row["failure_cause"] else causes[row["failure_cause"]]
 
 
-def payload(episodes: Sequence[Replayable]) -> tuple[dict[str, Any], list[str]]:
+def payload(
+    episodes: Sequence[Replayable], advance: Callable[[int], None] = lambda steps: None
+) -> tuple[dict[str, Any], list[str]]:
     """The index and the chunks. Episodes of one world share a chunk, since they compress well together.
 
-    Symbols and judgements recur in all chunks, so each is a number there, into a list in the last chunk.
+    Symbols recur in all chunks, so each is a number there, into a list in the last chunk. `advance` is told of the
+    steps that have been replayed.
     """
     chunks: list[str] = []
-    shared: dict[Any, int] = {}
+    shared: dict[Any, int] = defaultdict(count().__next__)
 
     def add_chunk(value: object) -> int:
-        text = json.dumps(value, separators=(",", ":"), default=lambda one: shared.setdefault(one, len(shared)))
+        text = json.dumps(value, separators=(",", ":"), check_circular=False, default=shared.__getitem__)
         chunks.append(base64.b64encode(zlib.compress(text.encode())).decode())
         return len(chunks) - 1
 
     places: dict[int, tuple[int, int]] = {}
     for numbers in _batches(episodes):
         drawer = drawer_of(episodes[numbers[0]].world)
-        members = [_episode_data(replay(episodes[number], drawer)) for number in numbers]
-        chunk = add_chunk({"world": _world_data(drawer), "episodes": members})
+        judgements: dict[Judgement, int] = {}
+        members = [_episode_data(replay(episodes[number], drawer), judgements) for number in numbers]
+        chunk = add_chunk({"world": _world_data(drawer), "episodes": members, "judgements": list(judgements)})
+        advance(sum(episodes[number].row["steps"] for number in numbers))
         places |= {number: (chunk, place) for place, number in enumerate(numbers)}
     words: dict[str, int] = {}
     rows = []
@@ -68,7 +74,7 @@ def payload(episodes: Sequence[Replayable]) -> tuple[dict[str, Any], list[str]]:
         )
     palette = {"kinds": colours.KINDS, "map": colours.MAP, "ink": colours.INK, "wasted": colours.WASTED}
     index = {"words": list(map(printable, words)), "episodes": rows, "colours": palette, "canaries": canaries(episodes)}
-    return index | {"shared": add_chunk(list(map(vars, shared)))}, chunks
+    return index | {"errorNames": ERROR_NAMES, "shared": add_chunk(list(map(vars, shared)))}, chunks
 
 
 def _world_data(drawer: Drawer) -> dict[str, Any]:
@@ -86,9 +92,10 @@ def _world_data(drawer: Drawer) -> dict[str, Any]:
     }
 
 
-def _episode_data(played: Replay) -> dict[str, Any]:
+def _episode_data(played: Replay, judgements: dict[Judgement, int]) -> dict[str, Any]:
     data = played._asdict()
     sketch = data.pop("sketch")
+    data["judgements"] = [judgements.setdefault(one, len(judgements)) for one in played.judgements]
     return data | {"path": sketch.path, "frames": sketch.frames, "tasks": sketch.tasks}
 
 

@@ -1,6 +1,5 @@
 """An episode as the page and saved images show it. Every verdict is made here: they only look things up."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from misstep.core.marks import AGENT
@@ -17,25 +16,12 @@ from misstep.reporting.maps.symbols import ERROR_NAMES
 from misstep.store.playback import Playback, Step
 from misstep.text import printable
 
-_GRID_CASES = {
-    1: "no task was ready",
-    2: "the goal was ready",
-    3: "a task was ready, and no cell was left to explore",
-    4: "a task was ready, and cells were left to explore",
-}
-# Exits can be one-way, and what no known way reaches does not count.
-_SCENE_CASES = {
-    1: "no ready task was within reach",
-    2: "the goal was ready",
-    3: "a task was ready, and nothing within reach was left to explore",
-    4: "a task was ready, and something was left to explore",
-}
 _MOST_BETTER = 4
+_NAMES = {"sound": "sound", "unjudged": "not judged", "lost": "lost the game"}
 
 
-@dataclass(frozen=True)
-class Judgement:
-    """A verdict in words. `kind` is a kind of error, "sound" or "unjudged"."""
+class Judgement(NamedTuple):
+    """A verdict in words. `kind` is a kind of error, "sound", "unjudged" or "lost"."""
 
     kind: str
     name: str
@@ -82,16 +68,16 @@ def replay(episode: Replayable, drawer: Drawer) -> Replay:
 
 
 def _judgement(step: Step, drawer: Drawer) -> Judgement:
-    verdict, cases = step.verdict, _SCENE_CASES if isinstance(step.observation, Scene) else _GRID_CASES
-    lines = [f"Case {verdict.case}: {cases[verdict.case]}. {verdict.why}" if verdict.case else verdict.why]
-    if verdict.kind and step.sound_moves:
-        better = [drawer.move_name(move) for move in step.sound_moves[:_MOST_BETTER]]
-        others = len(step.sound_moves) - len(better)
+    verdict = step.verdict
+    lines = [printable(verdict.why)]
+    if verdict.error and verdict.sound_moves:
+        better = [drawer.move_name(move) for move in verdict.sound_moves[:_MOST_BETTER]]
+        others = len(verdict.sound_moves) - len(better)
         lines.append(f"Better: {' or '.join(better)}{f', or {others:,} more' * bool(others)}.")
-    elif verdict.kind:
-        lines.append("Forced: no legal move was error-free.")
     if step.mover != AGENT:
         lines.append("The assistant made this move, so it is not in the agent's rates.")
-    if verdict.kind:
-        return Judgement(verdict.kind, ERROR_NAMES[verdict.kind], tuple(lines))
-    return Judgement(*(("sound", "sound") if verdict.case else ("unjudged", "not judged")), tuple(lines))
+    if kind := verdict.kind:
+        name = ERROR_NAMES[kind] + ", with no sound move on offer" * verdict.forced
+        return Judgement(kind, f"lost the game, {name}" if verdict.lost else name, tuple(lines))
+    kind = "lost" if verdict.lost else "sound" if verdict.case else "unjudged"
+    return Judgement(kind, _NAMES[kind], tuple(lines))

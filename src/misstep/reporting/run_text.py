@@ -13,7 +13,7 @@ from misstep.envs.grid.world import GRID
 from misstep.store import ledger
 from misstep.store.reader import Run, StoredEpisode
 from misstep.store.rows import StoredCondition, read_conditions, rule_note
-from misstep.store.schema import NOT_A_PROBE, format_of
+from misstep.store.schema import NOT_A_PROBE
 from misstep.text import count, dollars
 
 _PLAYED = f"""
@@ -31,7 +31,6 @@ def contents_text(run: Run) -> str:
             played[key].update({kind: number, "worlds": worlds * (kind == "episodes")})
         [(worlds,)] = connection.execute("SELECT count(*) FROM worlds")
         commands = connection.execute("SELECT started, details FROM invocations ORDER BY started").fetchall()
-        version = format_of(connection)
     settings = ", ".join(
         f"{name} {value}" for name, value in {"env": GRID, **run.settings}.items() if value is not None
     )
@@ -39,7 +38,9 @@ def contents_text(run: Run) -> str:
     if commands:
         releases = dict.fromkeys(json.loads(details)["misstep"] for _, details in commands)
         days = " to ".join(dict.fromkeys(started[:10] for started, _ in (commands[0], commands[-1])))
-        lines.append(f"Format {version}. {count(len(commands), 'command')} of misstep {', '.join(releases)}, {days}.")
+        lines.append(
+            f"Format {run.format}. {count(len(commands), 'command')} of misstep {', '.join(releases)}, {days}."
+        )
     rows = [_condition_cells(one, played[key], bills.get(key)) for key, one in conditions.items()]
     lines += ["", _table(rows, left=2), ""]
     if apart := sum(bill.apart for bill in bills.values()):

@@ -8,8 +8,13 @@ from misstep.analysis.paired import Difference
 from misstep.analysis.summary import Basis, Estimate
 
 
+def title_of(metric: str) -> str:
+    """A report's sections keep episodes and probes apart, so a lapse needs no word for which it is."""
+    return METRICS[metric].title.removeprefix("episode ")
+
+
 class Measure(NamedTuple):
-    """`own_count` is the number of task graphs behind it, where that is smaller than the caption's."""
+    """`own_count` is the number of clusters behind it, where that is smaller than the caption's."""
 
     metric: str
     value: float | None

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
 from misstep.analysis.bottleneck import REFERENCE, Bottleneck, bottlenecks
-from misstep.analysis.metrics import METRICS
+from misstep.analysis.metrics import HEADLINE, METRICS
 from misstep.analysis.summary import estimate, method_note
 from misstep.analysis.table import Row, Table
+from misstep.core.vocabulary import Vocabulary
+from misstep.envs.adapters import vocabulary_of
+from misstep.envs.grid.world import GRID
 from misstep.errors import InputError
 from misstep.reporting.episodes import (
     REFERENCE_NAME,
@@ -32,35 +35,50 @@ class Subject:
     by: Sequence[str]
     baseline: str | None
     aggregate: str
+    outcome: str = "success"
 
     def __post_init__(self) -> None:
         self.played, self.probed = self._samples()
-        self.compared, self.groups = self.played.compared, self.played.groups
+        self.compared, self.groups = self.played.own, self.played.groups
+        self.headline = (self.outcome, *HEADLINE[1:])
         # A figure, its narrow twin, its caption and a table all ask for the same estimates.
         self.estimate = cache(partial(estimate, aggregate=self.aggregate))
 
     def _samples(self) -> list[Sample]:
         """A question that suits only the episodes, or only the probes, is asked of those."""
         samples, refusals = [], []
-        for rows in (self.rows, self.probe_rows):
+        for rows, outcome in ((self.rows, self.outcome), (self.probe_rows, "success")):
             try:
-                samples.append(Sample(rows, self.by, self.baseline, self.aggregate))
+                samples.append(Sample(rows, self.by, self.baseline, self.aggregate, outcome))
             except InputError as refusal:
-                samples.append(Sample(rows, ["condition"], None, self.aggregate))
+                samples.append(Sample(rows, ["condition"], None, self.aggregate, outcome))
                 refusals.append(refusal)
         if refusals and len(refusals) == sum(bool(sample.every) for sample in samples):
             raise refusals[0]
         return samples
 
+    @cached_property
+    def vocabularies(self) -> list[Vocabulary]:
+        """The words of each environment. Probes are on the grid."""
+        names = [*(row.get("env") for row in self.rows), *[GRID] * bool(self.probe_rows)]
+        return list(dict.fromkeys(vocabulary_of(name) if name else Vocabulary() for name in dict.fromkeys(names)))
+
+    @property
+    def words(self) -> Vocabulary:
+        """Words that suit all of the report's environments."""
+        return self.vocabularies[0] if len(self.vocabularies) == 1 else Vocabulary()
+
     def known(self, metrics: Iterable[str]) -> list[str]:
-        """Those that the episodes give a value for."""
+        """Those that the episodes give a value for. Help takes over moves, so waste compares only under equal help."""
+        if len(set(self.compared.values("assist"))) > 1:
+            metrics = (metric for metric in metrics if not metric.startswith("wasted"))
         return [metric for metric in metrics if self.estimate(self.compared, metric).value is not None]
 
     def note(self, rows: Table | None = None, metrics: Iterable[str] = (), *, intervals: bool = True) -> str:
         """The end of a caption: the rules, how these metrics are aggregated, and what any intervals rest on."""
         used = {METRICS[metric].aggregation(self.aggregate) for metric in metrics}
         note = method_note(self.compared if rows is None else rows, "pooled" if used == {"pooled"} else self.aggregate)
-        exception = "Lapses and style are always pooled. " if len(used) > 1 else ""
+        exception = "Lapses are always pooled. " if len(used) > 1 else ""
         return exception + (note if intervals else note.partition(" 95%")[0])
 
     @cached_property
@@ -72,7 +90,8 @@ class Subject:
     def reference(self) -> Table:
         """`frontier` on the worlds and budgets that are compared. It is empty unless it has them all."""
         rows = self._own_frontier or Table([one.row for one in self._played])
-        return rows if self.played.paired and set(map(problem, rows)) == self._problems else Table(())
+        is_fair = self.played.same_worlds and set(map(problem, rows)) == self._problems
+        return rows if is_fair and self.outcome == "success" else Table(())
 
     @cached_property
     def frontier(self) -> str | None:
@@ -82,9 +101,9 @@ class Subject:
 
     @cached_property
     def assisted(self) -> list[Bottleneck]:
-        if not set(self.compared.values("assist")) - {"none"}:
+        if self.played.compared is self.compared:
             return []
-        rows = list(self.compared.rows)
+        rows = list(self.played.compared.rows)
         if not self.compared.where("agent", REFERENCE).where("assist", "none"):
             rows += [{**row, "agent": REFERENCE, "condition": REFERENCE_NAME} for row in self.reference]
         return bottlenecks(rows, aggregate=self.aggregate)

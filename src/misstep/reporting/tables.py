@@ -6,23 +6,26 @@ import numpy as np
 
 from misstep.analysis.cautions import success_bounds
 from misstep.analysis.conditions import show_level
-from misstep.analysis.findings import against_chance
-from misstep.analysis.metrics import ENDINGS, EPISODE_LAPSES, HEADLINE, LAPSES, METRICS, STYLE, WASTE
+from misstep.analysis.metrics import ENDINGS, EPISODE_LAPSES, LAPSES, METRICS, STYLE, WASTE, error_kinds
+from misstep.analysis.pairing import comparable_groups, unassisted
 from misstep.analysis.ranking import rank
+from misstep.analysis.refusals import most_refused
 from misstep.analysis.repeats import repeat_noise
 from misstep.analysis.summary import basis
 from misstep.analysis.table import Table
 from misstep.reporting import captions
 from misstep.reporting.episodes import REFERENCE_NAME
-from misstep.reporting.sheet import Entry, Measure, Sheet
+from misstep.reporting.sentences.methods import pairing_note
+from misstep.reporting.sheet import Entry, Measure, Sheet, title_of
 from misstep.reporting.subject import Subject
 
 _MOST_UNNUMBERED = 10
 _MOST_TIES_NAMED = 4
-_CASES = (
-    "Case 1: no task is ready. Case 2: the goal is ready. Case 3: a task is ready, and nothing is left to explore. "
-    "Case 4: a task is ready, and something is left."
-)
+_MOST_REFUSALS = 10
+_SHARE = "success"  # a metric that is shown as a percentage
+_LONGEST_COMMAND = 120
+_TYPES = "Each three add up to that error rate."
+_SORTS = "avoidable_error_rate", "forced_error_rate"
 _UNKNOWN = "A dash is unknown or does not apply."
 
 Groups = Mapping[tuple[str, ...], Table]
@@ -47,39 +50,51 @@ def _described(
     """A row for each group of the `table`, which is by default the episodes that are compared."""
     table = table or subject.compared
     whole, groups = basis(table), {**_split(subject, table), **(reference or {})}
-    headers = [*subject.played.fields, "episodes", *(METRICS[metric].title for metric in metrics)]
+    # A field that splits the table already has a column.
+    metrics = [metric for metric in metrics if metric not in subject.played.fields]
+    headers = [*subject.played.fields, "episodes", *map(title_of, metrics)]
     rows: list[list[Entry]] = [
         [*group, len(part), *(Measure.of(subject.estimate(part, metric), whole) for metric in metrics)]
         for group, part in groups.items()
     ]
-    if np.nansum(table.numbers("unjudged_steps")):
+    if name == "summary" and np.nansum(table.numbers("unjudged_steps")):
         headers += ["steps not judged", "of steps"]
         for row, part in zip(rows, groups.values(), strict=True):
             row += [int(np.nansum(part.numbers(field))) for field in ("unjudged_steps", "steps")]
         caption += " Steps that were not judged enter no rate."
-    return Sheet(name, title, f"{caption} {subject.note(table, metrics)}", headers, rows).explained(whole)
+    return Sheet(name, title, f"{caption} {subject.note(table, metrics)}".strip(), headers, rows).explained(whole)
 
 
 def summary(subject: Subject) -> Iterator[Sheet]:
-    if subject.played.paired and subject.compared.may_stop_early:
-        caption = "Conditions stopped at different points, so compare them by their paired differences."
-    elif subject.played.paired:
-        caption = "On the worlds that every condition finished."
-    else:
-        caption = "The conditions share no world, so each row is on its own worlds, and the rows cannot be compared."
+    caption = pairing_note(subject.compared, subject.played.field)
+    if subject.assisted:
+        caption += " Only the episodes without help are described from here on."
     reference: Groups = {}
     if subject.reference and subject.played.fields == [subject.played.field]:
-        caption += (
-            f" The row {subject.frontier or REFERENCE_NAME} is the scripted agent frontier, which forgets nothing, on "
-            "the same worlds and budgets."
-        )
+        caption += f" The row {subject.frontier or REFERENCE_NAME} is frontier, on the same worlds and budgets."
         reference = {} if subject.frontier else {(REFERENCE_NAME,): subject.reference}
-    metrics = [*HEADLINE, "steps_on_success", *subject.known(["coverage"])]
+    metrics = [*subject.headline, *subject.known(["coverage"])]
     sheet = _described(subject, "summary", "Summary", caption, metrics, reference=reference)
     if len(subject.groups) > _MOST_UNNUMBERED:
         numbered = [[number, *row] for number, row in enumerate(sheet.rows, 1)]
         sheet = sheet._replace(headers=["row", *sheet.headers], rows=numbered)
     yield sheet
+
+
+def _shortened(command: str) -> str:
+    return command if len(command) <= _LONGEST_COMMAND else f"{command[:_LONGEST_COMMAND]}…"
+
+
+def refusals(subject: Subject) -> Iterator[Sheet]:
+    field = subject.played.field
+    rows: list[list[Entry]] = [
+        [show_level(one.condition, field), _shortened(one.command), one.times, one.episodes, Measure(_SHARE, one.share)]
+        for one in most_refused(subject.compared, by=field)[:_MOST_REFUSALS]
+    ]
+    if rows:
+        headers = field, "command", "times refused", "episodes", "of its refused commands"
+        caption = "A command that is refused again and again often points to a fault in the prompt or the harness."
+        yield Sheet("refused-commands", "The most repeated refused commands", caption, headers, rows)
 
 
 def left_out(subject: Subject) -> Iterator[Sheet]:
@@ -105,17 +120,20 @@ def left_out(subject: Subject) -> Iterator[Sheet]:
 
 
 def details(subject: Subject) -> Iterator[Sheet]:
-    if len(subject.compared) < len(finished := subject.played.finished):
+    if len(subject.played.compared) < len(finished := subject.played.finished):
         caption = "With the worlds that some condition has not finished, so not for comparing."
-        yield _described(subject, "all-episodes", "Every finished episode", caption, HEADLINE, finished)
-    if subject.known(EPISODE_LAPSES):
-        yield _described(subject, "episode-lapses", "Lapses in each skill", captions.EPISODE_LAPSE, EPISODE_LAPSES)
-    if metrics := subject.known(["wasted_steps", *WASTE, STYLE]):
-        caption = f"{captions.WASTE} {captions.STYLE}"
-        yield _described(subject, "wasted-steps", "Wasted steps, and style", caption, metrics)
-    if subject.known(metrics := [f"case_{number}_error_rate" for number in (1, 2, 3, 4)]):
-        yield _described(subject, "cases", "Error rate in each case", _CASES, metrics)
-    yield from _chance(subject)
+        yield _described(
+            subject, "all-episodes", "Every finished episode", caption, subject.headline, unassisted(finished)
+        )
+    for name, title, caption, wanted in (
+        ("episode-lapses", "Lapses in each skill", captions.EPISODE_LAPSE, EPISODE_LAPSES),
+        ("error-types", "Errors by type", _TYPES, (*error_kinds("exploration"), *error_kinds("exploitation"))),
+        ("forced-errors", "Avoidable and forced errors", "Each is a share of the judged steps.", _SORTS),
+        ("wasted-steps", "Wasted steps, and style", "", ("wasted_steps", *WASTE, STYLE)),
+        ("cases", "Error rate in each case", "", [f"case_{number}_error_rate" for number in (1, 2, 3, 4)]),
+    ):
+        if metrics := subject.known(wanted):
+            yield _described(subject, name, title, caption, metrics)
     for name, title, offered in (
         ("endings", "Endings and invalid moves", (*ENDINGS, "invalid_rate", "unreadable_rate")),
         ("usage", "Calls, tokens and US dollars an episode", ("calls", "input_tokens", "output_tokens", "cost")),
@@ -123,30 +141,6 @@ def details(subject: Subject) -> Iterator[Sheet]:
         groups = subject.groups.values()
         if metrics := [one for one in offered if any(subject.estimate(rows, one).value for rows in groups)]:
             yield _described(subject, name, title, _UNKNOWN, metrics)
-
-
-def _chance(subject: Subject) -> Iterator[Sheet]:
-    """By condition, whatever else is compared: chance depends on the states that each got itself into."""
-    table, whole = subject.compared, basis(subject.compared)
-    gaps = {(one.condition, one.metric): one for one in against_chance(table, aggregate=subject.aggregate)}
-    sorts = "avoidable_error_rate", "forced_error_rate"
-    rows: list[list[Entry]] = [
-        [
-            name,
-            len(part),
-            *(Measure.of(subject.estimate(part, metric), whole) for metric in sorts),
-            *(Measure.of(gaps[name, metric], whole) if (name, metric) in gaps else None for metric in HEADLINE[1:]),
-        ]
-        for name, part in table.levels().items()
-    ]
-    headers = ["condition", "episodes", *(METRICS[metric].title for metric in sorts)]
-    headers += [f"{METRICS[metric].title} minus chance" for metric in HEADLINE[1:]]
-    caption = (
-        "Chance is the rate that a random legal move would have had in the same states, so a difference above 0 is "
-        f"worse than chance. A star marks one that holds after Holm's correction. {subject.note()}"
-    )
-    if gaps or subject.known(sorts):
-        yield Sheet("chance", "Forced errors, and errors against chance", caption, headers, rows).explained(whole)
 
 
 def repeats(subject: Subject) -> Iterator[Sheet]:
@@ -161,24 +155,29 @@ def repeats(subject: Subject) -> Iterator[Sheet]:
 
 
 def assists(subject: Subject) -> Iterator[Sheet]:
-    whole = basis(subject.compared)
+    whole, conditions = basis(subject.compared), subject.played.compared.levels()
+
+    def wasted(condition: str) -> Measure:
+        return Measure.of(subject.estimate(conditions[condition], "episode_wasted_share"), whole)
+
     rows: list[list[Entry]] = []
     for one in subject.assisted:
-        rows.append([one.name, "none", Measure.of(one.unassisted, whole), None, None, None])
+        rows.append([one.name, "none", Measure.of(one.unassisted, whole), None, None, wasted(one.condition), None])
         for given in one.helps:
             gap = Measure.of(one.remaining, whole) if one.remaining and given.assist == "both" else None
             measures = (Measure.of(value, whole) for value in (given.success, given.gain, given.taken_over))
-            rows.append([one.name, given.assist, *measures, gap])
+            rows.append([one.name, given.assist, *measures, wasted(given.gain.condition), gap])
     if rows:
-        headers = "condition", "help", "success", "points gained", "moves taken over", "gap to frontier"
-        caption = f"Paired on the same worlds. A star marks a difference whose interval excludes 0. {subject.note()}"
+        headers = "condition", "help", "success", "points gained", "moves taken over", "steps wasted", "gap to frontier"
+        caption = "Paired on the same worlds. Wasted steps count all moves, whoever made them."
+        caption += f" {captions.STAR} {subject.note()}"
         yield Sheet("assists", "Success with each kind of help", caption, headers, rows).explained(whole)
 
 
 def probe_ranks(subject: Subject) -> Iterator[Sheet]:
     probed = subject.probed
     field, whole = probed.field, basis(probed.compared)
-    ranked = rank(probed.compared, "lapse", by=field) if probed.paired else []
+    ranked = rank(probed.compared, "lapse", by=field) if len(comparable_groups(probed.compared, field)) == 1 else []
     ranks = {show_level(one.condition, field): one for one in ranked}
     rows: list[list[Entry]] = []
     for name in dict.fromkeys([*ranks, *probed.groups]):
@@ -191,8 +190,8 @@ def probe_ranks(subject: Subject) -> Iterator[Sheet]:
     caption = (
         "A rank is 1 plus the number of agents that are shown to lapse less, over all three kinds of probe. Agents tie "
         "where the data cannot separate them."
-        if probed.paired
-        else "The agents share no probe, so they are not ranked."
+        if ranked
+        else "Some agents share no probe, so they are not ranked."
     )
     sheet = Sheet("probe-ranks", "Agents ranked on probes", f"{caption} {subject.note(probed.compared)}", headers, rows)
     yield sheet.explained(whole)

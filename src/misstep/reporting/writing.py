@@ -1,6 +1,5 @@
 """Makes each figure and table once, and sends it to the page and to files."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -12,13 +11,16 @@ from misstep.reporting.figures import style
 from misstep.reporting.opening import Opening
 from misstep.reporting.outline import Section, sections
 from misstep.reporting.page import Picture, page
+from misstep.reporting.payload import payload
 from misstep.reporting.sheet import Measure, Sheet
 from misstep.reporting.subject import Subject
 from misstep.reporting.table_formats import as_csv, as_latex, as_markdown, as_text, markdown_text
+from misstep.reporting.terms import all_terms, with_meanings
+from misstep.runs.progress import show_progress
 
-_MANY_EPISODES = 1000
 _MOST_NAMED = 4
-_IN_A_NOTEBOOK = ("answer", "results", "probes", "help")
+_IN_A_NOTEBOOK = ("help", "answer", "results", "probes")
+_STEPS_A_FIGURE = 5000  # replaying this many steps takes about as long as drawing a figure
 
 
 class Written(list[Path]):
@@ -37,41 +39,62 @@ def write_file(path: Path, content: str | bytes) -> Path:
 
 
 def write_report(
-    subject: Subject, out: Path | None, figures: Path | None, tables: Path | None, title: str, preface: str
+    subject: Subject,
+    out: Path | None,
+    figures: Path | None,
+    tables: Path | None,
+    title: str,
+    preface: str,
+    progress: bool = True,
 ) -> Written:
-    if len(subject.rows) > _MANY_EPISODES:
-        logging.getLogger("misstep").info(f"Writing the report of {len(subject.rows):,} episodes. This takes a while.")
-    written, opening = Written(), Opening.of(subject)
-    contents: dict[Section, list[Picture | Sheet]] = {}
-    captions = []
-    with style.styled():
-        for section in sections(subject):
-            shown = contents[section] = []
-            for item in (item for make in section.makers for item in make(subject)):
-                if isinstance(item, Sheet):
-                    shown.append(item)
-                    if tables:
-                        written += _write_sheet(subject, item, tables)
-                    continue
-                if not (out or figures):
-                    continue
-                figure = item.draw(style.WIDTH)
-                if out:
-                    shown.append(Picture.of(item, figure))
+    written, terms, captions = Written(), all_terms(subject.words), []
+    with show_progress(100, 0, progress) as bar, style.styled():
+        bar.status("Working out the figures and tables")
+        opening = Opening.of(subject)
+        items = [(section, item) for section in sections(subject) for make in section.makers for item in make(subject)]
+        work = _STEPS_A_FIGURE * sum(isinstance(item, style.Chart) for _, item in items)
+        work += sum(one.row["steps"] for one in subject.episodes) if out else 0
+        done = 0
+
+        def advance(steps: int) -> None:
+            nonlocal done
+            done += steps
+            bar.advance(100 * done // max(1, work) - bar.new)
+
+        contents: dict[Section, list[Picture | Sheet]] = {}
+        for section, item in items:
+            if isinstance(item, Sheet):
+                contents.setdefault(section, []).append(item)
+                if tables:
+                    alone = item._replace(
+                        caption=with_meanings(item.caption, ". ".join([item.title, *item.headers]), terms)
+                    )
+                    written += _write_sheet(subject, alone, tables)
+            elif out or figures:
+                bar.status(f"Drawing {item.name}")
+                figure = item.draw()
                 if figures:
-                    captions.append(f"## {item.name}\n\n{markdown_text(item.caption)}\n")
+                    captions.append(
+                        f"## {item.name}\n\n{markdown_text(with_meanings(item.caption, item.title, terms))}\n"
+                    )
                     for kind in style.FORMATS:
                         written.append(write_file(figures / f"{item.name}.{kind}", style.render(figure, kind)))
-    if figures and captions:
-        written.append(write_file(figures / "captions.md", "\n".join(captions)))
-    if out:
-        written.insert(0, write_file(out, page(subject, opening, contents, title, preface)))
-    sheets = (item for section, items in contents.items() if section.anchor in _IN_A_NOTEBOOK for item in items)
-    written.screen = list(_screen(opening, (item for item in sheets if isinstance(item, Sheet))))
+                if out:
+                    contents.setdefault(section, []).append(Picture.of(item, figure))
+                advance(_STEPS_A_FIGURE)
+        if figures and captions:
+            written.append(write_file(figures / "captions.md", "\n".join(captions)))
+        if out:
+            bar.status("Replaying the episodes")
+            replays = payload(subject.episodes, advance)
+            written.insert(0, write_file(out, page(subject, opening, contents, replays, title, preface)))
+    sheets = (item for section, item in items if section.anchor in _IN_A_NOTEBOOK and isinstance(item, Sheet))
+    written.screen = list(_screen(opening, sheets))
     return written
 
 
 def _screen(opening: Opening, sheets: Iterable[Sheet]) -> Iterator[Block]:
+    yield opening.what_was_run
     yield from opening.findings
     yield from (f"Warning: {caution}" for caution in opening.cautions)
     for sheet in sheets:

@@ -21,8 +21,8 @@ function drawTimeline(canvas, width, record, step, last) {
   line(wasted.flatMap(([at, y], before) => [[at, wasted[Math.max(0, before - 1)][1]], [at, y]]), colours.wasted, 1.3, true);
   line(stale, colours.map.wall, 1.3);
   const size = Math.max(0.4, Math.min(0.8, (0.11 * timelineSpan(width)) / last));
-  record.judgements.forEach(({ name }, before) => {
-    if (isError(record, before + 1)) paintSymbol(pen, record.legend[name], [x(before + 1), errors], size);
+  record.judgements.forEach(({ kind }, before) => {
+    if (kind in colours.kinds) paintSymbol(pen, record.legend[index.errorNames[kind]], [x(before + 1), errors], size);
   });
   line([[x(step), top - 4], [x(step), errors - 7]], colours.ink, 1.5);
   label(mostStale, left - 5, top, colours.map.wall, "right");

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from misstep.analysis.bottleneck import Bottleneck
@@ -13,6 +12,7 @@ from misstep.analysis.paired import Difference
 from misstep.reporting.captions import estimates_note
 from misstep.reporting.colours import BLUE, INK, MUTED, PURPLE, VERMILION
 from misstep.reporting.figures import marks, style
+from misstep.reporting.figures.layout import PanelFigure
 from misstep.reporting.figures.style import Chart, Lot
 from misstep.reporting.subject import Subject
 
@@ -28,16 +28,15 @@ def assists(subject: Subject) -> Iterator[Chart]:
         part = lot.pick(subject.assisted)
         drawn = [(f"{one.name} ({given.assist})", given.taken_over) for one in part for given in one.helps]
         caption = (
-            "With help, frontier makes the moves in case 1 (exploring), in cases 2 and 3 (exploiting), or both. Gains "
-            "are paired on the same worlds. Read each beside the share of moves that it took over. Case 4 is never "
-            "assisted, so the gap between help with both and frontier is its cost. "
-            + estimates_note(subject, drawn, subject.compared)
+            "Gains are paired on the same worlds. Read each beside the share of moves that the help took over. No help "
+            "is given while the agent could either explore or do a ready task, so the gap between help with both and "
+            "frontier is what those choices cost. " + estimates_note(subject, drawn, subject.compared)
         )
         yield Chart(f"assists{lot.suffix}", "What each kind of help buys", caption, partial(_assists, lot, part))
 
 
-def _assists(lot: Lot, part: Sequence[Bottleneck], width: float) -> Figure:
-    figure, panels = lot.panels(width, 3, 0.8)
+def _assists(lot: Lot, part: Sequence[Bottleneck]) -> PanelFigure:
+    figure, panels = lot.panels(3, 0.8)
     gains, shares, gaps = panels
     for row, one in enumerate(part):
         for given in one.helps:
@@ -46,7 +45,7 @@ def _assists(lot: Lot, part: Sequence[Bottleneck], width: float) -> Figure:
             _difference(gains, y, given.gain, colour, marker)
             if (taken := given.taken_over).value is not None:
                 shares.barh(y, taken.value, 0.2, color=colour, alpha=0.8)
-                marks.whisker(shares, y, taken)
+                marks.whiskers(shares, {y: taken})
                 marks.write_value(shares, y, f"{taken.value:.0%}")
         if one.remaining:
             _difference(gaps, row, one.remaining, INK, "o")
@@ -57,6 +56,7 @@ def _assists(lot: Lot, part: Sequence[Bottleneck], width: float) -> Figure:
         axes.set_xlabel(label)
         axes.spines["left"].set_visible(False)
         style.as_number(axes.xaxis)
+    marks.make_room_for_values(gains)
     marks.scale_x(shares, "success")
     used = [_HELPS[name] for name in _HELPS if any(given.assist == name for one in part for given in one.helps)]
     keys = [Line2D([], [], color=colour, marker=marker, linewidth=0.9) for _, colour, marker in used]

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.figure import Figure
 
 from misstep.analysis.curves import COURSE_MEASURES, Point, budget_multiplier, course, success_by_budget
 from misstep.analysis.table import Table
 from misstep.reporting.captions import curve_note
 from misstep.reporting.episodes import REFERENCE_NAME
 from misstep.reporting.figures import marks, style
+from misstep.reporting.figures.layout import PanelFigure
 from misstep.reporting.figures.style import Chart
 from misstep.reporting.subject import Subject
 
@@ -20,9 +20,9 @@ _PANELS = dict(
     zip(
         COURSE_MEASURES,
         (
-            ("Exploration error", "Errors per eligible step"),
-            ("Exploitation error", "Errors per eligible step"),
-            ("Coverage", "Open cells observed"),
+            ("Exploration error", "Error rate"),
+            ("Exploitation error", "Error rate"),
+            ("Coverage", "Share of {places} visited"),
             ("New ground, task ready", "Share of such steps"),
         ),
         strict=True,
@@ -47,12 +47,16 @@ def behaviour(subject: Subject) -> Iterator[Chart]:
     for suffix, part in style.in_parts(drawn):
         points = [point for _, name in part for curve in curves[name].values() for point in curve]
         caption = (
-            f"Each episode is cut into tenths of its own length. {style_note}Points that rest on fewer "
-            f"than {_FEWEST_CLUSTERS} task graphs are left out, where there are that many. "
+            "Exploration error, exploitation error and any coverage, with each episode cut into tenths of its own "
+            f"length. {style_note}"
+            f"Points that rest on fewer "
+            f"than {_FEWEST_CLUSTERS} independent worlds are left out, where there are that many. "
             + curve_note(subject, points, subject.compared, intervals=len(part) <= _MOST_BANDS)
         )
         title = "Behaviour over the course of an episode"
-        yield Chart(f"course{suffix}", title, caption, partial(_behaviour, curves, measures, part))
+        yield Chart(
+            f"course{suffix}", title, caption, partial(_behaviour, curves, measures, part, subject.words.places)
+        )
 
 
 def _course(subject: Subject, rows: Table) -> dict[str, list[Point]]:
@@ -64,26 +68,30 @@ def _course(subject: Subject, rows: Table) -> dict[str, list[Point]]:
 
 
 def _behaviour(
-    curves: Mapping[str, Mapping[str, list[Point]]], measures: Sequence[str], part: Part, width: float
-) -> Figure:
-    columns = 1 if width < style.WIDTH else 2 if len(measures) == 4 else len(measures)
-    rows = len(measures) // columns
-    figure = style.new_figure(0.4 + 1.8 * rows, width)
-    panels = figure.subplots(rows, columns, sharex=True, squeeze=False)
-    for axes, measure in zip(panels.flat, measures, strict=True):
+    curves: Mapping[str, Mapping[str, list[Point]]], measures: Sequence[str], part: Part, places: str
+) -> PanelFigure:
+    rows = 2 if len(measures) == 4 else 1
+    figure, panels = style.new_panels(2.1, len(measures) // rows, rows)
+    for axes, measure in zip(panels, measures, strict=True):
         for index, name in part:
             marks.line(axes, curves[name][measure], index, band=len(part) <= _MOST_BANDS, every=3)
         alike = _RATES if measure in _RATES else [measure]
         top = max([0.1, *(point.value for _, name in part for one in alike for point in curves[name][one])])
         title, unit = _PANELS[measure]
-        axes.set(title=title, ylabel=unit, xlim=(0, 1), ylim=(0, min(1, 1.3 * top)))
+        axes.set(
+            title=title,
+            ylabel=unit.format(places=places),
+            xlabel="Share of the episode played",
+            xlim=(0, 1),
+            ylim=(0, min(1, 1.3 * top)),
+        )
         axes.grid(axis="y")
         marks.say_if_empty(axes)
-        if measure not in _RATES:
+        style.as_percent(axes.xaxis, (0, 0.5, 1))
+        if measure in _RATES:
+            style.as_number(axes.yaxis)
+        else:
             style.as_percent(axes.yaxis, None)
-    for axes in panels[-1]:
-        axes.set_xlabel("Share of the episode played")
-        style.as_percent(axes.xaxis)
     style.add_legend(figure, [style.key(index, linestyle="-") for index, _ in part], [name for _, name in part])
     return figure
 
@@ -108,14 +116,14 @@ def budgets(subject: Subject) -> Iterator[Chart]:
             "the episode that this budget would have given. "
             + curve_note(subject, points, subject.compared, intervals=len(part) <= _MOST_BANDS)
         )
-        draw = partial(_budgets, curves, best, multiplier, part)
+        draw = partial(_budgets, curves, best, multiplier, part, subject.words.places)
         yield Chart(f"success-by-budget{suffix}", "Success against budget", caption, draw)
 
 
 def _budgets(
-    curves: Mapping[str, list[Point]], best: Sequence[Point], multiplier: float | None, part: Part, width: float
-) -> Figure:
-    figure, (axes,) = style.new_panels(width, 2.5, 1)
+    curves: Mapping[str, list[Point]], best: Sequence[Point], multiplier: float | None, part: Part, places: str
+) -> PanelFigure:
+    figure, (axes,) = style.new_panels(2.5, 1)
     for index, name in part:
         marks.line(axes, curves[name], index, band=len(part) <= _MOST_BANDS, every=4)
     handles: list[Artist] = [style.key(index, linestyle="-") for index, _ in part]
@@ -124,8 +132,9 @@ def _budgets(
         axes.plot([point.x for point in best], [point.value for point in best], **marks.DASHED)
         handles, names = [*handles, style.reference_key()], [*names, REFERENCE_NAME]
     axes.set(xlim=(0, multiplier or 1), ylim=(0, 1.02), ylabel="Success")
-    axes.set_xlabel("Budget, as a multiple of the open cells" if multiplier else "Share of each world's budget")
+    axes.set_xlabel(f"Budget, as a multiple of the world's {places}" if multiplier else "Share of each world's budget")
     axes.grid(axis="y")
+    style.as_number(axes.xaxis, 6)
     style.as_percent(axes.yaxis)
     style.add_legend(figure, handles, names)
     return figure

@@ -4,24 +4,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from misstep.analysis.conditions import keys, show_level
 from misstep.analysis.contrasts import effects
-from misstep.analysis.metrics import EPISODE_LAPSES, HEADLINE
+from misstep.analysis.metrics import EPISODE_LAPSES
 from misstep.analysis.pairing import shared
 from misstep.analysis.table import Table
 from misstep.core.row import FACTORS
 from misstep.reporting import captions
 from misstep.reporting.colours import MUTED
 from misstep.reporting.figures import marks, style
+from misstep.reporting.figures.layout import PanelFigure
 from misstep.reporting.figures.style import Chart, Lot
 from misstep.reporting.levels import having, in_words, ordered_levels, varying_settings
 from misstep.reporting.subject import Subject
 
 _BEFORE = {"color": MUTED, "marker": "o", "markerfacecolor": "white"}
-_SKILLS = ("success", *EPISODE_LAPSES)
 
 
 class Series(NamedTuple):
@@ -46,7 +45,7 @@ def by_factor(subject: Subject) -> Iterator[Chart]:
         if factor != "assist":
             if factor not in _asked_factors(subject):
                 yield from _lapses_by(subject, factor)
-            yield from _by_factor(subject, factor, HEADLINE, "by", "Success and errors", "")
+            yield from _by_factor(subject, factor, subject.headline, "by", "errors", "")
 
 
 def by_setting(subject: Subject) -> Iterator[Chart]:
@@ -56,13 +55,13 @@ def by_setting(subject: Subject) -> Iterator[Chart]:
 
 
 def _asked_factors(subject: Subject) -> list[str]:
-    return [factor for factor in FACTORS if any(one.factor == factor != "assist" for one in subject.played.answers)]
+    return [factor for factor in FACTORS if any(one.factor == factor for one in subject.played.contrasts)]
 
 
 def _lapses_by(subject: Subject, factor: str) -> Iterator[Chart]:
     if subject.known(EPISODE_LAPSES):
-        meaning = f"{captions.LAPSE} {captions.CUT} "
-        yield from _by_factor(subject, factor, _SKILLS, "lapses-by", "Success and lapses", meaning)
+        meaning = f"{captions.EPISODE_LAPSE} {captions.CUT} "
+        yield from _by_factor(subject, factor, (subject.outcome, *EPISODE_LAPSES), "lapses-by", "lapses", meaning)
 
 
 def _by_factor(
@@ -77,7 +76,7 @@ def _by_factor(
         rows = {name: own for name, family in families.items() if (own := family.where(factor, level))}
         series.append(Series(show_level(level, factor), look, rows))
     words = in_words(factor)
-    title = f"{measured} by {words}"
+    title = f"{style.title_of(subject.outcome)} and {measured} by {words}"
     for lot in style.lots(list(families), _row_height(len(series))):
         drawn = [
             (f"{name} ({one.name})", subject.estimate(one.rows[name], metric))
@@ -125,14 +124,14 @@ def _by_setting(subject: Subject, field: str) -> Iterator[Chart]:
         if (own := having(rows, field))
     ]
     words = style.labels([in_words(field)], lines=1)[0]
-    title = f"Success and errors by {words}"
+    title = f"{style.title_of(subject.outcome)} and errors by {words}"
     caption = (
         f"{title}. Each level has worlds of its own, so the levels are not paired. {subject.note(intervals=False)} "
         "Lines are 95% intervals, and one world or graph gives none."
     )
     for suffix, part in style.in_parts(series):
         lot = Lot(suffix, levels, range(len(levels)), _row_height(len(part)))
-        draw = partial(_dots, subject, lot, HEADLINE, part, "", words.capitalize())
+        draw = partial(_dots, subject, lot, subject.headline, part, "", words.capitalize())
         yield Chart(f"by-{style.file_name(words)}{suffix}", title, caption, draw)
 
 
@@ -141,32 +140,31 @@ def _row_height(series: int) -> float:
 
 
 def _dots(
-    subject: Subject, lot: Lot, metrics: Sequence[str], series: Sequence[Series], key: str, side: str, width: float
-) -> Figure:
+    subject: Subject, lot: Lot, metrics: Sequence[str], series: Sequence[Series], key: str, side: str
+) -> PanelFigure:
     """`key` stands before each series' name in the legend, and `side` beside the rows' names."""
     names = lot.pick(lot.names)
-    figure, panels = lot.panels(width, len(metrics))
+    figure, panels = lot.panels(len(metrics))
     for axes, metric in zip(panels, metrics, strict=True):
         for place, one in enumerate(series):
             shift = 0.75 * ((place + 0.5) / len(series) - 0.5)
-            for row, name in enumerate(names):
-                if name in one.rows:
-                    marks.dot(axes, row + shift, subject.estimate(one.rows[name], metric), one.look)
+            tables = {row + shift: one.rows[name] for row, name in enumerate(names) if name in one.rows}
+            marks.dots(axes, {row: subject.estimate(rows, metric) for row, rows in tables.items()}, one.look)
         marks.say_if_empty(axes)
         for row in range(0, len(names), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#f4f6f8", linewidth=0, zorder=0)
         axes.set_title(style.title_of(metric))
     widest = max([0.1, *(axes.get_xlim()[1] for axes in panels[1:] if axes.lines)])
     for axes, metric in zip(panels, metrics, strict=True):
-        axes.set_xlim(right=widest)
+        if axes is not panels[0]:
+            axes.set_xlim(right=widest)
         marks.scale_x(axes, metric)
     handles = [Line2D([], [], linestyle="none", markersize=5, **one.look) for one in series]
     texts = [f"{key}{one.name}" for one in series]
-    if metrics == _SKILLS:
+    if EPISODE_LAPSES[0] in metrics:
         parts = [rows for one in series for rows in one.rows.values()]
         marks.scale_lapses(panels[1:], (subject.estimate(rows, lapse) for rows in parts for lapse in EPISODE_LAPSES))
         handles, texts = [*handles, style.reference_key()], [*texts, "chance"]
-    for axes in panels if width < style.WIDTH else panels[:1]:
-        axes.set_ylabel(side)
+    panels[0].set_ylabel(side)
     style.add_legend(figure, handles, texts)
     return figure

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.transforms import offset_copy
 
 from misstep.analysis.curves import Point
 from misstep.analysis.metrics import METRICS
@@ -12,42 +13,46 @@ from misstep.reporting.colours import INK, MUTED
 from misstep.reporting.figures.style import as_number, as_percent, look, title_of
 
 DASHED: dict[str, Any] = {"color": MUTED, "linestyle": (0, (3, 2)), "linewidth": 0.9}
-CHANCE: dict[str, Any] = {
-    "marker": "D",
-    "markersize": 3.6,
-    "markerfacecolor": "white",
-    "markeredgecolor": INK,
-    "markeredgewidth": 0.7,
-    "linestyle": "none",
-}
 
 
 def bars(axes: Axes, estimates: Sequence[Estimate], colour: str) -> None:
     """A bar for each row, with its interval, and its value in a column at the left."""
+    axes.barh(range(len(estimates)), [one.value or 0 for one in estimates], 0.62, color=colour, alpha=0.85, linewidth=0)
+    annotate_rows(axes, estimates)
+
+
+def annotate_rows(axes: Axes, estimates: Sequence[Estimate]) -> None:
+    """The panel's title, each row's interval, and its value in a column at the left."""
     axes.set_title(title_of(estimates[0].metric))
+    whiskers(axes, dict(enumerate(estimates)))
+    make_room_for_values(axes)
     for row, one in enumerate(estimates):
-        if one.value is not None:
-            axes.barh(row, one.value, height=0.62, color=colour, alpha=0.85, linewidth=0)
-            whisker(axes, row, one)
         write_value(axes, row, METRICS[one.metric].show(one.value))
 
 
-def whisker(axes: Axes, row: float, one: Estimate, colour: str = INK) -> None:
-    if one.low is not None and one.high is not None:
-        axes.plot([one.low, one.high], [row, row], color=colour, linewidth=0.9, solid_capstyle="butt")
+def whiskers(axes: Axes, estimates: Mapping[Any, Estimate], colour: str = INK) -> None:
+    """The interval of the estimate at each height."""
+    known = [(row, one.low, one.high) for row, one in estimates.items() if one.low is not None]
+    if known:
+        axes.hlines(*zip(*known, strict=True), color=colour, linewidth=0.9)
 
 
 def write_value(axes: Axes, row: float, text: str) -> None:
-    place: dict[str, Any] = {"xycoords": ("axes fraction", "data"), "xytext": (-4, 0), "textcoords": "offset points"}
-    axes.annotate(text, (0, row), ha="right", va="center_baseline", size=7.5, annotation_clip=False, **place)
-    axes.tick_params(axis="y", pad=42)  # the rows' names stand clear of the values
+    place = offset_copy(axes.get_yaxis_transform(), axes.get_figure(), x=-4, units="points")
+    axes.text(0, row, text, transform=place, ha="right", va="center_baseline", size=7.5)
 
 
-def dot(axes: Axes, row: float, one: Estimate, looks: Mapping[str, Any]) -> None:
-    if one.value is not None:
-        if one.clusters > 1:  # or the interval is the whole range
-            whisker(axes, row, one, looks["color"])
-        axes.plot(one.value, row, clip_on=False, zorder=3, **looks)
+def make_room_for_values(axes: Axes) -> None:
+    """Moves the rows' names clear of the values."""
+    axes.tick_params(axis="y", pad=40)
+
+
+def dots(axes: Axes, estimates: Mapping[float, Estimate], looks: Mapping[str, Any]) -> None:
+    """The estimate at each height. The interval of one cluster would be the whole range, and is left out."""
+    if known := {row: one for row, one in estimates.items() if one.value is not None}:
+        whiskers(axes, {row: one for row, one in known.items() if one.clusters > 1}, looks["color"])
+        values = [one.value or 0 for one in known.values()]
+        axes.plot(values, list(known), linestyle="none", clip_on=False, zorder=3, **looks)
 
 
 def line(axes: Axes, points: Sequence[Point], series: int, *, band: bool, every: int = 1) -> None:
@@ -82,5 +87,5 @@ def scale_x(axes: Axes, metric: str) -> None:
         axes.set_xlim(0, 1.02)
         as_percent(axes.xaxis, (0, 0.5, 1))
     else:
-        axes.set_xlim(0, max(0.1, axes.get_xlim()[1]))
+        axes.set_xlim(min(0, axes.dataLim.x0), max(0.1, axes.get_xlim()[1]))
         as_number(axes.xaxis, 3)

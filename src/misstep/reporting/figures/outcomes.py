@@ -1,134 +1,142 @@
 """How each condition did, a row each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from misstep.analysis.metrics import HEADLINE
 from misstep.analysis.table import Table
+from misstep.core.vocabulary import ERROR_TYPES
 from misstep.reporting.captions import figure_note
-from misstep.reporting.colours import BLUE, GREEN, INK, MUTED, ORANGE, PURPLE, RULE, SKY, VERMILION
+from misstep.reporting.colours import BLUE, GREEN, INK, KINDS, MUTED, ORANGE, PURPLE, RULE, SKY, VERMILION
 from misstep.reporting.figures import marks, style
+from misstep.reporting.figures.layout import PanelFigure
 from misstep.reporting.figures.style import Chart, Lot
 from misstep.reporting.subject import Subject
 
-_CHANCE = "a random legal move in the same states"
-_ENDINGS = {
-    "success": ("reached the goal", RULE, INK, ""),
-    "never_found": ("never found a needed task", BLUE, "white", ""),
-    "not_returned": ("found all it needed, did not return", VERMILION, "white", ""),
-    "unclear": ("cause unclear", MUTED, "white", ""),
-    "limit_hit": ("hit a context or output limit", ORANGE, INK, "////"),
-    "abandoned": ("gave up", SKY, INK, "...."),
-    "lost": ("lost the game", PURPLE, INK, "xxxx"),
+# Each cause of failure: its fill, the ink of its number, and its hatching.
+_CAUSES = {
+    "success": (RULE, INK, ""),
+    "never_found": (BLUE, "white", ""),
+    "not_returned": (VERMILION, "white", ""),
+    "unclear": (MUTED, "white", ""),
+    "limit_hit": (ORANGE, INK, "////"),
+    "abandoned": (SKY, INK, "...."),
+    "lost": (PURPLE, INK, "xxxx"),
 }
+_TYPES: dict[str, dict[str, Any]] = {
+    "refused": {"alpha": 0.85, "hatch": "//////"},
+    "stayed": {"alpha": 0.35},
+    "wrong_way": {"alpha": 0.85},
+}
+_LEAST_LABELLED = 0.1  # of a bar; a smaller part has no room for its number
 _SORTS: dict[str, dict[str, Any]] = {
     "avoidable": {"facecolor": "#b6bec9"},
     "forced": {"facecolor": ORANGE, "hatch": "////"},
 }
 
 
-def _chances(axes: Axes, subject: Subject, tables: list[Table], metric: str) -> None:
-    for row, rows in enumerate(tables):
-        if (chance := subject.estimate(rows, f"chance_{metric}").value) is not None:
-            axes.plot(chance, row, **marks.CHANCE)
-
-
 def overview(subject: Subject) -> Iterator[Chart]:
+    """Only a lapse is set against chance: these rates count refused commands, which no random legal move makes."""
+    title = f"{style.title_of(subject.outcome)} and the two errors"
+    # Rows that were exported without the types of error still have the rates.
+    is_split = not np.isnan(subject.compared.numbers("union_refused_errors")).any()
+    split = ", each split into refused commands, staying put and going the wrong way" * is_split
     for lot in style.lots(list(subject.groups)):
-        caption = (
-            "A step is an error if it gets closer to no target, or only by going over old ground. It is an exploration "
-            "error while no task is ready, an exploitation error while a ready task is all that is left to aim for, "
-            "and both otherwise. A diamond is the rate that a random legal move would have had in the same states, so "
-            f"a bar well past it is worse than chance. {figure_note(subject, lot.pick(subject.groups), HEADLINE)}"
-        )
-        yield Chart(f"overview{lot.suffix}", "Success and the two errors", caption, partial(_overview, subject, lot))
+        note = figure_note(subject, lot.pick(subject.groups), subject.headline)
+        caption = f"Exploration error and exploitation error{split}. {note}"
+        yield Chart(f"overview{lot.suffix}", title, caption, partial(_overview, subject, lot, is_split))
 
 
-def _overview(subject: Subject, lot: Lot, width: float) -> Figure:
+def _overview(subject: Subject, lot: Lot, is_split: bool) -> PanelFigure:
     tables = lot.pick(subject.groups.values())
-    figure, panels = lot.panels(width, 3)
-    for axes, metric, colour in zip(panels, HEADLINE, (GREEN, BLUE, VERMILION), strict=True):
-        marks.bars(axes, [subject.estimate(rows, metric) for rows in tables], colour)
-        if metric != "success":
-            _chances(axes, subject, tables, metric)
-        marks.scale_x(axes, metric)
-    widest = max(axes.get_xlim()[1] for axes in panels[1:])
-    for axes in panels[1:]:
+    figure, (outcomes, *rates) = lot.panels(3)
+    marks.bars(outcomes, [subject.estimate(rows, subject.outcome) for rows in tables], GREEN)
+    marks.scale_x(outcomes, subject.outcome)
+    for axes, scope in zip(rates, ("exploration", "exploitation"), strict=True):
+        whole = [subject.estimate(rows, f"{scope}_error_rate") for rows in tables]
+        if is_split:
+            looks = {f"{scope}_{kind}_error_rate": {"facecolor": KINDS[scope], **look} for kind, look in _TYPES.items()}
+            _stack(axes, subject, tables, looks)
+            marks.annotate_rows(axes, whole)
+        else:
+            marks.bars(axes, whole, KINDS[scope])
+    widest = max(0.1, *(axes.get_xlim()[1] for axes in rates))
+    for axes in rates:
         axes.set_xlim(0, widest)
-    handles: list[Artist] = [Line2D([], [], color=INK, linewidth=0.9), Line2D([], [], **marks.CHANCE)]
-    texts = ["95% interval", _CHANCE]
+        style.as_number(axes.xaxis, 3)
+    keys: dict[str, Artist] = {"95% interval": Line2D([], [], color=INK, linewidth=0.9)}
+    if is_split:
+        keys |= {ERROR_TYPES[kind]: Patch(facecolor=MUTED, edgecolor="white", **look) for kind, look in _TYPES.items()}
     if subject.reference and not subject.frontier:
-        panels[0].axvline(subject.estimate(subject.reference, "success").value or 0, **marks.DASHED)
-        handles, texts = [*handles, style.reference_key()], [*texts, "frontier, same worlds"]
-    style.add_legend(figure, handles, texts)
+        outcomes.axvline(subject.estimate(subject.reference, "success").value or 0, **marks.DASHED)
+        keys["frontier, same worlds"] = style.reference_key()
+    style.add_legend(figure, list(keys.values()), list(keys))
     return figure
 
 
+def _stack(axes: Axes, subject: Subject, tables: Sequence[Table], looks: Mapping[str, Mapping[str, Any]]) -> None:
+    """A bar for each table, with a part for each metric in `looks`."""
+    left = np.zeros(len(tables))
+    for metric, look in looks.items():
+        values = np.array([subject.estimate(rows, metric).value or 0 for rows in tables])
+        if (rows := np.flatnonzero(values)).size:
+            axes.barh(rows, values[rows], 0.62, left[rows], edgecolor="white", linewidth=0, **look)
+        left += values
+
+
 def failures(subject: Subject) -> Iterator[Chart]:
-    endings = [name for name in _ENDINGS if subject.estimate(subject.compared, name).value]
-    if not set(endings) - {"success"}:
+    causes = [name for name in _CAUSES if subject.estimate(subject.compared, name).value]
+    if not set(causes) - {"success"}:
         return
     caption = (
-        "How episodes ended. An episode that ran out of steps either never found a task that the goal needs, or "
-        "had found them all and did not go back to them in time. "
-        + "This environment cannot always tell which, as with both tasks and new places left. " * ("unclear" in endings)
-        + subject.note(intervals=False)
+        f"A failure's cause is read from what the agent knew when the episode ended. {subject.note(intervals=False)}"
     )
     for lot in style.lots(list(subject.groups)):
-        yield Chart(f"failures{lot.suffix}", "Why episodes failed", caption, partial(_failures, subject, lot, endings))
+        yield Chart(f"failures{lot.suffix}", "Why episodes failed", caption, partial(_failures, subject, lot, causes))
 
 
-def _failures(subject: Subject, lot: Lot, endings: list[str], width: float) -> Figure:
-    figure, (axes,) = lot.panels(width, 1, 0.65)
-    for row, rows in enumerate(lot.pick(subject.groups.values())):
+def _failures(subject: Subject, lot: Lot, causes: list[str]) -> PanelFigure:
+    figure, (axes,) = lot.panels(1, 0.5)
+    tables = lot.pick(subject.groups.values())
+    looks = {cause: {"facecolor": _CAUSES[cause][0], "hatch": _CAUSES[cause][2]} for cause in causes}
+    _stack(axes, subject, tables, looks)
+    for row, rows in enumerate(tables):
         left = 0.0
-        for ending in endings:
-            _, fill, ink, hatch = _ENDINGS[ending]
-            if share := subject.estimate(rows, ending).value:
-                axes.barh(row, share, 0.7, left, color=fill, hatch=hatch, edgecolor="white", linewidth=0.8)
-                if share * width >= 0.42:
-                    axes.text(left + share / 2, row, f"{share:.0%}", ha="center", va="center", color=ink, size=7)
-                left += share
+        for cause in causes:
+            if (share := subject.estimate(rows, cause).value or 0) >= _LEAST_LABELLED:
+                axes.text(left + share / 2, row, f"{share:.0%}", ha="center", va="center", c=_CAUSES[cause][1], size=7)
+            left += share
     axes.grid(visible=False)
     axes.set(xlim=(0, 1), xlabel="Share of episodes")
     style.as_percent(axes.xaxis)
-    keys = [Patch(facecolor=_ENDINGS[one][1], hatch=_ENDINGS[one][3], edgecolor="white") for one in endings]
-    style.add_legend(figure, keys, [_ENDINGS[one][0] for one in endings])
+    phrases = {"success": "reached the goal", **subject.words.causes}
+    keys = [Patch(edgecolor="white", **look) for look in looks.values()]
+    style.add_legend(figure, keys, [phrases[cause] for cause in causes])
     return figure
 
 
 def forced_errors(subject: Subject) -> Iterator[Chart]:
-    if not any(subject.estimate(subject.compared, f"{sort}_error_rate").value for sort in _SORTS):
+    if not subject.estimate(subject.compared, "forced_error_rate").value:
         return
     for lot in style.lots(list(subject.groups)):
-        caption = (
-            "An error is forced when no legal move was error-free, which happens after enough wandering, and "
-            "avoidable otherwise. The line is the interval of their sum. "
-            + figure_note(subject, lot.pick(subject.groups), ["union_error_rate"])
-        )
-        title = "Avoidable errors, forced errors and chance"
+        note = figure_note(subject, lot.pick(subject.groups), ["union_error_rate"])
+        caption = f"Errors come to be forced after much wandering. The line is the interval of the sum. {note}"
+        title = "Avoidable and forced errors"
         yield Chart(f"forced-errors{lot.suffix}", title, caption, partial(_forced_errors, subject, lot))
 
 
-def _forced_errors(subject: Subject, lot: Lot, width: float) -> Figure:
+def _forced_errors(subject: Subject, lot: Lot) -> PanelFigure:
     tables = lot.pick(subject.groups.values())
-    figure, (axes,) = lot.panels(width, 1, 0.65)
-    left = [0.0] * len(tables)
-    for sort, fill in _SORTS.items():
-        rates = [subject.estimate(rows, f"{sort}_error_rate").value or 0 for rows in tables]
-        axes.barh(range(len(tables)), rates, 0.62, left, edgecolor="white", linewidth=0, **fill)
-        left = rates
-    for row, rows in enumerate(tables):
-        marks.whisker(axes, row, subject.estimate(rows, "union_error_rate"))
-    _chances(axes, subject, tables, "union_error_rate")
+    figure, (axes,) = lot.panels(1, 0.5)
+    _stack(axes, subject, tables, {f"{sort}_error_rate": look for sort, look in _SORTS.items()})
+    marks.whiskers(axes, {row: subject.estimate(rows, "union_error_rate") for row, rows in enumerate(tables)})
     axes.set(xlim=(0, None), xlabel="Errors of either kind, per step")
-    keys = [Patch(edgecolor="white", **fill) for fill in _SORTS.values()]
-    style.add_legend(figure, [*keys, Line2D([], [], **marks.CHANCE)], [*_SORTS, _CHANCE])
+    style.as_number(axes.xaxis, 5)
+    style.add_legend(figure, [Patch(edgecolor="white", **look) for look in _SORTS.values()], list(_SORTS))
     return figure

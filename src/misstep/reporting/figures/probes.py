@@ -6,14 +6,13 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-from matplotlib.figure import Figure
-
 from misstep.analysis.conditions import show_level
 from misstep.analysis.curves import Point
 from misstep.analysis.lapses import lapse_curve
 from misstep.analysis.metrics import LAPSES
 from misstep.reporting import captions
 from misstep.reporting.figures import marks, style
+from misstep.reporting.figures.layout import PanelFigure
 from misstep.reporting.figures.skills import lapse_bars
 from misstep.reporting.figures.style import Chart
 from misstep.reporting.subject import Subject
@@ -27,23 +26,26 @@ class _Axis(NamedTuple):
     label: str
 
 
-_AGE = _Axis("lapse-by-age", "Lapse against the age of the needed fact", "Steps since the needed fact was seen")
+_AGE = _Axis("lapse-by-age", "Lapse against the age of the needed fact", "Steps since the fact was seen")
 _LENGTH = _Axis("lapse-by-length", "Lapse against the length of the history", "Length of the history, in steps")
 
 
 def lapses(subject: Subject) -> Iterator[Chart]:
     groups = subject.probed.groups
     order = sorted(groups, key=lambda name: subject.estimate(groups[name], "lapse").value or 0)
-    same = "Every agent faced the same decisions. " if subject.probed.paired else ""
+    same = "Every agent faced the same decisions. " if subject.probed.same_worlds else ""
     for lot in style.lots(order):
         note = captions.figure_note(subject, lot.pick(order), LAPSES, subject.probed)
         draw = partial(lapse_bars, subject, groups, LAPSES, lot)
-        yield Chart(f"lapses{lot.suffix}", "Lapses on probes", f"{same}{captions.LAPSE} {captions.CUT} {note}", draw)
+        yield Chart(
+            f"lapses{lot.suffix}", "Lapses on probes", f"{same}{captions.EPISODE_LAPSE} {captions.CUT} {note}", draw
+        )
 
 
 def lapse_by_age(subject: Subject) -> Iterator[Chart]:
+    """Only on the first set. The second is balanced over the memory that a probe needs, whatever its age."""
     probes = subject.probed.compared
-    if not probes.has("fact_age"):
+    if not probes.has("fact_age") or any(probes.values("length")):
         return
     field = subject.probed.field
     curves: Curves = defaultdict(list)
@@ -81,21 +83,24 @@ def _charts(subject: Subject, curves: Curves, axis: _Axis, reading: str) -> Iter
         return
     for suffix, part in style.in_parts(list(enumerate(subject.probed.groups))):
         points = [point for _, name in part for metric in LAPSES for point in curves[name, metric]]
-        caption = f"{reading} {captions.LAPSE} {captions.curve_note(subject, points, subject.probed.compared)}"
+        caption = f"{reading} {captions.curve_note(subject, points, subject.probed.compared)}"
         yield Chart(f"{axis.name}{suffix}", axis.title, caption, partial(_lapse_curves, curves, part, axis))
 
 
-def _lapse_curves(curves: Curves, part: Sequence[tuple[int, str]], axis: _Axis, width: float) -> Figure:
-    figure, panels = style.new_panels(width, 2.3 if width >= style.WIDTH else 1.7, 3)
+def _lapse_curves(curves: Curves, part: Sequence[tuple[int, str]], axis: _Axis) -> PanelFigure:
+    figure, panels = style.new_panels(2.1, 3)
     for axes, metric in zip(panels, LAPSES, strict=True):
         for index, name in part:
             marks.line(axes, curves[name, metric], index, band=True)
         marks.say_if_empty(axes)
         axes.axhline(1, **marks.DASHED)
-        axes.set(title=style.title_of(metric), xlim=(0, None))
+        axes.set(title=style.title_of(metric), xlabel=axis.label, xlim=(0, None))
         axes.grid(axis="y")
-    panels[0].set(ylabel="Lapse", ylim=(0, max(1.15, panels[0].get_ylim()[1])))
-    panels[1 if width >= style.WIDTH else 2].set_xlabel(axis.label)
+    top = max(1.15, *(axes.get_ylim()[1] for axes in panels))
+    for axes in panels:
+        axes.set_ylim(0, top)
+        style.as_number(axes.yaxis)
+        style.as_number(axes.xaxis)
     keys = [style.key(index, linestyle="-") for index, _ in part]
     style.add_legend(figure, [*keys, style.reference_key()], [*(name for _, name in part), "chance"])
     return figure

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
@@ -13,6 +12,7 @@ from misstep.analysis.table import Table
 from misstep.reporting import captions
 from misstep.reporting.colours import BLUE, INK, KINDS, PURPLE, VERMILION
 from misstep.reporting.figures import marks, style
+from misstep.reporting.figures.layout import PanelFigure
 from misstep.reporting.figures.style import Chart, Lot
 from misstep.reporting.subject import Subject
 
@@ -30,8 +30,8 @@ def episode_lapses(subject: Subject) -> Iterator[Chart]:
         yield Chart(f"episode-lapses{lot.suffix}", "Lapses in each skill", caption, draw)
 
 
-def lapse_bars(subject: Subject, groups: Mapping[str, Table], lapses: Sequence[str], lot: Lot, width: float) -> Figure:
-    figure, panels = lot.panels(width, 3)
+def lapse_bars(subject: Subject, groups: Mapping[str, Table], lapses: Sequence[str], lot: Lot) -> PanelFigure:
+    figure, panels = lot.panels(3)
     found = [[subject.estimate(groups[name], metric) for name in lot.pick(lot.names)] for metric in lapses]
     for axes, estimates, colour in zip(panels, found, KINDS.values(), strict=True):
         marks.bars(axes, estimates, colour)
@@ -47,13 +47,13 @@ def wasted_steps(subject: Subject) -> Iterator[Chart]:
     title = "Wasted steps, and style" if STYLE in metrics else "Wasted steps"
     for lot in style.lots(list(subject.groups)):
         note = captions.figure_note(subject, lot.pick(subject.groups), metrics)
-        caption = " ".join([captions.WASTE, *[captions.STYLE] * (STYLE in metrics), note])
+        caption = f"The share of steps that were wasted, by what the agent was doing. {note}"
         yield Chart(f"wasted-steps{lot.suffix}", title, caption, partial(_wasted_steps, subject, lot, metrics))
 
 
-def _wasted_steps(subject: Subject, lot: Lot, metrics: Sequence[str], width: float) -> Figure:
+def _wasted_steps(subject: Subject, lot: Lot, metrics: Sequence[str]) -> PanelFigure:
     tables = lot.pick(subject.groups.values())
-    figure, panels = lot.panels(width, len(metrics))
+    figure, panels = lot.panels(len(metrics))
     for axes, metric, colour in zip(panels, metrics, (_NEITHER, PURPLE), strict=False):
         marks.bars(axes, [subject.estimate(rows, metric) for rows in tables], colour)
         marks.scale_x(axes, metric)
@@ -67,6 +67,6 @@ def _wasted_steps(subject: Subject, lot: Lot, metrics: Sequence[str], width: flo
     style.add_legend(
         figure,
         [*keys, Patch(facecolor=_NEITHER), Line2D([], [], color=INK, linewidth=0.9)],
-        [*_WASTED_ON, "wasted at the end, with both open", "95% interval"],
+        [*_WASTED_ON, "wasted at the end, when it could do either", "95% interval"],
     )
     return figure

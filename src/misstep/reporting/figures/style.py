@@ -11,18 +11,19 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 import matplotlib.style
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
-from misstep.analysis.metrics import METRICS
+from misstep.reporting import sheet
 from misstep.reporting.colours import INK, MUTED, RULE, SERIES
+from misstep.reporting.figures.layout import POINTS, PanelFigure, text_width
 from misstep.reporting.table_formats import name_pieces
 from misstep.text import is_name
 
@@ -30,9 +31,9 @@ T = TypeVar("T")
 
 FORMATS = ("pdf", "svg", "png")
 WIDTH = 7.0  # inches: the full width of a two-column paper
-NARROW = 3.6  # inches: a phone's screen, where panels stand one above the other
-_PAGE_HEIGHT = 8.2
+PAGE_HEIGHT = 8.2
 MOST_SERIES = len(SERIES)
+_SMALL = 7.5  # the size of ticks' and legends' type, in points
 _MARKERS = "osD^vPX<>"
 _FALLBACK_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS", "Microsoft YaHei")
 _NO_DATE: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None, "Creator": None}}
@@ -42,6 +43,7 @@ _SETTINGS = {
     "axes.titlesize": 8.5,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
+    "axes.titley": 1,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
@@ -62,18 +64,17 @@ _SETTINGS = {
     **dict.fromkeys(("xtick.color", "ytick.color"), MUTED),
     **dict.fromkeys(("xtick.major.size", "ytick.major.size"), 2.5),
     **dict.fromkeys(("xtick.major.width", "ytick.major.width"), 0.6),
-    **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 7.5),
+    **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), _SMALL),
 }
 
 
 class Chart(NamedTuple):
-    """A figure of the report, which is drawn only when it is needed, at a width in inches."""
+    """A figure of the report, which is drawn only when it is needed."""
 
     name: str  # of its files
     title: str
     caption: str
-    draw: Callable[[float], Figure]
-    narrows: bool = True  # or it keeps its size on a phone, and scrolls
+    draw: Callable[[], PanelFigure]
 
 
 @contextmanager
@@ -90,26 +91,22 @@ def render(figure: Figure, kind: str, *, for_page: bool = False) -> bytes:
     # To wrap a text, Matplotlib reads what stands between two dollar signs as a formula, whatever its settings.
     for text in filter(Text.get_wrap, figure.texts):
         text.set(wrap=False, text=textwrap.fill(text.get_text(), int(13 * figure.get_figwidth())))
+    if isinstance(figure, PanelFigure):
+        figure.arrange()
     data = io.BytesIO()
     fonts = "none" if for_page else "path"
     with matplotlib.rc_context({"svg.fonttype": fonts}), warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph .* missing")
         figure.savefig(data, format=kind, metadata=_NO_DATE.get(kind))
-    figure.set_layout_engine("none")  # the layout is most of the cost, and holds for the next format
     if kind == "png" and any("Glyph" in str(one.message) for one in caught):
         logging.getLogger("misstep").warning("a saved figure lacks some characters: no installed font has them.")
     return data.getvalue()
 
 
-def new_figure(height: float, width: float = WIDTH) -> Figure:
-    return Figure(figsize=(width, height), layout=ConstrainedLayoutEngine(wspace=0.05, h_pad=0.08))
-
-
-def new_panels(width: float, height: float, count: int, **options: Any) -> tuple[Figure, list[Axes]]:
-    """Panels of one height and one vertical scale: side by side, or one above the other in a narrow figure."""
-    rows, columns = (count, 1) if width < WIDTH else (1, count)
-    figure = new_figure(height * rows, width)
-    return figure, list(figure.subplots(rows, columns, sharey=True, squeeze=False, **options).flat)
+def new_panels(height: float, columns: int, rows: int = 1) -> tuple[PanelFigure, list[Axes]]:
+    """A figure of the full width and its panels, row by row. `height` is that of a row, in inches."""
+    figure = PanelFigure(WIDTH, height * rows, rows, columns)
+    return figure, figure.axes
 
 
 def look(index: int) -> dict[str, Any]:
@@ -125,7 +122,7 @@ def reference_key() -> Line2D:
     return Line2D([], [], color=MUTED, linestyle=(0, (3, 2)), linewidth=0.9)
 
 
-def labels(names: Iterable[object], width: int = 30, lines: int = 3) -> list[str]:
+def labels(names: Iterable[object], width: int = 24, lines: int = 4) -> list[str]:
     """Names that fit a margin. A long one loses its middle, and gets its number if that makes two alike."""
     short = [_fitted(str(name), width, lines) for name in names]
     uses = Counter(short)
@@ -148,29 +145,30 @@ def _fitted(name: str, width: int, lines: int) -> str:
     return "\n".join(wrapped)
 
 
-def add_legend(figure: Figure, handles: Sequence[Artist], names: Sequence[object]) -> None:
+def add_legend(figure: PanelFigure, handles: Sequence[Artist], names: Sequence[object]) -> None:
     """Under the figure, which grows to make room."""
-    texts = labels(names, min(52, int(13 * figure.get_figwidth())), 2)
-    longest = max(len(line) for text in texts for line in text.split("\n"))
-    if sum(len(text) + 8 for text in texts) <= 17 * figure.get_figwidth():
-        columns = len(texts)
-    else:
-        columns = max(1, int(17 * figure.get_figwidth()) // (longest + 8))
-    rows = -(-len(texts) // columns)
-    lines = max(text.count("\n") for text in texts) + 1
-    figure.set_figheight(figure.get_figheight() + 0.1 + rows * (0.05 + 0.12 * lines))
+    texts = labels(names, 46, 2)
+    widths = [max(text_width(line, _SMALL) for line in text.split("\n")) + 4 * _SMALL for text in texts]
+    for columns in range(len(texts), 0, -1):
+        by_column = np.array_split(np.arange(len(texts)), columns)
+        if sum(max(widths[entry] for entry in column) for column in by_column) <= figure.bbox.width:
+            break
+    inches = 0.12 + max(sum(0.16 + 0.12 * texts[entry].count("\n") for entry in column) for column in by_column)
+    figure.set_figheight(figure.get_figheight() + inches)
+    figure.legend_height = inches * POINTS
     # Matplotlib hides a label that starts with an underscore, so the texts are set afterwards.
-    legend = figure.legend(handles, ["-"] * len(texts), loc="outside lower center", ncols=-(-len(texts) // rows))
+    legend = figure.legend(handles, ["-"] * len(texts), loc="lower center", ncols=columns)
     for shown, text in zip(legend.get_texts(), texts, strict=True):
         shown.set_text(text)
 
 
 def title_of(metric: str) -> str:
-    return METRICS[metric].title.removeprefix("episode ").capitalize()
+    title = sheet.title_of(metric)
+    return title[:1].upper() + title[1:]
 
 
 def as_percent(axis: Axis, ticks: Sequence[float] | None = (0, 0.25, 0.5, 0.75, 1)) -> None:
-    axis.set_major_locator(FixedLocator(ticks) if ticks else MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(FixedLocator(ticks) if ticks else MaxNLocator(7, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.0%}"))
 
 
@@ -191,12 +189,12 @@ class Lot(NamedTuple):
         """Of an item for each name, those of these rows."""
         return list(items)[self.rows[0] : self.rows[-1] + 1]
 
-    def panels(self, width: float, count: int, margin: float = 0.55) -> tuple[Figure, list[Axes]]:
+    def panels(self, count: int, margin: float = 0.55) -> tuple[PanelFigure, list[Axes]]:
         """Each has a row for each name, from the top down."""
-        texts = self.pick(labels(self.names) if width >= WIDTH else labels(self.names, 18, 5))
-        figure, panels = new_panels(width, margin + len(texts) * _row_height(texts, self.least), count)
+        texts = self.pick(labels(self.names))
+        figure, panels = new_panels(margin + len(texts) * _row_height(texts, self.least), count)
         for axes in panels:
-            axes.set_yticks(range(len(texts)), texts)
+            axes.set_yticks(*((range(len(texts)), texts) if axes is panels[0] else ([],)))
             axes.set_ylim(len(texts) - 0.4, -0.6)
             axes.tick_params(axis="y", length=0)
             axes.grid(axis="x")
@@ -206,7 +204,7 @@ class Lot(NamedTuple):
 def lots(names: Sequence[str], least: float = 0.27) -> Iterator[Lot]:
     """As few figures as can hold a row for each name, each within a page."""
     if names:
-        most = max(1, int(_PAGE_HEIGHT / _row_height(labels(names), least)))
+        most = max(1, int(PAGE_HEIGHT / _row_height(labels(names), least)))
         yield from (Lot(suffix, names, rows, least) for suffix, rows in in_parts(range(len(names)), most))
 
 

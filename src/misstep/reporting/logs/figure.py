@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from misstep.reporting import colours
+from misstep.reporting.figures.layout import PanelFigure
 from misstep.reporting.figures.style import Chart, Lot, add_legend, as_number, lots
 from misstep.reporting.logs.notes import OUTCOME_LABELS
 from misstep.reporting.logs.overview import Overview
@@ -28,8 +28,8 @@ def cause_charts(overview: Overview) -> Iterator[Chart]:
         yield Chart(f"causes{lot.suffix}", "Causes", _CAPTION, partial(_draw, overview, lot))
 
 
-def _draw(overview: Overview, lot: Lot, width: float) -> Figure:
-    figure, panels = lot.panels(width, len(overview.outcomes), 0.8)
+def _draw(overview: Overview, lot: Lot) -> PanelFigure:
+    figure, panels = lot.panels(len(overview.outcomes), 0.8)
     longest = max(getattr(one, outcome).total() for one in overview.counts for outcome in overview.outcomes)
     for axes, outcome in zip(panels, overview.outcomes, strict=True):
         axes.set_title(OUTCOME_LABELS[outcome])

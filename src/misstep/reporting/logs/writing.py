@@ -57,7 +57,7 @@ def _write_figures(overview: Overview, folder: Path) -> list[Path]:
     paths, captions = [], []
     with style.styled():
         for chart in cause_charts(overview):
-            figure = chart.draw(style.WIDTH)
+            figure = chart.draw()
             paths += [write_file(folder / f"{chart.name}.{kind}", style.render(figure, kind)) for kind in style.FORMATS]
             captions.append(f"## {chart.name}\n\n{markdown_text(chart.caption)}\n")
     return [*paths, write_file(folder / "captions.md", "\n".join(captions))]

@@ -1,8 +1,8 @@
 """Draws the grid."""
 
-from collections.abc import Iterable
 from typing import Any
 
+from misstep.envs.grid.cells import CellSet
 from misstep.envs.grid.grid import MOVES, OPEN, Cell, neighbour
 from misstep.envs.grid.moves import MOVE_OF_LETTER
 from misstep.envs.grid.observation import Observation
@@ -32,6 +32,7 @@ class GridDrawer:
         self._width, self._height = grid.width, grid.height
         self._numbers = {task.name: number for number, task in enumerate(world.tasks)}
         self._task_cells = {self._cell(task.cell) for task in world.tasks}
+        self._targets = CellSet(0, 0)
         self.goal = self._numbers[world.goal]
         self.tasks: list[dict[str, Any]] = [
             {
@@ -72,12 +73,18 @@ class GridDrawer:
         if seen.discovered or seen.achieved:
             for name in known.tasks:
                 state = "achieved" if name in known.achieved else "ready" if name in known.pending else "waiting"
-                sketch.set_task(self._numbers[name], state)
-                sketch.show(name, [self._task_mark(self._numbers[name], state)])
+                if sketch.is_new(f"task {name}", state):
+                    sketch.set_task(self._numbers[name], state)
+                    sketch.show(name, [self._task_mark(self._numbers[name], state)])
 
-    def draw_targets(self, sketch: Sketch, targets: Iterable[Cell]) -> None:
-        symbol = symbols.target()
-        sketch.show(symbol, [(symbol, cell, "") for cell in sorted(map(self._cell, targets))])
+    def draw_targets(self, sketch: Sketch, targets: Any) -> None:
+        """A large world has hundreds of targets, of which a step changes a few."""
+        symbol, before, self._targets = symbols.target(), self._targets, targets
+        if len(sketch.path) > 1 and before.stride == targets.stride:
+            changed = CellSet(before.bits ^ targets.bits, targets.stride)
+            sketch.toggle(symbol, [(symbol, self._cell(cell), "") for cell in changed])
+        else:
+            sketch.show(symbol, [(symbol, self._cell(cell), "") for cell in targets])
 
     def draw_move(self, sketch: Sketch, before: Observation, step: Step) -> None:
         kind = step.verdict.kind

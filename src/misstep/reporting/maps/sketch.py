@@ -55,13 +55,18 @@ class Sketch:
 
     def show(self, group: Hashable, marks: Iterable[Mark]) -> None:
         """Shows marks from this step on, in place of the group's earlier ones."""
-        step, before = len(self.path), self._groups.get(group, {})
-        self._groups[group] = {
-            mark: before.pop(mark) if mark in before else (step, self._add(mark, _FOR_GOOD))
-            for mark in dict.fromkeys(marks)
-        }
-        for since, entry in before.values():
-            entry[2] = step - since or -1
+        wanted, shown = dict.fromkeys(marks), self._groups.get(group, {})
+        self.toggle(group, [mark for mark in (*shown, *wanted) if (mark in shown) != (mark in wanted)])
+
+    def toggle(self, group: Hashable, marks: Iterable[Mark]) -> None:
+        """From this step on, hides those of the marks that the group shows, and shows the others."""
+        step, shown = len(self.path), self._groups.setdefault(group, {})
+        for mark in marks:
+            if mark in shown:
+                since, entry = shown.pop(mark)
+                entry[2] = step - since or -1
+            else:
+                shown[mark] = step, self._add(mark, _FOR_GOOD)
 
     def is_new(self, name: str, source: object) -> bool:
         """Whether this is another object than the last of that name. Maps replace what changes."""
