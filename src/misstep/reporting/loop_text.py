@@ -8,7 +8,7 @@ from os.path import commonprefix
 from misstep.core.row import Row
 from misstep.errors import InputError
 from misstep.loops.episode_watch import ALARM, EXEMPT, NEW, SEEN
-from misstep.loops.sameness import excerpt
+from misstep.loops.values import excerpt
 from misstep.reporting.logs.notes import describe_loop
 from misstep.text import count
 
