@@ -87,6 +87,13 @@ def test_a_patch_names_each_file_and_what_was_never_shown(tmp_path):
     assert "Need 2 (never found): change the file b.py\n  The agent was never shown:\n  | def function_in_b():" in text
 
 
+def test_a_lucky_guess_is_not_said_to_have_seen_its_evidence(tmp_path):
+    refund = {"tool": "refund", "arguments": {"order": "ZX-4471"}}
+    text = shown(tmp_path, {"steps": [refund | {"observation": "ZX-4471 is refunded"}]}, {"calls": [refund]})
+    assert "It counts as found because it was met." in text and "Found at" not in text
+    assert "Result, after the agent's last turn:\n  | ZX-4471 is refunded" in text
+
+
 def test_evidence_from_a_user_is_marked_in_that_message(tmp_path):
     said = ["Where do I live?", "Can you give me a hint?", "It is Oslo.", "You live in Bergen."]
     messages = [{"role": ("user", "assistant")[place % 2], "content": text} for place, text in enumerate(said)]

@@ -104,24 +104,26 @@ def _on_finding(need: NeedReading, number: int) -> Iterator[Note]:
         yield Note("The reference names nothing that had to be found first.")
     elif need["status"] == "never_found":
         if shown:
-            yield Note(f"Only part of the evidence was shown, first {_at(min(shown))}.", str(min(shown)), number)
-    elif step is not None and shown:
-        yield Note(f"Found {_at(step)}.", str(step), number)
-    elif step is not None and step != need["met_step"]:
-        yield Note(f"Found {_at(step)}.", str(step))
+            yield Note(f"Only part of the evidence was shown, starting {_at(min(shown))}.", str(min(shown)), number)
+    elif not need["evidence"]:
+        yield Note("It counts as found, since the lines that the reference changes are too short to look for.")
+    elif step == need["met_step"] and (
+        step not in shown or (need["kind"] != "file" and len(shown) < len(need["evidence"]))
+    ):
+        yield Note("It counts as found because it was met. The agent had not been shown all of the evidence.")
     else:
-        yield Note("It counts as found because of what the agent did. The log does not show it the evidence.")
+        yield Note(f"Found {_at(step or 0)}.", str(step), number)
 
 
 def _on_meeting(need: NeedReading, diagnosed: DiagnosedEpisode) -> Iterator[Note]:
     step, miss, patch = need["met_step"], need["nearest_miss"], "patch" if diagnosed.episode.patch else ""
     if need["status"] == "met":
+        if need["kind"] == "answer":
+            yield Note("The agent's last words hold the answer.", _last_words(diagnosed))
+        else:
+            yield Note(f"Met {_at(step or 0)}.", str(step))
         if need["kind"] == "file" and patch:
             yield Note("The agent's patch changes this file.", patch)
-        elif need["kind"] == "answer":
-            yield Note("The agent's last words hold the answer.", _last_words(diagnosed))
-        elif step is not None:
-            yield Note(f"Met {_at(step)}.", str(step))
     elif miss:
         failed = " That call failed." if miss["failed"] else ""
         yield Note(f"The nearest miss is {_at(miss['step'])}.{failed}", str(miss["step"]))

@@ -105,7 +105,7 @@ def _markers(readings: Sequence[NeedReading]) -> dict[int, list[Marker]]:
 def _step_tags(diagnosed: DiagnosedEpisode) -> dict[int, list[tuple[str, str]]]:
     tags = defaultdict(list)
     for number, need in enumerate(diagnosed.columns["need_readings"] or [], 1):
-        if need["met_step"] and (need["tool"] or (need["kind"] == "file" and not diagnosed.episode.patch)):
+        if need["met_step"] and (need["tool"] or need["kind"] == "file"):
             tags[need["met_step"]].append(("met", f"meets need {number}"))
         if miss := need["nearest_miss"]:
             tags[miss["step"]].append(("not_used", f"nearest miss of need {number}"))
@@ -120,7 +120,7 @@ def _step_tags(diagnosed: DiagnosedEpisode) -> dict[int, list[tuple[str, str]]]:
 
 def _entries(episode: LoggedEpisode, markers: Mapping[int, Sequence[Marker]]) -> Iterator[Entry]:
     prompts, task = list(takewhile(lambda turn: turn.role == "system", episode.turns)), Turn("user", episode.task)
-    step = 0
+    step, last_reply = 0, next((turn for turn in reversed(episode.turns) if turn.role == "assistant"), None)
     for turn in (*prompts, task, *episode.turns[len(prompts) :]):
         said = list(_said(turn, step, () if turn.role == "assistant" else markers[step]))
         if said and not turn.calls:
@@ -128,7 +128,7 @@ def _entries(episode: LoggedEpisode, markers: Mapping[int, Sequence[Marker]]) ->
             yield Entry(turn.role, title, step, anchor, said, _evidence_tags(said))
         for call in turn.calls:
             step += 1
-            blocks = [*said, *_call_blocks(call, markers[step])]
+            blocks = [*said, *_call_blocks(call, markers[step], is_last=turn is last_reply)]
             tags = [*_failure_tags(call), *_evidence_tags(blocks)]
             yield Entry("step", f"Step {step:,}", step, str(step), blocks, tags)
             said = []
@@ -139,7 +139,7 @@ def _said(turn: Turn, step: int, markers: Sequence[Marker]) -> Iterator[Block]:
         yield Block("reasoning", "Reasoning", passages(turn.reasoning, (), _RESULT_LINES))
     if text := _without_action(turn):
         lines = 0 if turn.role == "system" else _MESSAGE_LINES if step else _TASK_LINES
-        yield Block("message", "", passages(text, markers, lines))
+        yield Block("message", "Said" if turn.reasoning.strip() else "", passages(text, markers, lines))
 
 
 def _without_action(turn: Turn) -> str:
@@ -155,12 +155,18 @@ def _without_action(turn: Turn) -> str:
     return text
 
 
-def _call_blocks(call: ToolCall, markers: Sequence[Marker]) -> Iterator[Block]:
+def _call_blocks(call: ToolCall, markers: Sequence[Marker], *, is_last: bool) -> Iterator[Block]:
     label = f"Call to {safe_text(call.tool)}" if call.tool else "Action"
     yield Block("call", label, passages(call.arguments, (), _MESSAGE_LINES) if call.arguments else [])
     result = [] if call.result is None else passages(call.result, markers, _RESULT_LINES)
-    label = "Result" if result else "The result was empty." if call.answered else "The log holds no result."
-    yield Block("result", label, result)
+    if result:
+        yield Block("result", "Result, after the agent's last turn" if is_last else "Result", result)
+    elif not call.answered:
+        yield Block("result", "The log holds no result.", [])
+    else:
+        yield Block(
+            "result", "The call has no result of its own." if call.result is None else "The result was empty.", []
+        )
 
 
 def _failure_tags(call: ToolCall) -> Iterator[tuple[str, str]]:

@@ -52,7 +52,7 @@ function needNode(episode, need) {
   const heading = element("h4", {}, `Need ${need.number}${need.action && `: ${need.action}`}`, badge(need.status, need.label));
   const card = element("div", { class: `need ${need.status}` }, heading, nameNode(need.name), noteList(episode, need.notes), ...need.differences.map(differenceNode));
   if (need.unseen.length) {
-    const summary = element("summary", {}, `Never shown: ${counted(need.unseen.length, "piece")} of evidence`);
+    const summary = element("summary", {}, "Evidence that it was never shown");
     const unseen = element("details", { class: "unseen" }, summary, ...need.unseen.map((text) => element("code", {}, text)));
     unseen.open = need.unseen.length <= 3;
     card.append(unseen);
