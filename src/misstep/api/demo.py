@@ -72,7 +72,7 @@ def demo(*, out: PathLike = "misstep-demo", progress: bool = True) -> Demo:
     diagnose_support_agents(folder)
     agents, labels = list(DEMO_AGENTS.values()), list(DEMO_AGENTS)
     played = run(out=folder / "demo.db", agents=agents, label=labels, suite="paper", repeats=3, progress=progress)
-    write_report(read_subject(played), page, None, None, "Why five agents fail", _GRID_PREFACE)
+    write_report(read_subject(played), page, None, None, "Why five agents fail", _GRID_PREFACE, progress)
     return Demo(played, page)
 
 

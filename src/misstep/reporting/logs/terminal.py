@@ -99,7 +99,8 @@ def _entry_lines(entry: Entry, *, unfolded: bool) -> Iterator[str]:
 
 def _quoted(passage: Passage) -> Iterator[str]:
     """Every line of the log has a bar, so that it cannot pass for ours. A line with evidence has an arrow too."""
-    marked, line = set(), 0
+    marked: set[int] = set()
+    line = 0
     for span in passage.spans:
         end = line + span.text.count("\n")
         if span.needs:

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from misstep.core.diagnosis import DiagnosedEpisode, NeedReading
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
-from misstep.core.needs.record import Step
+from misstep.core.needs.record import has_failed
 from misstep.reporting.logs.notes import (
     Need,
     Note,
@@ -172,7 +172,7 @@ def _call_blocks(call: ToolCall, markers: Sequence[Marker], *, is_last: bool) ->
 def _failure_tags(call: ToolCall) -> Iterator[tuple[str, str]]:
     if call.exit_code:
         yield "failed", f"exit code {call.exit_code}"
-    elif Step(0, "", None, call, was_seen=True).failed:
+    elif has_failed(call):
         yield "failed", "call failed"
 
 
