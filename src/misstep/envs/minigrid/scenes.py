@@ -63,6 +63,8 @@ class SceneMaker:
             return ""
         if held != self._held:
             return f"picked up the {held}" if action == PICKUP else f"dropped the {self._held}"
+        if ahead != faced and faced.kind == "box" and not self._level:
+            return f"destroyed the {faced}"
         if ahead != faced:
             return f"{'closed' if ahead.state == 'closed' else 'opened'} the {faced.colour} {faced.kind}"
         hands = f"holding a {held}" if held is not FLOOR else "with empty hands"

@@ -51,6 +51,15 @@ def environment_of(path: Path) -> str | None:
     return None if folder is None else {"babyai": "minigrid"}.get(folder.name, folder.name)
 
 
+def agent_of(path: Path) -> str | None:
+    """The agent that played an episode, also one that cannot be read."""
+    folder = _environment_folder(path)
+    try:
+        return _agent_name(folder and folder.parent, _read_record(path))
+    except InputError:
+        return folder and folder.parent.name
+
+
 def read_episode(path: Path) -> LoggedEpisode:
     """Reads an episode from the path of its CSV. BALROG does not log the text that came before the first action."""
     if path.suffix != ".csv":
