@@ -1,73 +1,148 @@
 """A cap is a cap, and a price that is corrected holds for the whole run."""
 
+import itertools
 import json
-import re
 import time
 import zlib
+from dataclasses import replace
 
 import pytest
 
+import misstep
 from misstep.errors import InputError
 from misstep.models.calls import Model, Price
 from misstep.runs.study import as_price
 from tests.support.clients import PROVIDERS, served
 from tests.support.fake_models import solver
-from tests.support.model_servers import AnthropicServer, ChatServer, Raw, Reply, faults_in_turn
+from tests.support.model_servers import AnthropicServer, ChatServer, Limits, Raw, Reply, faults_in_turn, output_limit
 from tests.support.spoiled import CASES, spoiled
 from tests.support.worlds import drawn
 
 A_CENT_A_CALL = Price(10, 10)
 CORRIDOR = [drawn("@" + "." * 29 + "G")]
 LONG = 20_000
+PRICE = Price(3, 15)
 
 
 def flat_rate(messages):
     return Reply(solver(messages), input_tokens=700, output_tokens=300)
 
 
-class Uneven:
-    """One reply in five is long and slow. It keeps its own account of the tokens that it bills."""
+def uneven(long):
+    """One reply in five is long and slow."""
 
-    def __init__(self):
-        self.billed = []
+    def reply(messages):
+        is_long = zlib.crc32(json.dumps(messages).encode()) % 5 == 0
+        time.sleep(0.1 * is_long)
+        return Reply(solver(messages), output_tokens=long if is_long else 10)
 
-    def __call__(self, messages):
-        long = zlib.crc32(json.dumps(messages).encode()) % 5 == 0
-        sent, received = sum(len(message["content"]) // 3 for message in messages), LONG if long else 10
-        self.billed.append((sent, received))
-        time.sleep(0.2 * long)
-        return Reply(solver(messages), input_tokens=sent, output_tokens=received)
-
-    def cost(self, price):
-        return sum(sent * price.input + received * price.output for sent, received in self.billed) / 1e6
+    return reply
 
 
-@pytest.mark.parametrize(("concurrency", "cap"), [(8, 1), (32, 1), (128, 1), (128, 15)])
+def cost(server, price):
+    return sum(sent * price.input + received * price.output for sent, received in server.billed) / 1e6
+
+
+@pytest.mark.parametrize(("concurrency", "cap"), [(8, 1), (128, 1), (128, 15)])
 def test_with_an_output_limit_the_cap_holds_with_uneven_replies(play, concurrency, cap):
-    model, price = Uneven(), Price(3, 15)
     settings = {"limit": 60, "repeats": 3, "concurrency": concurrency, "max_output_tokens": LONG}
-    with ChatServer(model, keep=False) as server:
-        result = play(server, price=price, max_cost=cap, **settings)
-    assert cap - 0.32 < model.cost(price) <= cap
-    assert model.cost(price) == pytest.approx(sum(row["cost"] for row in result.rows()))
+    with ChatServer(uneven(LONG), keep=False) as server:
+        result = play(server, price=PRICE, max_cost=cap, **settings)
+    assert cap - 0.32 < cost(server, PRICE) <= cap
+    assert cost(server, PRICE) == pytest.approx(sum(row["cost"] for row in result.rows()))
     assert server.most_in_flight > 1
     assert "--max-cost is" in result.stopped
 
 
-@pytest.mark.parametrize("concurrency", [8, 128])
-def test_without_an_output_limit_it_says_how_far_the_cap_can_be_passed(play, concurrency, caplog):
-    model, price = Uneven(), Price(3, 15)
-    with ChatServer(model, keep=False) as server:
-        play(server, price=price, max_cost=1, limit=60, repeats=3, concurrency=concurrency)
-    worst, calls = re.search(r"by up to \$([\d.]+) .* with (\d+) calls", caplog.messages[0]).groups()
-    assert float(worst) == pytest.approx(int(calls) * 128_000 * 15e-6)
-    assert 1 < server.most_in_flight <= int(calls)
-    assert model.cost(price) <= 1 + LONG * 15e-6
+@pytest.mark.parametrize("concurrency", [8, 32, 128])
+@pytest.mark.parametrize(("long", "cap"), [(64_000, 4), (128_000, 1), (128_000, 40)])
+def test_the_cap_holds_with_no_other_flag(play, concurrency, long, cap):
+    with ChatServer(uneven(long), keep=False, limits=Limits()) as server:
+        for _ in range(2):
+            result = play(server, price=PRICE, max_cost=cap, limit=60, repeats=3, concurrency=concurrency)
+            assert cap - long * 15e-6 - 0.02 < cost(server, PRICE) <= cap
+    assert "output_limit" not in {row["terminated_reason"] for row in result.rows()}
+    assert server.most_in_flight > 1 or cap == 1
+    assert "--max-cost is" in result.stopped
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_a_reply_that_the_cap_cuts_off_interrupts_its_episode_and_changes_no_row(play, provider):
+    def reply(messages):
+        return Reply(solver(messages), output_tokens=64_000 if len(messages) == 6 else 10)
+
+    with served(provider, reply, limits=Limits()) as (server, model):
+        settings = {"models": replace(model, price=PRICE), "worlds": [drawn("@....G")]}
+        (row,) = play(server, max_cost=0.5, **settings).rows()
+        assert (row["terminated_reason"], row["moves"], server.answered) == ("interrupted", "RR", 3)
+        assert 0.45 < cost(server, PRICE) <= 0.5
+        resumed = list(play(server, max_cost=5, **settings).rows())
+        assert server.answered == 6
+        assert resumed == list(play(server, out="uncapped.db", **settings).rows())
+
+
+def test_probes_keep_the_cap(tmp_path):
+    with ChatServer(lambda messages: Reply("up", output_tokens=64_000), limits=Limits()) as server:
+        model = Model("m", base_url=server.url, price=PRICE)
+        result = misstep.probe(models=model, probes=30, max_cost=0.9, out=tmp_path / "run.db")
+    assert 0.8 < cost(server, PRICE) <= 0.9
+    assert {row["terminated_reason"] for row in result.probe_rows()} <= {"interrupted"}
+
+
+def test_short_replies_let_more_calls_start_and_a_rare_long_one_is_asked_for_again(play):
+    calls = itertools.count()
+
+    def reply(messages):
+        return Reply(solver(messages), output_tokens=50_000 if next(calls) == 60 else 10)
+
+    with ChatServer(reply, limits=Limits(), delay=0.02) as server:
+        result = play(server, price=PRICE, max_cost=3, worlds=[drawn("@" + "." * 9 + "G")], repeats=8)
+    assert server.most_in_flight > 2
+    assert [row["success"] for row in result.rows()] == [True] * 8
+    assert cost(server, PRICE) <= 3
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        Limits().complaint,
+        "max_tokens is too large for this model.",
+        "Invalid max_tokens value, the valid range of max_tokens is [1, {most}]",
+        "This model's maximum context length is {most} tokens. However, you requested {limit} tokens.",
+        "The request exceeds the context window.",
+    ],
+)
+@pytest.mark.parametrize("cap", [0.5, 50])
+def test_a_server_that_finds_the_caps_limit_too_large_plays_as_it_does_without_a_cap(play, complaint, cap):
+    with ChatServer(solver, limits=Limits(8192, 8192, complaint)) as server:
+        (row,) = play(server, price=PRICE, max_cost=cap, worlds=[drawn("@..G")]).rows()
+    assert (row["success"], server.answered) == (True, 3)
+
+
+def test_the_caps_limit_makes_room_for_an_accounts_tokens_a_minute(play):
+    with ChatServer(solver) as server:
+        answer = server.handle
+
+        def handle(path, headers, body):
+            asked = 500 + (output_limit(body) or 0)
+            message = f"Request too large on tokens per min (TPM): Limit 30000, Requested {asked}."
+            return Raw(429, {"error": {"message": message}}) if asked > 30_000 else answer(path, headers, body)
+
+        server.handle = handle
+        (row,) = play(server, price=PRICE, max_cost=50, worlds=[drawn("@..G")]).rows()
+    assert row["success"]
+    assert {output_limit(request.body) for request in server.requests} == {29_500}
+
+
+def test_a_server_that_takes_no_output_limit_cannot_be_capped(play):
+    with ChatServer(rejects=["max_tokens"]) as server, pytest.raises(InputError, match="Leave out any cap"):
+        play(server, max_tokens=10**6)
+    assert server.answered == 0
 
 
 @pytest.mark.parametrize(("cap", "a_call"), [("max_tokens", 1000), ("max_cost", 0.01)])
 @pytest.mark.parametrize("limit", [{}, {"max_output_tokens": 300}, {"extra": {"max_tokens": 300}}])
-def test_a_cap_counts_the_whole_run_file(play, cap, a_call, limit, caplog):
+def test_a_cap_counts_the_whole_run_file(play, cap, a_call, limit):
     settings = {"worlds": CORRIDOR, "price": A_CENT_A_CALL, **limit}
     with ChatServer(flat_rate) as server:
         for calls in (12, 12, 20):
@@ -76,7 +151,6 @@ def test_a_cap_counts_the_whole_run_file(play, cap, a_call, limit, caplog):
             assert cap.replace("_", "-") in result.stopped
         result = play(server, **settings)
     assert (result.unfinished, result.stopped, server.answered) == (0, None, 30)
-    assert ("no output limit" in caplog.text) == (not limit)
 
 
 def test_a_cap_that_has_no_room_for_one_call_says_so(play):
@@ -86,9 +160,10 @@ def test_a_cap_that_has_no_room_for_one_call_says_so(play):
 
 
 def test_a_server_that_ignores_the_limit_is_pointed_out_and_allowed_for(play, caplog):
-    with ChatServer(lambda messages: Reply(solver(messages), input_tokens=100, output_tokens=LONG)) as server:
-        play(server, max_tokens=5.5 * LONG, max_output_tokens=10, limit=8)
-    assert server.answered == 5
+    lengths = itertools.chain([LONG] * 4, itertools.repeat(128_000))
+    with ChatServer(lambda messages: Reply(solver(messages), output_tokens=next(lengths))) as server:
+        play(server, max_tokens=300_000, max_output_tokens=10, limit=8)
+    assert 200_000 < sum(map(sum, server.billed)) <= 300_000
     assert "despite a limit of 10" in caplog.text
 
 

@@ -54,7 +54,7 @@ class Storm:
 
     def __call__(self, messages):
         if len(messages) > CONTEXT:
-            return Raw(400, {"error": {"code": 400, "message": "Das ist zu viel."}})
+            return Raw(400, {"error": {"code": 400, "message": "The dialogue's input is beyond 900 tokens."}})
         if self._rng.random() > 0.4:
             return None
         kind = self._order[self.met.total() % len(self._order)]
@@ -128,7 +128,9 @@ def binding(messages):
 
 @pytest.mark.parametrize("provider", ["anthropic", "openai"])
 def test_dropped_reasoning_is_recorded_and_compare_warns(play_hosted, provider, cli, caplog):
-    result, _ = play_hosted(provider, binding, worlds=[drawn("@...G")], memory=["none", "summary"])
+    result, _ = play_hosted(
+        provider, binding, worlds=[drawn("@...G")], memory=["none", "summary"], carry_reasoning="on"
+    )
     assert [(row["memory"], row["reasoning_dropped"]) for row in result.rows()] == [("none", 0), ("summary", 3)]
     assert "--carry-reasoning off" in caplog.text
     shown = cli("compare", result.path)

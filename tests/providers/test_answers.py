@@ -100,7 +100,8 @@ def test_a_spoiled_success_is_never_an_answer(provider, fault):
 @each_provider
 def test_a_whole_answer_counts_without_a_finish_reason(provider):
     whole = without_reason(PROVIDERS[provider][0].wire, f"West is new. ```json\n{LEFT}\n```")
-    with serving(provider, fault=faults_in_turn(None, whole), retries=0) as caller:
+    first = Reply(LEFT, model=None if provider == "google" else "m")
+    with serving(provider, reply=lambda messages: first, fault=faults_in_turn(None, whole), retries=0) as caller:
         assert LEFT in [caller.ask(max_output_tokens=99) for _ in range(2)][1].text
 
 

@@ -157,7 +157,7 @@ def test_a_content_filter_interrupts_one_episode_after_few_attempts(fault, no_wa
 
 def test_an_error_page_is_quoted_short_and_harmless():
     page = Raw(400, "<html>\n\x1b[2J" + "blah " * 5000)
-    with serving(fault=lambda messages: page) as caller, pytest.raises(ProviderRefusal) as refusal:
+    with serving(fault=lambda messages: page) as caller, pytest.raises(ProviderUnavailable) as refusal:
         caller.ask()
     assert len(str(refusal.value)) < 600
     assert str(refusal.value).isprintable()

@@ -1,92 +1,64 @@
-"""An overflow in unknown words is told by evidence, and nothing else is taken for one."""
+"""An error is an overflow if it is about the prompt's length against the model's limit, and not otherwise."""
 
 import pytest
 
-from misstep.models.calls import ContextOverflow, Message, ProviderUnavailable
-from tests.support.clients import OPENING, PROVIDERS, serving
-from tests.support.model_servers import Raw, Reply, faults_in_turn
+from misstep.models.calls import ContextOverflow, ProviderUnavailable
+from tests.support.clients import PROVIDERS, serving
+from tests.support.model_servers import Raw
 
 pytestmark = pytest.mark.usefixtures("no_waits")
 
 
-def refusal(words="Das ist zu viel.", status=400):
-    return Raw(status, {"error": {"code": status, "message": words}})
+def past_four_turns(words, status=400):
+    refusal = Raw(status, {"error": {"code": status, "message": words}})
+    return lambda prompt: refusal if len(prompt) > 8 else None
 
 
-def past(messages, fault):
-    return lambda prompt: fault if len(prompt) > messages else None
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [
+        ("The conversation has 9000 tokens, and the model takes at most 8192.", 400),
+        ("Your messages are too long for this model.", 400),
+        ("Too many input tokens.", 413),
+        ("The prompt does not fit in the context window.", 422),
+        ("Token indices sequence length is longer than the specified maximum (9000 > 8192).", 400),
+        ("Prompt 超长", 400),
+        ("Context size exceeded.", 500),
+        ("The prompt is longer than the context length.", 500),
+    ],
+)
+def test_an_overflow_is_known_in_any_words(words, status, caplog):
+    with serving(fault=past_four_turns(words, status)) as caller, pytest.raises(ContextOverflow):
+        caller.converse(9, max_output_tokens=50)
+    assert words in caplog.messages[-1]
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [
+        ("Das ist zu viel.", 400),
+        ("Das ist zu viel.", 500),
+        ("Request Entity Too Large", 413),
+        ("The request of 2 MB exceeds the limit, in tokens or otherwise.", 413),
+        ("Lower max_tokens.", 400),
+        ("It was flagged.", 400),
+        ("context deadline exceeded", 400),
+        ("Invalid 'messages[3].tool_calls[0].id': string too long. Expected a string with maximum length 40.", 400),
+        ("The prompt is too long for the free tier: 9000 tokens, and your plan allows 8192.", 400),
+        ("Request too large on tokens per minute. Please reduce the length of the messages.", 413),
+    ],
+)
+def test_any_other_refusal_of_the_longest_prompt_only_interrupts(words, status):
+    with serving(fault=past_four_turns(words, status)) as caller, pytest.raises(ProviderUnavailable):
+        caller.converse(9, max_output_tokens=50)
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
-@pytest.mark.parametrize(
-    "fault", [refusal(), refusal(status=413), refusal("Lower max_tokens."), refusal("Context size exceeded.", 500)]
-)
-def test_the_longest_prompt_that_is_refused_again_overflows(provider, fault, caplog):
-    with serving(provider, fault=past(8, fault)) as caller, pytest.raises(ContextOverflow, match="longer than any"):
-        caller.converse(9, max_output_tokens=50)
-    assert fault.body["error"]["message"] in caplog.messages[-1]
-
-
-def test_a_prompt_that_is_refused_once_is_answered():
-    with serving(fault=faults_in_turn(None, None, None, refusal())) as caller:
-        caller.converse(4)
-    assert [len(request.messages) for request in caller.server.requests] == [2, 4, 6, 8, 4, 8]
-
-
-@pytest.mark.parametrize(
-    "fault",
-    [
-        faults_in_turn(None, None, None, *[refusal()] * 9),  # it has begun to refuse everything
-        past(2, refusal()),  # it refuses any earlier turn
-        past(8, refusal(status=500)),
-        past(8, refusal("It was flagged.")),
-    ],
-)
-def test_other_refusals_of_the_longest_prompt_only_interrupt(fault):
-    with serving(fault=fault) as caller, pytest.raises(ProviderUnavailable):
+@pytest.mark.parametrize(("context_length", "error"), [(100, ContextOverflow), (140, ProviderUnavailable)])
+def test_a_given_context_length_settles_an_unexplained_refusal(provider, context_length, error):
+    """The fourth prompt has between 100 and 135 tokens."""
+    fault = past_four_turns("Nein.")
+    model = {"context_length": context_length}
+    with serving(provider, fault=lambda sent: fault([*sent, 0]), model=model) as caller, pytest.raises(error):
         caller.converse(9)
-
-
-def test_a_refusal_of_a_prompt_shorter_than_one_answered_in_an_earlier_go_only_interrupts():
-    with serving() as earlier:
-        long = earlier.ask([Message("user", "word " * 500)])
-    with serving(fault=past(8, refusal())) as caller:
-        caller.client.recall([long])
-        with pytest.raises(ProviderUnavailable):
-            caller.converse(9)
-
-
-def test_tokens_count_where_another_prompt_had_more_characters():
-    def reply(messages):
-        return Reply("up", input_tokens=100 if len(messages) == 1 else 100 * len(messages))
-
-    with serving(reply=reply, fault=past(8, refusal())) as caller:
-        caller.ask([Message("user", "word " * 200)])
-        with pytest.raises(ContextOverflow):
-            caller.converse(9)
-
-
-def test_a_scripted_history_can_overflow_before_anything_was_answered():
-    scripted = [*OPENING, *[Message("assistant", "up"), Message("user", "You see a door.")] * 9]
-    with serving(fault=past(8, refusal())) as caller, pytest.raises(ContextOverflow):
-        caller.ask(scripted)
-
-
-def test_a_summary_alone_can_overflow():
-    with serving(fault=lambda messages: refusal() if len(messages[1]["content"]) > 99 else None) as caller:
-        caller.ask()
-        with pytest.raises(ContextOverflow):
-            caller.ask([OPENING[0], Message("user", "word " * 50)])
-
-
-@pytest.mark.parametrize("roles", [["user"], ["system", "user"], ["user", "assistant"] * 3 + ["user"]])
-def test_the_first_prompt_after_resuming_can_overflow(roles):
-    def fault(messages):
-        return refusal() if len(str(messages)) > 900 or messages[-1]["role"] != "user" else None
-
-    with serving() as earlier:
-        short = earlier.ask()
-    with serving(fault=fault) as caller:
-        caller.client.recall([short])
-        with pytest.raises(ContextOverflow):
-            caller.ask([Message(role, "up" if role == "assistant" else "word " * 200) for role in roles])
+    assert len(caller.server.requests) == 4

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from misstep.errors import InputError
-from misstep.models.calls import ProviderRefusal
+from misstep.models.calls import PromptRejected, ProviderRefusal
 from tests.support.clients import PROVIDERS, SCHEMA, serving
 from tests.support.model_servers import Raw, faults_in_turn
 
@@ -59,7 +59,7 @@ def test_several_settings_can_go():
 def test_a_rejection_of_something_else_drops_nothing():
     with (
         serving(rejects=["top_k"], model={"extra": {"top_k": 3}}) as caller,
-        pytest.raises(ProviderRefusal, match=r"rejected the request .*top_k"),
+        pytest.raises(PromptRejected, match=r"rejected the request .*top_k"),
     ):
         caller.ask(temperature=0, droppable=TEMPERATURE)
     assert len(caller.server.requests) == 1

@@ -32,7 +32,7 @@ def test_the_tool_is_forced_and_its_arguments_are_the_answer(provider, forced, l
     with serving(provider, reply=lambda messages: Reply("I see.", calls=(("move", LEFT),))) as caller:
         answer = caller.ask(tool=TOOL, max_output_tokens=limit)
     assert (json.loads(answer.text), answer.called_tool, answer.dropped) == ({"move": "left"}, True, ())
-    assert answer.thinking == "I see."
+    assert answer.thinking == ""
     assert forced in json.dumps(caller.body)
     assert TOOL.description in json.dumps(caller.body["tools"])
 

@@ -8,7 +8,7 @@ import warnings
 import pytest
 
 from misstep.models import transcripts
-from misstep.models.calls import Message, ProviderRefusal
+from misstep.models.calls import Message, PromptRejected, ProviderRefusal
 from tests.support import wire_formats
 from tests.support.clients import OPENING, PROVIDERS, SCHEMA, after, serving
 from tests.support.model_servers import KEY, Raw, Reply, faults_in_turn
@@ -139,7 +139,7 @@ def test_a_prompt_whose_signatures_are_refused_goes_again_without_them(caplog):
     with serving("openrouter", reply=thoughtful, fault=faults_in_turn(None, stale, None, stale)) as caller:
         answer = caller.ask(after(caller.ask()), reasoning="low", droppable=frozenset({"reasoning"}))
         assert wire_formats.signature(2) not in json.dumps(caller.body)
-        with pytest.raises(ProviderRefusal, match="Invalid `signature`"):
+        with pytest.raises(PromptRejected, match="Invalid `signature`"):
             caller.ask()
     assert (answer.text, answer.dropped, answer.reasoning_dropped) == ("up", (), True)
     assert "earlier reasoning" in caplog.text
@@ -169,7 +169,7 @@ def test_answers_from_another_model_are_pointed_out(caplog):
             200, wire_formats.Responses().answer({"model": name}, Reply("up", input_tokens=9, output_tokens=1), 2)
         )
 
-    replies = faults_in_turn(*map(served_by, ["gpt-4.1-2025-04-14", "gpt-5.6", "gpt-5.6"]))
+    replies = faults_in_turn(*map(served_by, ["gpt-5.6"] * 3))
     with serving("openai", name="openai:gpt-4.1", reply=replies) as caller:
         caller.ask_at_once(3)
     [warning] = caplog.messages
@@ -279,7 +279,7 @@ def tokens(messages):
     return sum(len(message["content"]) for message in messages) // 4
 
 
-def test_a_server_that_drops_old_turns_is_warned_of_once(caplog):
+def test_a_server_that_drops_old_turns_is_refused():
     def forgetful(messages):
         kept = list(messages)
         while tokens(kept) > 150:
@@ -288,16 +288,16 @@ def test_a_server_that_drops_old_turns_is_warned_of_once(caplog):
 
     with serving(reply=forgetful) as caller:
         caller.converse(6)
-        assert not caplog.records
-        caller.converse(16)
-    [warning] = caplog.messages
-    assert "drop old turns" in warning
+        with pytest.raises(ProviderRefusal, match="drops old turns"):
+            caller.converse(16)
 
 
-def test_one_long_prompt_with_few_tokens_is_warned_of(caplog):
-    with serving(reply=lambda messages: Reply("up", input_tokens=256)) as caller:
+def test_one_long_prompt_with_few_tokens_is_refused():
+    with (
+        serving(reply=lambda messages: Reply("up", input_tokens=256)) as caller,
+        pytest.raises(ProviderRefusal, match="drops old turns"),
+    ):
         caller.ask([Message("user", "word " * 2000)])
-    assert "drop old turns" in caplog.text
 
 
 @pytest.mark.parametrize("window", [None, 1, 5])

@@ -7,6 +7,7 @@ A hosted provider is pointed at its server with the variables in `server.environ
 """
 
 import json
+import math
 import random
 import re
 import threading
@@ -39,6 +40,15 @@ class Reply:
     written_tokens: int = 0  # to the cache
     calls: tuple[tuple[str, str], ...] | None = None  # each tool's name, and its arguments as JSON
     reasoning_dropped: bool = False  # only Anthropic and OpenAI report it
+    model: str | None = None  # the name that it comes under, if not the one asked for
+
+
+class Limits(NamedTuple):
+    """Makes a server cut replies off at the output limit, or at `default` without one, and reject one above `most`."""
+
+    default: int | None = None
+    most: int | None = None
+    complaint: str = "max_tokens is too large: {limit}. This model supports at most {most} completion tokens."
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,13 @@ class Received(NamedTuple):
     body: dict[str, Any]
     messages: list[dict[str, str]]  # role (system, user or assistant) and content, whatever the wire format
     fault: str | Raw | None
+
+
+def output_limit(body):
+    fields = body | body.get("generationConfig", {})
+    return next(
+        (fields[name] for name in ("max_tokens", "max_output_tokens", "maxOutputTokens") if name in fields), None
+    )
 
 
 def seeded_faults(rate, *, seed=0, kinds=TRANSIENT):
@@ -82,13 +99,15 @@ class ChatServer:
 
     wire = wire_formats.Chat()
 
-    def __init__(self, reply=None, *, fault=None, delay=0.0, rejects=(), retry_after=0, keep=True):
+    def __init__(self, reply=None, *, fault=None, delay=0.0, rejects=(), retry_after=0, keep=True, limits=None):
         self.reply = reply or (lambda messages: '{"move": "up"}')
         self.fault = fault or (lambda messages: None)
         self.delay = delay
         self.rejects = rejects
         self.retry_after = retry_after
         self.keep = keep
+        self.limits = limits
+        self.billed = []  # the input and output tokens of each answer
         self.requests: list[Received] = []
         self.answered = 0
         self.in_flight = 0
@@ -128,6 +147,9 @@ class ChatServer:
                 return Raw(404, "Not Found")
             if rejected := [name for name in self.rejects if f'"{name}":' in json.dumps(body)]:
                 return Raw(*self.wire.rejection(rejected[0]))
+            if self.limits and self.limits.most and (limit := output_limit(body) or 0) > self.limits.most:
+                complaint = self.limits.complaint.format(limit=limit, most=self.limits.most)
+                return Raw(400, {"error": {"code": 400, "message": complaint}})
             calls, results = self.wire.calls_and_results(body)
             if calls != results:
                 return Raw(400, {"error": {"code": 400, "message": "each tool call needs a result"}})
@@ -160,11 +182,16 @@ class ChatServer:
             reply = replace(reply, input_tokens=sum(len(message["content"]) // 4 + 4 for message in messages))
         if reply.output_tokens is None:
             reply = replace(reply, output_tokens=len(reply.thinking + reply.text) // 4 + 1)
+        if self.limits and reply.output_tokens > (limit := output_limit(body) or self.limits.default or math.inf):
+            reply = replace(reply, text="Let me think", cut_off=True, output_tokens=limit)
         if reply.calls is None and body.get("tools") and re.fullmatch(r"\{.*\}", reply.text):
             reply = replace(reply, text="", calls=((self.wire.tool_name(body), reply.text),))
         with self._lock:
             self.answered += 1
+            self.billed.append((reply.input_tokens, reply.output_tokens))
         answer = self.wire.answer(body, reply, turn=len(messages))
+        if reply.model:
+            answer["modelVersion" if "candidates" in answer else "model"] = reply.model
         if body.get("stream"):
             return Raw(200, "".join(self.wire.events(answer)), {"Content-Type": "text/event-stream"})
         return Raw(200, answer)

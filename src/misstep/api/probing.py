@@ -21,6 +21,7 @@ from misstep.errors import InputError, check_choice
 from misstep.files import PathLike
 from misstep.models.calls import Model
 from misstep.runs.arguments import study_with_arguments
+from misstep.runs.carried_reasoning import with_default_carrying
 from misstep.runs.plan import MODEL_FACTORS, Condition, Plan
 from misstep.runs.probes import THIRDS, Lengths, Skills, probe_plan
 from misstep.runs.runner import Played, Resources, execute
@@ -42,6 +43,7 @@ _PLAYER_SETTINGS = (
     "key_env",
     "price",
     "extra",
+    "context_length",
     "accept_change",
 )
 _SETTINGS = (*_PLAYER_SETTINGS, *MODEL_FACTORS, "names", "repeats", "seed", "until_decided", "margin")
@@ -157,6 +159,8 @@ def probe(
     plan = _plan(probes, settings | {"agents": agents, "models": models, "repeats": repeats})
     if out is None and (out := _default_file(plan)):
         logging.getLogger("misstep").info(f"The answers go to {out}. Name another file with --out.")
+    if settings.get("carry_reasoning") is None:
+        plan = with_default_carrying(plan, out)
     if out is not None:
         return ProbeResult(out, execute(plan, out, resources, progress), plan)
     folder = tempfile.mkdtemp(prefix="misstep-probes-")
@@ -186,7 +190,10 @@ def estimate_probes(*, probes: int = DEFAULT_PROBES, out: PathLike | None = None
     from misstep.runs.estimate import estimate_plan
 
     plan = _plan(probes, settings if settings.get("until_decided") else settings | {"margin": None})
-    with preview(out or _default_file(plan), plan) as held:
+    out = out or _default_file(plan)
+    if settings.get("carry_reasoning") is None:
+        plan = with_default_carrying(plan, out)
+    with preview(out, plan) as held:
         return with_ways(estimate_plan(plan, held), plan, settings.get("margin"))
 
 

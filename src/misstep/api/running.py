@@ -9,8 +9,10 @@ from misstep.core.protocols import World
 from misstep.files import PathLike
 from misstep.models.calls import Model
 from misstep.runs.arguments import study_with_arguments
+from misstep.runs.carried_reasoning import with_default_carrying
 from misstep.runs.plan import Plan
 from misstep.runs.runner import Played, Resources, execute
+from misstep.runs.study import Study
 from misstep.store.preview import preview
 from misstep.store.reader import Run
 
@@ -99,7 +101,7 @@ def run(
     settings |= {"agents": agents, "models": models, "suite": suite, "worlds": worlds, "generate": generate}
     settings |= {"env": env, "budget": budget, "repeats": repeats, "limit": limit}
     settings |= {"until_decided": until_decided, "margin": margin}
-    return RunResult(out, execute(study_with_arguments(study, settings).plan(), out, resources, progress))
+    return RunResult(out, execute(planned(study_with_arguments(study, settings), out), out, resources, progress))
 
 
 def estimate(*, study: PathLike | None = None, out: PathLike | None = None, **settings: Any) -> "Estimate":
@@ -120,9 +122,13 @@ def estimate(*, study: PathLike | None = None, out: PathLike | None = None, **se
     from misstep.runs.estimate import estimate_plan
 
     chosen = study_with_arguments(study, settings)
-    plan = (chosen if chosen.until_decided else replace(chosen, margin=None)).plan()
+    plan = planned(chosen if chosen.until_decided else replace(chosen, margin=None), out)
     with preview(out, plan) as held:
         return with_ways(estimate_plan(plan, held), plan, chosen.margin)
+
+
+def planned(study: Study, out: PathLike | None) -> Plan:
+    return study.plan() if "carry_reasoning" in study.factors else with_default_carrying(study.plan(), out)
 
 
 def with_ways(estimate: "Estimate", plan: Plan, margin: float | None) -> "Estimate":

@@ -37,8 +37,11 @@ class PlayerOptions(_Options):
         Dollars for a million tokens, as INPUT,OUTPUT[,CACHED[,CACHE_WRITE]]. It also reprices stored calls.
     extra
         More fields for each request, as a JSON object.
+    context_length
+        The tokens that the model's context holds. A longer prompt that the server refuses counts as an overflow.
     accept_change
-        Your reason why a change to your agent, harness or wording leaves its play as it was. It goes on record.
+        Your reason why a change to your agent, environment, harness or wording leaves its play as it was, or why a
+        model that the server names differently is the same one.
     """
 
     agents: Annotated[Several, Parameter(name="--agent")] = None
@@ -49,6 +52,7 @@ class PlayerOptions(_Options):
     key_env: str | None = None
     price: str | None = None
     extra: str | None = None
+    context_length: int | None = None
     accept_change: str | None = None
 
     def keywords(self) -> dict[str, Any]:
@@ -75,7 +79,7 @@ class FactorOptions(_Options):
     reasoning
         Reasoning effort, such as none, low, medium or high.
     carry_reasoning
-        on (the default) or off: whether earlier turns go back with their reasoning.
+        on or off: whether earlier turns go back with their reasoning. By default off, except for tool calls.
     temperature
         Sent only if given.
     max_output_tokens
@@ -134,7 +138,7 @@ class ResourceOptions(_Options):
     concurrency
         Episodes in flight for each model, or threads for your own agent.
     max_cost
-        Stop, ready to resume, before the run file's calls pass this many dollars. Firm with an output limit.
+        Stop, ready to resume, before the run file's calls pass this many dollars.
     max_tokens
         The same, for input and output tokens.
     workers

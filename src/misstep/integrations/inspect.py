@@ -1,6 +1,7 @@
 """The Inspect task misstep/grid. Inspect finds it by this package's entry point."""
 
-from dataclasses import asdict
+import math
+from dataclasses import asdict, replace
 from typing import Any
 
 from misstep.errors import InputError, check_choice, missing_extra
@@ -9,13 +10,13 @@ try:
     from inspect_ai import Task, task
     from inspect_ai.dataset import MemoryDataset, Sample
     from inspect_ai.model import get_model
-    from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
+    from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, mean, metric, scorer, stderr
     from inspect_ai.solver import Generate, Solver, TaskState, solver
     from inspect_ai.util import LimitExceededError
 except ImportError:
     raise missing_extra("inspect", "The Inspect task") from None
 
-from misstep.agents.lm.factors import Factors
+from misstep.agents.lm.factors import Factors, carries_by_default
 from misstep.agents.lm.first_replies import FirstReplies
 from misstep.agents.lm.prompts import WORDING_VERSION
 from misstep.agents.lm.turns import Turns
@@ -50,6 +51,8 @@ def grid(
     memory: str = "none",
     history: str | int = "all",
     reply_style: str = "move",
+    carry_reasoning: bool | str | None = None,
+    context_length: int | None = None,
     budget: float | None = None,
     rules: str = "released",
 ) -> Task:
@@ -63,6 +66,8 @@ def grid(
         memory: none, summary, summary:PART=off, or a harness of your own as my.module:MyMemory.
         history: all, summary, or the number of latest turns to send.
         reply_style: move, reason or tool.
+        carry_reasoning: Whether earlier turns go back with their reasoning. By default they do only for tool calls.
+        context_length: The tokens that the model's context holds. A longer prompt that is refused is an overflow.
         budget: Steps allowed, as a multiple of a world's open cells. By default the world's own budget, or 3.
         rules: released (the authors' scorer) or written (the paper's formula).
     """
@@ -72,13 +77,18 @@ def grid(
     if isinstance(memory, list):  # Inspect's -T splits a value at its commas
         memory = ",".join(map(str, memory))
     factors = Factors(strategy=strategy, memory=memory, history=str(history), reply_style=reply_style)
+    carried: Any = carries_by_default([factors]) if carry_reasoning is None else carry_reasoning
+    factors = replace(factors, carry_reasoning=carried)
+    if context_length is not None and not (type(context_length) is int and context_length > 0):
+        raise InputError(f"the context length must be a whole number of tokens, above 0, not {context_length!r}.")
     identity = factors.identity()
     found = select_worlds(suite=suite or (None if worlds else "small"), worlds=worlds, split=split)
     samples = [_sample(world, world.budget(budget)) for world in only_grids(spread(found, 0), "the Inspect task")]
     return Task(
         dataset=MemoryDataset(samples, name=suite or str(worlds or "small")),
-        solver=walk(asdict(factors)),
+        solver=walk(asdict(factors), context_length),
         scorer=missteps(rules),
+        continue_on_fail=True,
         version=WORDING_VERSION,
         metadata={"wording": identity["wording"]},
     )
@@ -92,14 +102,14 @@ def _sample(world: World, steps: int) -> Sample:
 
 
 @solver
-def walk(factors: dict[str, Any]) -> Solver:
+def walk(factors: dict[str, Any], context_length: int | None = None) -> Solver:
     """Asks for one move a turn, with the same prompts and the same reading of replies as `misstep run`."""
     prompting = Factors(**factors)
     models: dict[str, tuple[InspectModel, FirstReplies]] = {}
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         if (name := str(state.model)) not in models:
-            models[name] = (model := InspectModel(get_model())), FirstReplies(model.notices)
+            models[name] = (model := InspectModel(get_model(), context_length)), FirstReplies(model.notices)
         model, first_replies = models[name]
         calls = SampleCalls(model, state, generate)
         episode = ScoredEpisode(world_from_json(state.metadata["world"]), state.metadata["budget"], chance=False)
@@ -124,7 +134,18 @@ def walk(factors: dict[str, Any]) -> Solver:
     return solve
 
 
-@scorer(metrics={name: [mean(), stderr(cluster="graph_id")] for name in _SCORES})
+@metric(name="stderr")
+def _clustered_stderr() -> Metric:
+    """Inspect's own gives 0 for one task graph or for equal scores, where the error is unknown."""
+    compute: Any = stderr(cluster="graph_id")
+
+    def error(scores: list[SampleScore]) -> float:
+        return float(compute(scores)) or math.nan
+
+    return error
+
+
+@scorer(metrics={name: [mean(), _clustered_stderr()] for name in _SCORES})
 def missteps(rules: str = "released") -> Scorer:
     """Scores the stored moves. A rate with no eligible steps is None, which Inspect leaves out of its mean."""
 

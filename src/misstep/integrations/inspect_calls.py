@@ -13,19 +13,20 @@ from inspect_ai.model import (
     Model,
     ModelOutput,
 )
+from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.solver import Generate, TaskState
 from inspect_ai.util import LimitExceededError
 from tenacity import RetryError
 
 from misstep.agents.lm.conversation import Conversation
-from misstep.integrations.inspect_messages import Messages, as_offered
-from misstep.models import faults, overflows, overhearing, replies, sizes
+from misstep.integrations.inspect_messages import Messages, as_offered, without_reasoning
+from misstep.models import faults, overhearing, refusals, replies, sizes
 from misstep.models.calls import Answer, Fault, Kind, Request
 from misstep.models.notices import Notices
 from misstep.models.patience import backoff
 from misstep.models.redaction import Redactor
 from misstep.models.replies import Ending, Reply
-from misstep.models.retrier import Retrier
+from misstep.models.retrier import Check, Retrier
 
 _Way = Callable[..., Awaitable[ModelOutput]]
 _NO_CONTENT = "(no content)"  # Inspect's own words, in place of a reply that Google left out
@@ -43,10 +44,13 @@ _ENDINGS = {
 class InspectModel:
     """What all samples learn of one model."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, context_length: int | None) -> None:
         self.model = model
         self.notices = Notices(str(model), Redactor(filter(None, [model.api.api_key])))
-        self.retrier = Retrier(self.notices, model.config.max_retries)
+        limited = bool(model.config.max_tokens or active_generate_config().max_tokens)
+        self.retrier = Retrier(
+            self.notices, model.config.max_retries, has_output_limit=limited, context_length=context_length
+        )
         self.endings = replies.Endings(self.notices, always_stated=False)
         self.answers = 0
 
@@ -83,10 +87,10 @@ class SampleCalls:
         return answer
 
     async def _attempt(
-        self, way: _Way, answers_before: int, latest: Callable[[], Request], *, wanted: bool
+        self, way: _Way, answers_before: int, latest: Callable[[], Request], check: Check
     ) -> tuple[Request, Answer | Fault]:
         request = latest()
-        call = partial(way if wanted else self._aside, request)
+        call = partial(way, request)
         try:
             outcome = await self._outcome(request, call(max_retries=0))
         except RetryError as error:
@@ -96,6 +100,8 @@ class SampleCalls:
                 return request, fault
             await asyncio.sleep(backoff(1, fault and fault.retry_after))
             outcome = await self._outcome(request, call())
+        if isinstance(outcome, Answer):
+            outcome = check(request, outcome) or outcome
         self.troubled |= isinstance(outcome, Fault)
         return request, outcome
 
@@ -104,6 +110,8 @@ class SampleCalls:
         state.messages = self._messages.convert(request.turns)
         if request.tool:
             state.tools, state.tool_choice = [as_offered(request.tool)], "any" if request.tool_choice else "auto"
+        if request.max_output_tokens:
+            config["max_tokens"] = request.max_output_tokens
         return (await self._generate(state, tool_calls="none", **config)).output
 
     async def _aside(self, request: Request, **config: Any) -> ModelOutput:
@@ -135,17 +143,27 @@ class SampleCalls:
             return fault
         sent, received = output.input_context_tokens, output.usage.output_tokens if output.usage else None
         raw = sizes.as_stored(request.messages, sent or 0, received or 0) | {"id": output.message.id}
+        raw |= {"model_name": output.model} | ({"thinking": True} if reply.thinking else {})
         if reply == given and reply.text.strip():
-            self._messages.replies[json.dumps(raw)] = output.message
+            kept = output.message if request.carry_reasoning else without_reasoning(output.message)
+            self._messages.replies[json.dumps(raw)] = kept
         usage = sent, received, None, None
-        return Answer(reply.text, reply.thinking, json.dumps(raw), reply.cut_off, *usage, called_tool=called)
+        return Answer(
+            reply.text,
+            reply.thinking,
+            json.dumps(raw),
+            reply.cut_off,
+            *usage,
+            called_tool=called,
+            repeating=reply.ending is Ending.REPEATING,
+        )
 
 
 def _is_left_to_inspect(fault: Fault, *, others_answered: bool) -> bool:
     """Inspect retries for ever by default. That cannot help with a spent balance, a refusal or a reply that runs on."""
     if fault.kind is Kind.LIMITED and fault.status == 429:
         return others_answered or fault.retry_after is not None
-    return fault.kind not in (Kind.QUOTA, Kind.REJECTED, Kind.TIMEOUT) and not overflows.is_refusal(fault)
+    return fault.kind in (Kind.LIMITED, Kind.PASSING) and not refusals.is_overflow(fault.cause)
 
 
 def _fault_in_body(body: object, error: Exception) -> Fault | None:
@@ -173,7 +191,9 @@ def _fault_in(output: ModelOutput) -> Fault | None:
     if output.empty:
         return Fault(Kind.PASSING, f"a reply with no choices: {output.error}")
     if output.usage is None and output.stop_reason == "model_length":
-        return Fault(Kind.OVERFLOW, output.completion)
+        # Inspect goes by a few words, which an account's limit may share.
+        over_limit = refusals.is_over_account_limit(400, output.completion)
+        return Fault(Kind.ACCOUNT_LIMIT if over_limit else Kind.OVERFLOW, output.completion)
     if output.error and output.stop_reason not in ("max_tokens", "content_filter"):
         return faults.fault_in({"error": output.error})
     return None

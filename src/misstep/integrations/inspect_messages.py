@@ -2,7 +2,14 @@
 
 from collections.abc import Sequence
 
-from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageSystem, ChatMessageTool, ChatMessageUser
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageAssistant,
+    ChatMessageSystem,
+    ChatMessageTool,
+    ChatMessageUser,
+    ContentText,
+)
 from inspect_ai.tool import ToolDef, ToolParams
 
 from misstep.agents.lm.prompts import NO_REPLY
@@ -32,6 +39,11 @@ class Messages:
                 for place, call in enumerate(before.tool_calls)
             ]
         return [(ChatMessageSystem if message.role == "system" else ChatMessageUser)(content=message.text)]
+
+
+def without_reasoning(reply: ChatMessageAssistant) -> ChatMessageAssistant:
+    texts = "\n".join(part.text for part in reply.content_list if isinstance(part, ContentText))
+    return ChatMessageAssistant(content=texts, tool_calls=reply.tool_calls)
 
 
 def as_offered(tool: Tool) -> ToolDef:

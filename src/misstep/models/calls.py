@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from misstep.errors import InputError, MisstepError
 
 REASONING_LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+LONGEST_REPLY = 128_000  # tokens; few models can write more
 NOT_CARRIED_OUT = "Not carried out: only the first call of a turn counts."  # the result of any further call
 
 
@@ -63,6 +64,8 @@ class Model:
         Dollars for a million tokens: (input, output), then perhaps cached input and cache writes.
     extra
         More fields for each request's body.
+    context_length
+        The tokens that its context holds. A longer prompt that the server refuses, in any words, is an overflow.
 
     Examples
     --------
@@ -76,6 +79,7 @@ class Model:
     concurrency: int | None = None
     price: Price | None = None
     extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    context_length: int | None = None
 
 
 class Message(NamedTuple):
@@ -88,6 +92,14 @@ class Tool(NamedTuple):
     name: str
     description: str
     parameters: Mapping[str, Any]  # a JSON schema for an object
+
+
+class Allowance(NamedTuple):
+    """Marks a request whose output limit is not the user's, so that a cap may set or lower it."""
+
+    least: int = 1  # a smaller limit has cut a reply off
+    bound: int | None = None  # the server writes no more than this, even without a limit
+    account_limit: int | None = None  # the largest limit that the account's tokens a minute leave room for
 
 
 @dataclass(frozen=True)
@@ -106,6 +118,7 @@ class Request:
     tool: Tool | None = None
     carry_reasoning: bool = True  # whether earlier turns go back with their reasoning
     shared: tuple[int, ...] = ()  # the lengths, in messages, of the prefixes that other requests begin with too
+    allowance: Allowance | None = None
     # These two are dropped whenever a model rejects them.
     tool_choice: Literal["required"] | None = "required"
     system_role: Literal[True] | None = True  # without it, the system prompt opens the first turn
@@ -137,6 +150,8 @@ class Answer(NamedTuple):
     cache_write_tokens: int | None = None
     reasoning_dropped: bool | None = None  # whether the provider left out, or refused, reasoning of earlier turns
     called_tool: bool = False
+    repeating: bool = False  # whether the server ended the reply, because the model kept repeating itself
+    server_error: str | None = None  # what came in place of a reply, because the server could not read the model's
 
     @property
     def usage(self) -> Usage:
@@ -156,6 +171,12 @@ class Kind(Enum):
     KEY = auto()
     MODEL = auto()
     QUOTA = auto()
+    ACCOUNT_LIMIT = auto()  # this one request is larger than the account allows
+    MALFORMED = auto()  # the server could not read what the model wrote
+    CUT_OFF = auto()  # by an output limit that the user did not set, and that can be raised
+    UNUSABLE = auto()  # an answer that must not be scored
+    OTHER_MODEL = auto()
+    TRUNCATED = auto()  # the server dropped part of the prompt
     REJECTED = auto()  # anything else that the provider holds against the request
 
 
@@ -170,8 +191,8 @@ class Fault(NamedTuple):
 class Meter(Protocol):
     """Is told of every attempt at a call, so that it can keep a cap."""
 
-    def room_for(self, request: Request) -> AbstractAsyncContextManager[None]:
-        """Is held during one attempt. It may wait, or raise to stop the call."""
+    def room_for(self, request: Request) -> AbstractAsyncContextManager[int | None]:
+        """Is held during one attempt, and gives the output limit to send. It may wait, or raise to stop the call."""
 
     def count(self, request: Request, usage: Usage) -> None: ...
 
@@ -183,8 +204,16 @@ class ProviderUnavailable(MisstepError):
     """The retries ran out, or cannot help. The episode is interrupted, and can be resumed."""
 
 
+class PromptRejected(ProviderUnavailable):
+    """The server is up, and gives no usable answer to this prompt. Other episodes can go on."""
+
+
 class ProviderRefusal(InputError):
     """A wrong key, an unknown model, a spent quota or a rejected setting. The run stops at once."""
+
+
+class PromptTruncated(ProviderRefusal):
+    """The server drops part of long prompts without saying so."""
 
 
 class ContextOverflow(MisstepError):

@@ -2,17 +2,18 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from contextlib import AsyncExitStack
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from misstep.errors import InputError, check_choice
-from misstep.models import overhearing, patience, settings
+from misstep.models import overhearing, patience, settings, sizes
 from misstep.models.calls import REASONING_LEVELS, Answer, Fault, Kind, Meter, Model, ProviderRefusal, Request
 from misstep.models.endpoint import find_endpoint
 from misstep.models.notices import Notices
 from misstep.models.redaction import Redactor
-from misstep.models.retrier import Retrier
+from misstep.models.retrier import Check, Retrier
 from misstep.models.throttle import Throttle
 
 if TYPE_CHECKING:
@@ -29,10 +30,18 @@ class Client:
     """
 
     def __init__(
-        self, model: Model, *, concurrency: int, retries: int | None = None, timeout: float | None = None
+        self,
+        model: Model,
+        *,
+        concurrency: int,
+        retries: int | None = None,
+        timeout: float | None = None,
+        accepted_change: str = "",
     ) -> None:
         if concurrency < 1:
             raise InputError(f"model {model.name!r}: the concurrency is {concurrency}, and has to be 1 or more.")
+        if model.context_length is not None and not (type(model.context_length) is int and model.context_length > 0):
+            raise InputError(f"model {model.name!r}: the context length must be a whole number of tokens, above 0.")
         self.model = model
         self._concurrency = concurrency
         self._timeout = (
@@ -41,7 +50,14 @@ class Client:
         self._endpoint = find_endpoint(model)
         self._redactor = Redactor(self._endpoint.secrets)
         self.notices = Notices(model.label or model.name, self._redactor)
-        self._retrier = Retrier(self.notices, retries, self._endpoint)
+        self._retrier = Retrier(
+            self.notices,
+            retries,
+            self._endpoint,
+            has_output_limit=settings.output_limit(Request(()), model.extra) is not None,
+            context_length=model.context_length,
+            accepted_change=accepted_change,
+        )
         self._throttle = Throttle(concurrency)
         self._connection: Connection | None = None
 
@@ -53,7 +69,11 @@ class Client:
     def recall(self, answers: Iterable[Answer]) -> None:
         """Takes this model's answers from earlier goes, which show how long a prompt it can take."""
         for answer in answers:
-            self._retrier.answered.recall(answer.raw)
+            self._retrier.counts.add(sizes.exchange(answer.raw))
+
+    def recall_served(self, names: Iterable[str]) -> None:
+        """Takes the server's names for the model that gave the stored answers. Another model's answer is refused."""
+        self._retrier.served.recall(names)
 
     def redact(self, text: str) -> str:
         """The text without this model's key, or the credentials in its URL."""
@@ -68,22 +88,23 @@ class Client:
             logging.getLogger(_URL_LOGGER).removeFilter(self._redactor)
 
     async def _attempt(
-        self, meter: Meter | None, latest: Callable[[], Request], *, wanted: bool
+        self, meter: Meter | None, latest: Callable[[], Request], check: Check
     ) -> tuple[Request, Answer | Fault]:
-        async with self._throttle.slot() as ticket, meter.room_for(latest()) if meter else nullcontext():
+        async with self._throttle.slot() as ticket, AsyncExitStack() as held:
             request = latest()
+            if meter:
+                limit = await held.enter_async_context(meter.room_for(request))
+                request = replace(latest(), max_output_tokens=limit, allowance=request.allowance)
             outcome = await self._connect().attempt(request)
-            if isinstance(outcome, Fault):
-                if outcome.kind is Kind.LIMITED:
-                    self._throttle.pushed_back(ticket, pause=patience.pause(outcome))
-                if meter and outcome.billed:
-                    await meter.lose(request, outcome.billed)
-                return request, outcome
-            self._throttle.answered()
-            if meter and wanted:
+            if isinstance(outcome, Answer):
+                self._throttle.answered()
+                outcome = check(request, outcome) or outcome
+            elif outcome.kind is Kind.LIMITED:
+                self._throttle.pushed_back(ticket, pause=patience.pause(outcome))
+            if meter and isinstance(outcome, Answer):
                 meter.count(request, outcome.usage)
-            elif meter:
-                await meter.lose(request, outcome.usage)
+            elif meter and isinstance(outcome, Fault) and outcome.billed:
+                await meter.lose(request, outcome.billed)
             return request, outcome
 
     def _connect(self) -> "Connection":

@@ -8,7 +8,7 @@ from pydantic_ai.models.openai import OpenAIChatModel
 
 class CompatibleModel(OpenAIChatModel):
     def validate_completion(self, response: ChatCompletion) -> Any:
-        _fill_envelope(response, self.model_name)
+        _fill_envelope(response)
         _close_thinking(response)
         _count_all_output(response)
         return super().validate_completion(response)
@@ -17,9 +17,9 @@ class CompatibleModel(OpenAIChatModel):
 # The SDK builds a completion without checking it, so below any field may be None or of another type.
 
 
-def _fill_envelope(response: Any, name: str) -> None:
+def _fill_envelope(response: Any) -> None:
     """Servers leave out or misspell fields that say nothing about the answer."""
-    response.id, response.model = str(response.id or ""), str(response.model or name)
+    response.id, response.model = str(response.id or ""), str(response.model or "")
     response.object, response.service_tier = "chat.completion", None
     if not isinstance(response.created, int):
         response.created = 0

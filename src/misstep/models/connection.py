@@ -7,7 +7,7 @@ from pydantic_ai.direct import model_request
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.settings import ModelSettings
 
-from misstep.models import faults, overhearing, replies, responses, sizes, transcripts
+from misstep.models import faults, overhearing, replies, responses, transcripts
 from misstep.models.calls import Answer, Fault, Kind, Model, Request, Usage
 from misstep.models.endpoint import COMPATIBLE, Endpoint
 from misstep.models.notices import Notices
@@ -21,11 +21,6 @@ _LONG_SECONDS = 60  # an attempt that fails after so long was most likely cut of
 _NO_CALL = (
     "it replied without calling the tool, though a call was required. A server may ignore tools without a word, as "
     "llama.cpp does if the chat template has none."
-)
-_TRUNCATED = (
-    "the server counts too few tokens for the prompt, so it seems to drop old turns silently, and the "
-    "model is scored on things it can no longer see. Give the server a larger context "
-    "(for Ollama, set OLLAMA_CONTEXT_LENGTH), or send less with --history."
 )
 
 
@@ -109,7 +104,7 @@ class Connection:
         if fault := self._endings.fault(reply):
             return fault
         usage = self._tariff.usage(response)
-        self._point_out_surprises(request, response, usage)
+        self._point_out_surprises(response)
         if request.tool and request.tool_choice and not response.tool_calls and reply.ending is Ending.FINISHED:
             self._notices.warn_once("no call", _NO_CALL)
         return Answer(
@@ -119,18 +114,16 @@ class Connection:
             cut_off=reply.cut_off,
             reasoning_dropped=responses.reasoning_dropped(response),
             called_tool=called,
+            repeating=reply.ending is Ending.REPEATING,
             **usage._asdict(),
         )
 
-    def _point_out_surprises(self, request: Request, response: ModelResponse, usage: Usage) -> None:
+    def _point_out_surprises(self, response: ModelResponse) -> None:
         # A dated name extends the one asked for. Compatible servers report file names and the like.
         asked = self._endpoint.model_name.partition(":")[0]
         served = transcripts.clean(response.model_name or "", self._redact)
         if self._endpoint.provider != COMPATIBLE and served and asked not in served:
             self._notices.warn_once(served, f"the provider says that its answers come from {served!r}.")
-        tokens = usage.input_tokens if self._provider.may_drop_turns else None
-        if tokens and sizes.seems_truncated(request.messages, tokens):
-            self._notices.warn_once("truncated", _TRUNCATED)
         if responses.reasoning_dropped(response):
             self._notices.warn_once(
                 "reasoning dropped",

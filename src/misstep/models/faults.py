@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from pydantic_ai import exceptions as errors
 
+from misstep.models import refusals
 from misstep.models.calls import Fault, Kind, Usage
-from misstep.models.overflows import OVERFLOW
 from misstep.models.settings import NO_SYSTEM_ROLE
 
 _SPENT = re.compile(
@@ -17,6 +17,7 @@ _SPENT = re.compile(
 )
 _FILTERED = re.compile(r"invalid_prompt|content_filter|content filtering|was flagged|data_inspection_failed")
 _SIGNATURE = re.compile(r"thinking`? block|thought.signature|encrypted.content|Item .{0,20}rs_|reasoning_content", re.I)
+_WAIT = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s|(?:retry|try again) in (\d+(?:\.\d+)?) ?s(?:econds?)?\b")
 _PASSING_STATUSES = (408, 409, 425, 499)
 _TIMED_OUT_AT_A_GATEWAY = 524  # Cloudflare's, after 100 s or more
 _HOLDERS = ("choices", "message", "candidates", "output", "content")  # of a reply, in an envelope
@@ -66,7 +67,7 @@ def fault_in(body: object) -> Fault | None:
     codes = (str(fields.get(name)) for name in ("code", "status", "status_code"))
     statuses = [int(code) for code in codes if re.fullmatch(r"[45]\d\d", code)]
     statuses += [status for names, status in _STATUS_OF_TYPE.items() if re.search(names, text)]
-    known = OVERFLOW.search(text) or _SPENT.search(text) or _FILTERED.search(text)
+    known = refusals.is_overflow(_words(error), text) or _SPENT.search(text) or _FILTERED.search(text)
     fault = fault_of(statuses[0] if statuses else 400 if known else 502, error)
     return fault._replace(cause=f"an error under HTTP 200: {_words(error)}")
 
@@ -104,11 +105,15 @@ def _error_in(part: object, depth: int = 0) -> object:
 
 
 def _http_kind(error: errors.ModelHTTPError) -> Kind:
-    status, body = error.status_code, str(error.body)
+    status, body, words = error.status_code, str(error.body), _words(error.body)
+    if refusals.is_about_own_output(body):  # first, since it quotes the model, which may have written anything
+        return Kind.MALFORMED
     if status == 402 and (re.search("in.flight", body) or _retry_after(error) is not None):
         return Kind.LIMITED  # OpenRouter sets credit aside for each call in flight
     if isinstance(error, errors.ModelQuotaExceededError) or status == 402 or (status < 500 and _SPENT.search(body)):
         return Kind.QUOTA
+    if status < 500 and refusals.is_over_account_limit(status, words):
+        return Kind.ACCOUNT_LIMIT
     if status == 429 or isinstance(error, errors.ModelOverloadedError):
         return Kind.LIMITED
     if NO_SYSTEM_ROLE.search(body):  # a chat template raises this, which some servers report as a 500
@@ -116,9 +121,9 @@ def _http_kind(error: errors.ModelHTTPError) -> Kind:
     if status == _TIMED_OUT_AT_A_GATEWAY:
         return Kind.TIMEOUT
     # A server whose slots share one context answers 500 when others have filled it. That is not this prompt's doing.
-    if status >= 500 or status < 300 or status in _PASSING_STATUSES or "tool_use_failed" in body:
+    if status >= 500 or status < 300 or status in _PASSING_STATUSES:
         return Kind.PASSING
-    if isinstance(error, errors.ModelContextWindowExceededError) or OVERFLOW.search(body):
+    if isinstance(error, errors.ModelContextWindowExceededError) or refusals.is_overflow(words, body):
         return Kind.OVERFLOW
     if _FILTERED.search(body):
         return Kind.FILTERED
@@ -134,13 +139,19 @@ def _http_kind(error: errors.ModelHTTPError) -> Kind:
 
 
 def _retry_after(error: errors.ModelHTTPError) -> float | None:
-    """pydantic-ai reads whole seconds and dates. Some servers send fractions."""
-    fraction = re.fullmatch(r"\d+\.\d+", (error.headers or {}).get("retry-after", ""))
-    return float(fraction[0]) if fraction and error.retry_after is None else error.retry_after
+    """pydantic-ai reads whole seconds and dates in the header. Some servers send fractions, or say it in the body."""
+    if error.retry_after is not None:
+        return error.retry_after
+    if fraction := re.fullmatch(r"\d+\.\d+", (error.headers or {}).get("retry-after", "")):
+        return float(fraction[0])
+    found = _WAIT.search(str(error.body))
+    return float(found[1] or found[2]) if found else None
 
 
 def _words(body: object) -> str:
     """The message in an error's body, with OpenRouter's quote of the host behind it."""
+    if isinstance(body, list) and len(body) == 1:
+        return _words(body[0])
     if not isinstance(body, dict):
         return str(body or "no message")
     if "error" in body and "message" not in body:

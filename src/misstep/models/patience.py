@@ -5,7 +5,15 @@ import random
 from typing import NamedTuple
 
 from misstep.errors import InputError, MisstepError
-from misstep.models.calls import Answer, ContextOverflow, Fault, Kind, ProviderRefusal, ProviderUnavailable
+from misstep.models.calls import (
+    Answer,
+    ContextOverflow,
+    Fault,
+    Kind,
+    PromptRejected,
+    ProviderRefusal,
+    ProviderUnavailable,
+)
 from misstep.models.endpoint import COMPATIBLE, Endpoint
 from misstep.models.notices import Notices
 from misstep.text import count
@@ -16,8 +24,9 @@ _LONGEST_RETRY_AFTER = 900
 _FEW_RETRIES = 2  # where more are unlikely to help
 _MOST_RETRIES = {
     Kind.FILTERED: _FEW_RETRIES,
+    Kind.MALFORMED: _FEW_RETRIES,
     Kind.TIMEOUT: 1,  # each may be billed in full
-    **dict.fromkeys((Kind.OVERFLOW, Kind.KEY, Kind.MODEL, Kind.QUOTA), 0),
+    **dict.fromkeys((Kind.OVERFLOW, Kind.KEY, Kind.MODEL, Kind.QUOTA, Kind.ACCOUNT_LIMIT, Kind.UNUSABLE), 0),
 }
 
 
@@ -38,6 +47,10 @@ class Patience:
 
     def new_call(self) -> Failures:
         return Failures([], self._answers)
+
+    def answered_meanwhile(self, failures: Failures) -> bool:
+        """Whether the model has answered another call since this one began."""
+        return self._answers > failures.answers_before
 
     def note(self, outcome: Answer | Fault) -> None:
         self._answers += isinstance(outcome, Answer)
@@ -62,7 +75,15 @@ class Patience:
         cause, attempts = self._notices.quote(fault.cause), count(len(failures.faults), "attempt")
         if refusal := self._refusal(failures, cause):
             return ProviderRefusal(self._notices.about(refusal))
+        if fault.kind is Kind.UNUSABLE:
+            return PromptRejected(self._notices.about(cause))
+        if fault.kind is Kind.ACCOUNT_LIMIT:
+            problem = f"the request is larger than your account's limit allows, so waiting won't help ({cause})."
+            fix = "Have the limit raised and repeat the command, or send less with --history in a new run file."
+            return PromptRejected(self._notices.about(f"{problem} {fix}"))
         problem = f"no answer after {attempts} ({cause})."
+        if fault.kind is Kind.FILTERED:
+            return PromptRejected(self._notices.about(problem))
         if fault.kind is Kind.TIMEOUT:
             problem += " If the model runs on, set --max-output-tokens, in a new run file."
             problem += " If it is slow, raise MISSTEP_TIMEOUT."
@@ -102,7 +123,7 @@ class Patience:
     def _seems_spent(self, failures: Failures) -> bool:
         """A limit on the rate lets some calls through, or says when to come back."""
         walled = all(f.status == 402 or (f.status == 429 and f.retry_after is None) for f in failures.faults)
-        return walled and len(failures.faults) > _FEW_RETRIES and self._answers == failures.answers_before
+        return walled and len(failures.faults) > _FEW_RETRIES and not self.answered_meanwhile(failures)
 
 
 def pause(fault: Fault) -> float:

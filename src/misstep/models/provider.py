@@ -30,7 +30,6 @@ class Provider(ABC):
 
     marks_cache = False  # whether a prompt has to say where its cached part ends
     marks_tool_results = True  # whether such a mark can go on a tool's result
-    may_drop_turns = False
 
     def __init__(self, endpoint: Endpoint, extra: Mapping[str, Any], *, concurrency: int, timeout: float) -> None:
         self._endpoint = endpoint

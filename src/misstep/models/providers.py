@@ -16,7 +16,6 @@ from misstep.models.provider import TRY_SCHEMAS, Provider
 
 
 class _Compatible(Provider):
-    may_drop_turns = True
     _limit_field = "max_tokens"  # Ollama ignores the newer max_completion_tokens
     _HEADERS = frozenset({"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"})
 

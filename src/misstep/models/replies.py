@@ -27,15 +27,19 @@ class Ending(Enum):
     FINISHED = auto()
     OUTPUT_LIMIT = auto()
     CONTEXT_FULL = auto()
+    REPEATING = auto()  # the server stopped a model that kept repeating itself
     FILTERED = auto()
     BROKEN = auto()  # the provider gives a reason of another kind
     UNSTATED = auto()
 
 
+# Finish reasons for which the model, and not its server, is to blame.
+OWN_MISTAKES = ("malformed_function_call", "malformed_response", "unexpected_tool_call", "too_many_tool_calls")
 # Finish reasons that libraries do not know, or do not tell apart.
 RARE_ENDINGS = {
     **dict.fromkeys(("eos", "eos_token", "end_turn", "stop_sequence"), Ending.FINISHED),
-    "malformed_function_call": Ending.FINISHED,  # the model's own mistake
+    **dict.fromkeys(OWN_MISTAKES, Ending.FINISHED),
+    **dict.fromkeys(("repetition", "repetition_detected", "repetition_truncation", "repeat"), Ending.REPEATING),
     "max_tokens": Ending.OUTPUT_LIMIT,
     **dict.fromkeys(("model_length", "model_context_window_exceeded"), Ending.CONTEXT_FULL),
     **dict.fromkeys(("", "finish_reason_unspecified"), Ending.UNSTATED),
@@ -105,7 +109,7 @@ class Endings:
             return Fault(Kind.OVERFLOW, f"it filled during the reply: {reply.reason}")
         if ending is Ending.BROKEN or (ending is Ending.UNSTATED and not self._is_whole(text)):
             return Fault(Kind.PASSING, f"a reply that was broken off: {reply.reason or 'no finish reason'}")
-        if not (text or reply.thinking or reply.wrote):
+        if not (text or reply.thinking or reply.wrote or reply.reason.lower() in OWN_MISTAKES):
             return Fault(Kind.PASSING, "a reply with no content and no output tokens, so the model never ran")
         return None
 

@@ -3,7 +3,7 @@
 from pydantic_ai.messages import ModelResponse, TextPart, ThinkingPart
 
 from misstep.models.calls import Request
-from misstep.models.replies import LOST_CALL, RARE_ENDINGS, Ending, Reply
+from misstep.models.replies import LOST_CALL, OWN_MISTAKES, RARE_ENDINGS, Ending, Reply
 
 _ENDINGS = {"stop": Ending.FINISHED, "tool_call": Ending.FINISHED, "length": Ending.OUTPUT_LIMIT}
 _FILTER_WORDS = ("finish_reason", "block_reason", "block_reason_message", "refusal", "refusal_category")
@@ -16,7 +16,7 @@ def reply_of(response: ModelResponse, request: Request, limit: int | None) -> Re
     ending = RARE_ENDINGS.get(reason.lower()) or _ENDINGS.get(response.finish_reason or "", Ending.BROKEN)
     if response.finish_reason == "content_filter":
         ending, reason = Ending.FILTERED, "; ".join(str(details[name]) for name in _FILTER_WORDS if details.get(name))
-    elif response.finish_reason == "error" and reason.lower() != "malformed_function_call":
+    elif response.finish_reason == "error" and reason.lower() not in OWN_MISTAKES and ending is not Ending.REPEATING:
         ending = Ending.BROKEN
     elif response.finish_reason == "tool_call" and not (response.tool_calls or response.text):
         ending, reason = Ending.BROKEN, LOST_CALL
@@ -26,7 +26,7 @@ def reply_of(response: ModelResponse, request: Request, limit: int | None) -> Re
     asides = [part for part in texts if (part.provider_details or {}).get("phase") == "commentary"]
     if called_tool(response, request):
         call = response.tool_calls[0]
-        text, asides = call.args if isinstance(call.args, str) else call.args_as_json_str(), texts
+        text, asides = call.args if isinstance(call.args, str) else call.args_as_json_str(), []
     elif len(asides) == len(texts) and ending is Ending.FINISHED:
         text, asides = "".join(part.content for part in texts), []
     else:

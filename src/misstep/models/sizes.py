@@ -12,8 +12,7 @@ from misstep.models.calls import Message, Request
 
 _TOKENS_AROUND_A_MESSAGE = 40  # at most, for a chat template's marks and a tool call's id
 _TOKENS_AROUND_A_TOOL = 800  # at most, for the provider's own words on tools and schemas
-_TURNS_COMPARED = 4  # over fewer turns, a memory summary that shrinks could outweigh the new messages
-_MOST_CHARACTERS_A_TOKEN = 16  # English has about 4
+_MARKS_OF_REASONING = ('"thinking"', '"commentary"', "signature")
 
 
 class Exchange(NamedTuple):
@@ -23,15 +22,21 @@ class Exchange(NamedTuple):
     characters: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    model: str = ""  # as the server names it
 
 
 def exchange(raw: str | None) -> Exchange:
     try:
         stored = json.loads(raw or "")
         prompt, usage = stored["metadata"]["prompt"], stored["usage"]
-        return Exchange(prompt["messages"], prompt["characters"], usage["input_tokens"], usage["output_tokens"])
+        tokens = usage["input_tokens"], usage["output_tokens"]
+        return Exchange(prompt["messages"], prompt["characters"], *tokens, stored.get("model_name") or "")
     except (ValueError, LookupError, TypeError):  # a script's turn, or a reply that was stored in another form
         return Exchange()
+
+
+def holds_reasoning(raw: str | None) -> bool:
+    return raw is not None and any(mark in raw for mark in _MARKS_OF_REASONING)
 
 
 def note(prompt: Sequence[Message]) -> dict[str, dict[str, int]]:
@@ -60,7 +65,7 @@ def repeats_last_prompt(request: Request) -> bool:
     return last is not None and last.characters == characters(request.messages[:-2])
 
 
-def most_input_tokens(request: Request, bytes_a_token: int = 1) -> int:
+def most_input_tokens(request: Request) -> int:
     """What the provider counted for the call before, and what is new. At a token a byte, that is an upper bound."""
     messages, known = request.messages, 0
     if (last := grew_from(messages, len(messages) - 2)) and last.input_tokens:
@@ -69,7 +74,7 @@ def most_input_tokens(request: Request, bytes_a_token: int = 1) -> int:
         known = _TOKENS_AROUND_A_TOOL + len(repr(shape).encode())
     texts = sum(len(message.text.encode(errors="replace")) + _TOKENS_AROUND_A_MESSAGE for message in messages)
     reasoning = sum(exchange(message.raw).output_tokens for message in messages if message.raw)
-    return known + texts // bytes_a_token + reasoning * request.carry_reasoning
+    return known + texts + reasoning * request.carry_reasoning
 
 
 def likely_input_tokens(request: Request) -> float:
@@ -80,14 +85,3 @@ def likely_input_tokens(request: Request) -> float:
     grown = request.carry_reasoning and last.messages == len(request.messages) - 2
     reasoning = last.output_tokens if grown else 0
     return characters(request.messages) * last.input_tokens / last.characters + reasoning
-
-
-def seems_truncated(prompt: Sequence[Message], input_tokens: int) -> bool:
-    """Whether the server counted too few tokens to have read the whole prompt."""
-    size = characters(prompt)
-    if size > 2000 and size > _MOST_CHARACTERS_A_TOKEN * input_tokens:
-        return True
-    earlier = grew_from(prompt, len(prompt) - 2 * _TURNS_COMPARED)
-    if earlier is None or size <= earlier.characters:
-        return False
-    return size - earlier.characters > _MOST_CHARACTERS_A_TOKEN * (input_tokens - earlier.input_tokens)

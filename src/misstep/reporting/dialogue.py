@@ -1,63 +1,149 @@
-"""A model's prompts and replies for the page. Each message is kept once, however often it was sent."""
+"""A model's prompts and replies, for the page and for the terminal."""
 
 import json
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from misstep.models.calls import Message
-from misstep.store.sent import fate_of_reasoning, parts_sent
-from misstep.store.transcript import Turn
+from misstep.models.calls import NOT_CARRIED_OUT, Answer, Message
+from misstep.store.sent import CALL, REASONING, SERVER_ERROR, TEXT, Part, fate_of_reasoning, parts_received, parts_sent
+from misstep.store.transcript import Asked, Turn
 from misstep.text import printable
 
 _SAME_LINE = 12  # lines that start with as many equal characters are taken for versions of one line
+_NO_SYSTEM_ROLE = "start of the first user message"
 
 
 def dialogue_data(turns: Iterable[Turn]) -> dict[str, Any] | None:
-    """A turn's prompt is `system`, then `log[start:end]`, then its own lines. None if no model was asked.
+    """The page's data, which keeps each message once, however often it was sent. None if no model was asked.
 
-    A message in the log is a list of parts, each a kind and a text. A user's agent has only `asked`: its answers.
+    A turn's prompt is `system`, then `log[start:end]`, then its own lines. A message in the log is a list of parts.
+    A turn whose earlier reasoning was refused takes them from `logWithoutReasoning`. A user's agent has only `asked`.
     """
-    system, offered, log, parts, packed = "", None, list[Message](), [], []
-    before: list[str] = []
-    for step, messages, answer, harness_answers, tool, carry_reasoning in turns:
-        if not messages:
-            packed.append(
-                {"step": step, "asked": [[printable(one.thinking), printable(one.text)] for one in harness_answers]}
-            )
+    system, tool, carried, log, packed = "", None, False, list[Message](), []
+    latest, asks = _Lines(), _Lines()
+    for turn in turns:
+        packed.append({"step": turn.step, "asked": [_asked_data(one, turn, asks) for one in turn.asked]})
+        if not turn.messages:
             continue
-        offered = offered or (tool and json.dumps(tool._asdict()))
-        system, earlier = messages[0].text, messages[1:-1]
+        system, earlier, answer = turn.messages[0].text, turn.messages[1:-1], turn.answer
+        tool, carried = turn.tool, carried or turn.carry_reasoning
         known = len(earlier)
         while known and not (log and earlier[known - 1] is log[-1]):
             known -= 1
         log += earlier[known:]
-        parts += [parts_sent(message, tool, carry_reasoning=carry_reasoning) for message in earlier[known:]]
-        lines = printable(messages[-1].text).split("\n")
-        packed.append(
-            {
-                "step": step,
-                "start": len(log) - len(earlier),
-                "end": len(log),
-                "lines": _changes(lines, before),
-                "reply": answer and printable(answer.text),
-                "thinking": answer and printable(answer.thinking),
-                "called": bool(answer and answer.called_tool),
-                "earlierReasoning": answer and fate_of_reasoning(answer),
-                "noSystemRole": bool(answer and "system_role" in answer.dropped),
-                "cutOff": bool(answer and answer.cut_off),
-                "tokens": answer and [answer.input_tokens, answer.output_tokens],
-                "harness": [printable(one.text) for one in harness_answers],
-            }
-        )
-        before = lines
+        packed[-1] |= {
+            "start": len(log) - len(earlier),
+            "end": len(log),
+            "lines": latest.changes(printable(turn.messages[-1].text).split("\n")),
+            "reply": answer and _reply_data(answer, offered_tool=bool(tool)),
+            "earlierReasoning": answer and fate_of_reasoning(answer),
+            "systemHeading": _system_heading(answer),
+        }
     if not packed:
         return None
-    shown = [[[kind, printable(text)] for kind, text in message] for message in parts]
-    return {"system": printable(system), "tool": offered, "log": shown, "turns": packed}
+
+    def parts(*, carry_reasoning: bool) -> list[list[list[str]]]:
+        sent = (parts_sent(message, tool, carry_reasoning=carry_reasoning) for message in log)
+        return [[list(map(printable, part)) for part in message] for message in sent]
+
+    was_refused = any(turn.get("earlierReasoning") == "refused" for turn in packed)
+    return {
+        "system": printable(system),
+        "tool": tool and json.dumps(tool._asdict()),
+        "notCarriedOut": NOT_CARRIED_OUT,
+        "log": parts(carry_reasoning=carried),
+        "logWithoutReasoning": parts(carry_reasoning=False) if was_refused else None,
+        "turns": packed,
+    }
 
 
-def _changes(lines: list[str], before: list[str]) -> list[Any]:
+def turn_blocks(turn: Turn, *, whole: bool) -> Iterator[tuple[str, str]]:
+    """A turn as headings and texts. Unless it is `whole`, a prompt is shown from its latest message on."""
+    for messages, answer in turn.asked:
+        for message in messages if whole else messages[-1:]:
+            yield f"{message.role}, from the {_asker(turn)}", message.text
+        yield from ((heading.lower(), text) for heading, text, _ in _reply_blocks(answer, f" to the {_asker(turn)}"))
+    if not turn.messages:
+        return
+    if whole and turn.tool:
+        yield "tool", json.dumps(turn.tool._asdict())
+    shown = turn.messages if whole else turn.messages[-2:]
+    calls = 0
+    for message in shown:
+        parts = parts_sent(message, turn.tool, carry_reasoning=turn.carry_reasoning)
+        if calls:
+            yield from (("tool result", text) for text in [message.text, *[NOT_CARRIED_OUT] * (calls - 1)])
+        elif whole or message is shown[-1]:
+            for kind, text, name in parts:
+                yield _system_heading(turn.answer) if kind == "system" else f"{kind}: {name}" if name else kind, text
+        calls = sum(part.kind == CALL for part in parts)
+    if turn.answer is None:
+        yield "no reply", "This prompt did not fit the model's context."
+        return
+    for heading, text, _ in _reply_blocks(turn.answer, offered_tool=bool(turn.tool)):
+        yield heading[0].lower() + heading[1:], text
+
+
+def _asker(turn: Turn) -> str:
+    return "harness" if turn.messages else "agent"
+
+
+def _system_heading(answer: Answer | None) -> str:
+    return _NO_SYSTEM_ROLE if answer and "system_role" in answer.dropped else "system"
+
+
+def _reply_blocks(answer: Answer, to: str = "", *, offered_tool: bool = False) -> list[tuple[str, str, str]]:
+    """Each part of a reply, with its heading and its style on the page."""
+    parts = parts_received(answer)
+    calls = [part for part in parts if part.kind == CALL]
+
+    def heading(part: Part) -> str:
+        if part.kind == CALL:
+            return f"Tool call: {part.tool}" + ("" if answer.called_tool and part is calls[0] else ", not carried out")
+        reply = "Text beside the call" if calls else "Reply with no tool call" if offered_tool else "Reply"
+        names = {REASONING: "Reasoning", TEXT: reply + to, SERVER_ERROR: "The server could not read the reply"}
+        return names[part.kind]
+
+    headings = list(map(heading, parts))
+    if answer.cut_off or answer.repeating:
+        headings[-1] += ", cut off at the output limit" if answer.cut_off else ", stopped because it kept repeating"
+    return [
+        (heading, part.text if part.text.strip() else "(empty)", "thinking" if part.kind == REASONING else "reply")
+        for heading, part in zip(headings, parts, strict=True)
+    ]
+
+
+def _reply_data(answer: Answer, to: str = "", *, offered_tool: bool = False) -> list[list[str]]:
+    blocks = [list(map(printable, block)) for block in _reply_blocks(answer, to, offered_tool=offered_tool)]
+    if answer.input_tokens and answer.output_tokens is not None:
+        blocks[-1][0] += f" ({answer.input_tokens:,} tokens in, {answer.output_tokens:,} out)"
+    return blocks
+
+
+def _asked_data(asked: Asked, turn: Turn, asks: "_Lines") -> dict[str, Any]:
+    """`messages` gives each message's role, and how many of the lines are its own."""
+    texts = [printable(message.text).split("\n") for message in asked.messages]
+    return {
+        "by": _asker(turn),
+        "messages": [[message.role, len(lines)] for message, lines in zip(asked.messages, texts, strict=True)],
+        "lines": asks.changes([line for lines in texts for line in lines]),
+        "reply": _reply_data(asked.answer, f" to the {_asker(turn)}"),
+    }
+
+
+class _Lines:
+    """A series of prompts, each told as a change to the one before."""
+
+    def __init__(self) -> None:
+        self._before: Sequence[str] = ()
+
+    def changes(self, lines: list[str]) -> list[Any]:
+        before, self._before = self._before, lines
+        return _changes(lines, before)
+
+
+def _changes(lines: list[str], before: Sequence[str]) -> list[Any]:
     """A summary grows with the episode, so each line is told as a change to one of the turn before, if it can be.
 
     An item is the line itself, or the number of an equal old line, or [old line, characters kept at its start,

@@ -13,7 +13,7 @@ from misstep.runs.study import Study, as_price
 
 _WORLD_KEYS = ("env", "suite", "worlds", "generate", "seeds", "first_seed", "split", "ids")
 _PLAYER_KEYS = ("agents", "models", "agent_models", "label")
-_MODEL_KEYS = ("base_url", "key_env", "price", "extra")
+_MODEL_KEYS = ("base_url", "key_env", "price", "extra", "context_length")
 _STUDY_KEYS = ("repeats", "limit", "budget", "seed", "rules", "until_decided", "margin", "accept_change")
 
 

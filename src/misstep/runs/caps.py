@@ -1,22 +1,23 @@
 """Keeps a run under its caps. Each attempt at a call sets aside the most that it can take, before it starts."""
 
 import asyncio
+from bisect import bisect_left
 from collections import deque
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
 from misstep.models import sizes
-from misstep.models.calls import Model, Request, Usage
+from misstep.models.calls import LONGEST_REPLY, Model, Request, Usage
 from misstep.models.notices import Notices
 from misstep.models.prices import Tariff
 from misstep.models.settings import output_limit
 from misstep.runs.spending import Amount, Stopped, amount_of
-from misstep.text import count, dollars
+from misstep.text import dollars
 
-_USUAL_BYTES_A_TOKEN = 3
-# In tokens, where there is no output limit.
-_LONG_REPLY = 32_000  # set aside from the start, since long replies are the last to come in
-_ENDLESS_REPLY = 128_000
+# Once a model's replies are known to be short, a call near the cap may take a smaller limit so that others can start.
+_REPLIES_TO_JUDGE_BY = 20
+_SMALLER_LIMIT = 32_000
+_TIMES_THE_LONGEST = 4
 
 
 class Caps:
@@ -43,6 +44,10 @@ class Caps:
 
     def has_room(self, needed: Amount) -> bool:
         return not self._passed(Amount(*map(sum, zip(self.spent, needed, *self._set_aside, strict=True))))
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._set_aside
 
     def set_aside(self, amount: Amount) -> None:
         self._set_aside.append(amount)
@@ -73,23 +78,26 @@ class ModelMeter:
         self._caps, self._notices = caps, notices
         self._in_flight = 0
         self._counts_tokens: bool | None = None
-        # The most by which a call has passed its bound: with no output limit, that is the longest reply.
-        self._excess = Amount()
+        self._excess = Amount()  # the most by which a call has passed its bound
+        self._replies = self._longest_reply = 0
+        self._ignores_limit = False
 
     @asynccontextmanager
-    async def room_for(self, request: Request) -> AsyncIterator[None]:
+    async def room_for(self, request: Request) -> AsyncIterator[int | None]:
+        """Sets aside the most that the call can take, and gives the output limit that holds it to that."""
         self._check_open()
         if not self._caps.are_set:
-            yield
+            yield request.max_output_tokens
             return
-        sent, limit = self._size(request)
-        while not self._may_start(needed := self._most(sent, limit or 0).plus(self._excess)):
+        sent, usual = self._size(request)
+        while not (limit := self._affordable_limit(request, sent, usual)):
             await self._caps.next_release()
-        held = needed.at_least(self._most(sent, limit or _LONG_REPLY))
+        held = self._needed(sent, limit)
         self._caps.set_aside(held)
         self._in_flight += 1
         try:
-            yield
+            is_bounded = request.allowance is None or (request.allowance.bound and limit == usual)
+            yield request.max_output_tokens if is_bounded else limit
         finally:
             self._in_flight -= 1
             self._caps.release(held)
@@ -100,67 +108,75 @@ class ModelMeter:
             return
         self._counts_tokens = self._counts_tokens is not False and usage.input_tokens is not None
         sent, limit = self._size(request)
-        self._note_excess(usage, min(usage.input_tokens or 0, sent), limit)
-        if limit and (usage.output_tokens or 0) > limit:
+        self._note_reply(usage, min(usage.input_tokens or 0, sent), limit)
+        if (usage.output_tokens or 0) > limit:
             problem = (
-                f"a reply took {usage.output_tokens:,} tokens despite a limit of {limit:,}, so a cap can be passed."
+                f"a reply took {usage.output_tokens:,} tokens despite a limit of {limit:,}, so each further call "
+                f"starts only if the cap has room for {LONGEST_REPLY:,}."
             )
             self._notices.warn_once("past the limit", problem)
 
     def count_lost(self, request: Request, usage: Usage) -> Usage:
         """Gives what an attempt that gave no move is counted as: if that is unknown, the most that it could be."""
         if usage.input_tokens is None:
-            sent, limit = self._size(request)
-            received = limit or _ENDLESS_REPLY
+            sent, received = self._size(request)
             usage = Usage(sent, received, cost=self._tariff.most(sent, received))
+        elif self._caps.are_set:
+            sent, limit = self._size(request)
+            self._note_reply(usage, min(usage.input_tokens, sent), limit)
         self._caps.spent = self._caps.spent.plus(amount_of([usage], self._tariff.price))
         self.lost.append(usage)
         return usage
 
     def recall(self, usages: Iterable[Usage], limit: int | None) -> None:
         """Takes calls from earlier goes, so that repeating a command under the same cap stops where it did."""
-        limit = self.output_limit(limit)
+        limit = self._size(Request((), max_output_tokens=limit))[1]
         for usage in usages if self._caps.are_set else ():
-            self._note_excess(usage, usage.input_tokens or 0, limit)
-
-    def output_limit(self, setting: int | None) -> int | None:
-        return output_limit(Request((), max_output_tokens=setting), self._extra)
-
-    def warn_of_no_limit(self, concurrency: int) -> None:
-        """Says how far a cap could be passed."""
-        if not self._caps.are_set:
-            return
-        calls = 1
-        while calls < concurrency and self._caps.has_room(Amount().plus(self._most(0, _LONG_REPLY), calls)):
-            calls += 1
-        worst = Amount().plus(self._most(0, _ENDLESS_REPLY), calls)
-        self._notices.warn_once(
-            "no limit",
-            f"with no output limit, replies in flight can pass the cap: by up to "
-            f"{worst.text(self._tariff.price is not None)}, allowing {_ENDLESS_REPLY:,} tokens a reply with "
-            f"{count(calls, 'call')} at once. With --max-output-tokens, it is never passed.",
-        )
+            self._note_reply(usage, usage.input_tokens or 0, limit)
 
     def _check_open(self) -> None:
         if self.closed:
             raise Stopped
 
-    def _may_start(self, needed: Amount) -> bool:
+    def _affordable_limit(self, request: Request, sent: int, usual: int) -> int:
+        """The output limit that the money left covers, or 0 if the call must wait for those in flight.
+
+        A reply that is cut off is paid for in vain. So a call would rather wait than take a limit that may be too
+        small, and the run stops when it cannot afford a reply as long as the longest so far.
+        """
         self._check_open()
         if self._counts_tokens is False:
             raise Stopped(self._notices.about("it reports no token counts, so no cap can be kept. Go on without one."))
-        self._caps.check(needed)
-        # The first call goes alone, to show that calls are counted, and what one takes.
-        return self._caps.has_room(needed) and bool(self._counts_tokens or not self._in_flight)
+        least = min(usual, max(request.allowance.least, self._longest_reply)) if request.allowance else usual
+        self._caps.check(self._needed(sent, least))
+        if self._in_flight and not self._counts_tokens:  # the first call goes alone, to show that calls are counted
+            return 0
+        smaller = max(_SMALLER_LIMIT, _TIMES_THE_LONGEST * least) if self._replies >= _REPLIES_TO_JUDGE_BY else usual
+        for limit in (usual, min(usual, smaller)):
+            if self._caps.has_room(self._needed(sent, limit)):
+                return limit
+        if not self._caps.is_idle:
+            return 0
+        return (
+            bisect_left(range(usual + 1), True, key=lambda limit: not self._caps.has_room(self._needed(sent, limit)))
+            - 1
+        )
 
-    def _size(self, request: Request) -> tuple[int, int | None]:
-        """The input tokens to allow for, and the output limit. Without one, no cap is firm, and an estimate will do."""
-        limit = output_limit(request, self._extra)
-        return sizes.most_input_tokens(request, 1 if limit else _USUAL_BYTES_A_TOKEN), limit
+    def _size(self, request: Request) -> tuple[int, int]:
+        """The most input tokens, and the most output tokens that the request asks for."""
+        bound = request.allowance and request.allowance.bound
+        return sizes.most_input_tokens(request), output_limit(request, self._extra) or bound or LONGEST_REPLY
+
+    def _needed(self, input_tokens: int, output_tokens: int) -> Amount:
+        needed = self._most(input_tokens, output_tokens).plus(self._excess)
+        return needed.at_least(self._most(input_tokens, LONGEST_REPLY)) if self._ignores_limit else needed
 
     def _most(self, input_tokens: int, output_tokens: int) -> Amount:
         return Amount(input_tokens + output_tokens, self._tariff.most(input_tokens, output_tokens) or 0)
 
-    def _note_excess(self, usage: Usage, input_tokens: int, limit: int | None) -> None:
-        excess = amount_of([usage], self._tariff.price).plus(self._most(input_tokens, limit or 0), -1)
+    def _note_reply(self, usage: Usage, input_tokens: int, limit: int) -> None:
+        self._replies += 1
+        self._ignores_limit |= (usage.output_tokens or 0) > limit
+        self._longest_reply = max(self._longest_reply, usage.output_tokens or 0)
+        excess = amount_of([usage], self._tariff.price).plus(self._most(input_tokens, limit), -1)
         self._excess = self._excess.at_least(excess)

@@ -12,11 +12,14 @@ from misstep.agents.lm.first_replies import FirstReplies
 from misstep.models.calls import Answer, Model, Request, Usage
 from misstep.models.client import Client
 from misstep.models.prices import price_of
+from misstep.models.server_checks import longest_whole_prompt
+from misstep.models.sizes import exchange
 from misstep.runs.caps import Caps, ModelMeter
 from misstep.runs.estimate import factors_of
-from misstep.runs.plan import Condition, Job, Plan, chains
+from misstep.runs.plan import Condition, Job, Plan
 from misstep.runs.spending import Amount, Projection, amount_of
-from misstep.store.calls import MOVE
+from misstep.store.calls import MOVE, served_models
+from misstep.store.reader import Run
 from misstep.store.thread import StoreThread
 from misstep.store.writer import Store
 from misstep.text import count, dollars
@@ -36,17 +39,18 @@ class _Recorded:
 
 
 class Lane:
-    def __init__(self, label: str, model: Model, concurrency: int, caps: Caps) -> None:
+    def __init__(self, label: str, model: Model, concurrency: int, caps: Caps, accepted_change: str) -> None:
         self.label = label
         self.concurrency = concurrency
-        self.client = Client(model, concurrency=concurrency)
+        self.client = Client(model, concurrency=concurrency, accepted_change=accepted_change)
         self.meter = ModelMeter(model, caps, self.client.notices)
         self.price = price_of(model)
         self.projection = Projection(label, [], priced=False)
         self.first_replies: dict[Condition, FirstReplies] = defaultdict(partial(FirstReplies, self.client.notices))
         self.waiting: deque[list[Job]] = deque()
         self.workers: list[asyncio.Task[None]] = []
-        self.interruptions = 0  # since the latest answer
+        self.interruptions = self.rejections = 0  # since the latest answer: by an outage, and of single prompts
+        self.has_answered = False  # in this go or an earlier one
         self._dropped: dict[Condition, set[str]] = defaultdict(set)
 
     @property
@@ -65,13 +69,15 @@ class Lane:
 
     def take_stock(self, store: Store, plan: Plan) -> None:
         """Reads what the run file holds of all this model's jobs."""
-        own = replace(plan, conditions=[one for one in plan.conditions if one.label == self.label])
-        first_repeat, jobs = (list(own.first_repeats(repeats).jobs()) for repeats in (1, store.repeats_begun()))
+        with Run(store.path).opened() as connection:
+            self.client.recall_served(served_models(connection, self.label))
+        first_repeat, jobs = (self._jobs(plan, repeats) for repeats in (1, store.repeats_begun()))
         self.projection = Projection(self.label, first_repeat, self.price is not None, plan.repeats)
         for job, unfinished in zip(jobs, store.unfinished(jobs), strict=True):
             calls = store.calls(job)
             answers = [call.answer for call in calls]
             self.client.recall(answers)
+            self.has_answered |= bool(answers)
             limit = factors_of(job.condition).max_output_tokens
             self.meter.recall((call.answer.usage for call in calls if call.purpose == MOVE), limit)
             self._dropped[job.condition].update(name for answer in answers for name in answer.dropped)
@@ -81,15 +87,22 @@ class Lane:
             if dropped := ", ".join(sorted(names)):
                 self.client.notices.warn_once(dropped, f"it rejected {dropped} earlier in this run, so it stays out.")
 
-    def take_on(self, jobs: Sequence[Job]) -> None:
-        self.waiting.extend(chains(jobs))
-        limits = {factors_of(condition).max_output_tokens for condition in {job.condition for job in jobs}}
-        if not all(map(self.meter.output_limit, limits)):
-            self.meter.warn_of_no_limit(self.concurrency)
+    def discard_truncated(self, store: Store, plan: Plan) -> None:
+        """Clears the episodes with a prompt that the server may have cut short before that was noticed."""
+        jobs = self._jobs(plan, store.repeats_begun())
+        prompts = [[exchange(call.answer.raw) for call in store.calls(job)] for job in jobs]
+        longest = longest_whole_prompt([prompt for own in prompts for prompt in own])
+        for job, own in zip(jobs, prompts, strict=True):
+            if any(prompt.characters > longest for prompt in own):
+                store.discard(job)
+
+    def _jobs(self, plan: Plan, repeats: int) -> list[Job]:
+        own = replace(plan, conditions=[one for one in plan.conditions if one.label == self.label])
+        return list(own.first_repeats(repeats).jobs())
 
     def next_chain(self) -> list[Job]:
         """After an interruption, one from the far end: episodes that always fail must not block the rest for good."""
-        return self.waiting.pop() if self.interruptions else self.waiting.popleft()
+        return self.waiting.pop() if self.interruptions or self.rejections else self.waiting.popleft()
 
     async def ask(self, condition: Condition, request: Request, store: StoreThread) -> Answer:
         # What was dropped once stays dropped, so that a condition is the same throughout, whatever the provider does.
@@ -98,7 +111,8 @@ class Lane:
         }
         meter = _Recorded(self.meter, partial(store.save_lost, condition))
         answer = await self.client.ask(replace(request, **dropped) if dropped else request, meter)
-        self.interruptions = 0
+        self.interruptions = self.rejections = 0
+        self.has_answered = True
         return answer._replace(dropped=tuple(sorted({*answer.dropped, *dropped})))
 
     def amount_of(self, answers: Sequence[Answer]) -> Amount:

@@ -1,6 +1,7 @@
 """A model, or an agent that asks one, plays one job, from its first step or from wherever its stored calls end."""
 
 import asyncio
+import json
 import re
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +18,7 @@ from misstep.runs.agent_turns import AgentTurns
 from misstep.runs.attempt import Attempt
 from misstep.runs.estimate import factors_of
 from misstep.runs.plan import Job
-from misstep.store.calls import ASKED, MOVE, Call
+from misstep.store.calls import ASKED, MOVE, Call, PackedPrompt
 from misstep.store.journal import MEMORY, Journal, pack, prompt_hash, unpack
 from misstep.store.records import Begun, SoFar
 from misstep.store.scenes import pack_scenes, same_scene
@@ -43,6 +44,7 @@ class ModelEpisode:
         store: StoreThread,
         ask: Callable[[Request], Awaitable[Answer]],
         first_replies: FirstReplies,
+        redact: Callable[[str], str],
     ) -> None:
         self.strayed = ""  # what a user's code did otherwise on resuming
         self.started = False
@@ -53,6 +55,8 @@ class ModelEpisode:
         self._journal = Journal(begun.calls, len(begun.moves))
         self._begun = begun
         self._notes = ""
+        self._redact = redact
+        self._last_asked = 0, 0, ""  # the step, the number and the messages of the latest call through `ask`
         self._said_stored = sum(len(call.said) for call in begun.calls)
         self._scenes_before, self._scenes_checked, self._scenes_stored = begun.scenes, 0, len(begun.scenes)
         # An environment may block, or insist on one thread, as a browser does.
@@ -142,7 +146,10 @@ class ModelEpisode:
             return stored.answer
         number = self._journal.next_number(step)
         answer = await self._ask(request)
-        await self._keep(Call(step, number, purpose, prompt, answer))
+        messages = json.dumps([(one.role, self._redact(one.text)) for one in request.messages], ensure_ascii=False)
+        (last_step, last_number, before), self._last_asked = self._last_asked, (step, number, messages)
+        asked = PackedPrompt(last_step, last_number, pack(messages, before))
+        await self._keep(Call(step, number, purpose, prompt, answer, asked=asked))
         return answer
 
     async def _keep(self, call: Call) -> None:

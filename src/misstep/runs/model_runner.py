@@ -9,13 +9,21 @@ from itertools import islice
 from misstep.agents.lm.prompts import system_prompt
 from misstep.envs.scenes.live import CouldNotStart, EnvError
 from misstep.errors import InputError
-from misstep.models.calls import Answer, Model, ProviderUnavailable, Request
+from misstep.models.calls import (
+    Answer,
+    Model,
+    PromptRejected,
+    PromptTruncated,
+    ProviderRefusal,
+    ProviderUnavailable,
+    Request,
+)
 from misstep.runs.blocking import run_to_the_end
 from misstep.runs.caps import Caps
 from misstep.runs.estimate import factors_of
 from misstep.runs.lane import Lane
 from misstep.runs.model_episode import Diverged, ModelEpisode
-from misstep.runs.plan import Condition, Job, Plan
+from misstep.runs.plan import Condition, Job, Plan, chains
 from misstep.runs.progress import Progress, Troubles
 from misstep.runs.spending import Amount, Stopped
 from misstep.store.thread import StoreThread
@@ -23,6 +31,7 @@ from misstep.store.writer import Store
 
 DEFAULT_CONCURRENCY = 8
 _INTERRUPTIONS_IN_A_ROW = 3  # with no answer between them, the server is taken to be down
+_REJECTIONS_IN_A_ROW = 50  # with no answer between them, the server is taken to reject every prompt
 _JOBS_IN_HAND = 50_000  # a huge plan is taken up a part at a time
 _GRACE_SECONDS = 2.0  # for answers on their way when a run stops, since they are paid for
 _log = logging.getLogger("misstep")
@@ -47,7 +56,7 @@ class ModelRunner:
                 condition.identity()
                 if (label := condition.label) not in self._lanes:
                     at_once = concurrency or model.concurrency or DEFAULT_CONCURRENCY
-                    self._lanes[label] = Lane(label, model, at_once, self._caps)
+                    self._lanes[label] = Lane(label, model, at_once, self._caps, plan.accept_change or "")
         unpriced = [label for label, lane in self._lanes.items() if lane.price is None]
         if unpriced and max_cost is not None:
             raise InputError(
@@ -59,6 +68,8 @@ class ModelRunner:
         self._reasons: dict[str, str] = {}
         self._said: set[str] = set()
         self._troubles = Troubles()
+        self._rejection: dict[Lane, str] = {}  # the latest of each model
+        self._truncating: set[Lane] = set()
 
     def play(self, jobs: Iterator[Job], store: Store, progress: Progress) -> str | None:
         """Plays these jobs of the plan. Gives the reason if some are left for later."""
@@ -75,10 +86,15 @@ class ModelRunner:
             self._take_stock(store)
         self._store, self._progress = StoreThread(store), progress
         for label, lane in self._lanes.items():
-            lane.take_on([job for job in jobs if job.condition.label == label])
+            lane.waiting.extend(chains(job for job in jobs if job.condition.label == label))
         run_to_the_end(self._play_all)
+        for lane in self._truncating:
+            lane.discard_truncated(store, self._plan)
         if self._failure:
             raise self._failure
+        for lane, rejection in self._rejection.items():
+            if not lane.has_answered:  # so the fault lies in the settings, and not in some prompts
+                raise ProviderRefusal(rejection)
         return " ".join(self._reasons.values()) or None
 
     def _take_stock(self, store: Store) -> None:
@@ -114,6 +130,8 @@ class ModelRunner:
                 self._reasons["cap"] = str(stop)  # the last to stop knows best what is spent
         except Exception as error:
             self._failure = self._failure or error
+            if isinstance(error, PromptTruncated):
+                self._truncating.add(lane)
             for other in self._lanes.values():
                 other.close(_GRACE_SECONDS)
 
@@ -138,10 +156,10 @@ class ModelRunner:
 
     async def _play_episode(self, lane: Lane, job: Job) -> None:
         ask, first_replies = partial(self._ask, lane, job.condition), lane.first_replies[job.condition]
-        episode = ModelEpisode(job, await self._store.begun(job), self._store, ask, first_replies)
+        episode = ModelEpisode(job, await self._store.begun(job), self._store, ask, first_replies, lane.client.redact)
         try:
             await episode.play()
-        except Stopped:
+        except (Stopped, ProviderRefusal):
             if episode.answers:
                 await episode.save()
             raise
@@ -153,10 +171,16 @@ class ModelRunner:
             lane.projection.add(job, None)
             self._troubles.say(str(failure))
             return
+        except PromptRejected as fault:
+            if lane.has_answered:  # otherwise a stored episode would stand in the way of corrected settings
+                await episode.save()
+            lane.projection.add(job, None)
+            self._note_rejection(lane, job, fault)
+            return
         except ProviderUnavailable as fault:
             await episode.save()
             lane.projection.add(job, None)
-            self._note_interruption(lane, fault)
+            self._note_interruption(lane, job, fault)
             return
         finally:
             if episode.strayed:
@@ -174,12 +198,22 @@ class ModelRunner:
         self._show_spending()
         return answer
 
-    def _note_interruption(self, lane: Lane, fault: ProviderUnavailable) -> None:
+    def _note_rejection(self, lane: Lane, job: Job, fault: PromptRejected) -> None:
+        lane.rejections += 1
+        self._rejection[lane] = f"on {_place(job)}, {fault}"
+        self._troubles.say(self._rejection[lane])
+        if lane.rejections >= _REJECTIONS_IN_A_ROW + lane.concurrency and not lane.closed:
+            lane.close(_GRACE_SECONDS)
+            self._reasons[f"rejects: {lane.label}"] = (
+                f"stopped asking {lane.label!r} after it rejected {lane.rejections} prompts in a row."
+            )
+
+    def _note_interruption(self, lane: Lane, job: Job, fault: ProviderUnavailable) -> None:
         lane.interruptions += 1
         if lane.closed:
             return
         if lane.interruptions < _INTERRUPTIONS_IN_A_ROW:
-            self._warn_once(f"{fault} The episode is interrupted, and can be resumed.")
+            self._warn_once(f"on {_place(job)}, {fault} The episode is interrupted, and can be resumed.")
             return
         lane.close(_GRACE_SECONDS)
         self._reasons[f"down: {lane.label}"] = (
@@ -202,3 +236,7 @@ class ModelRunner:
         if message not in self._said:
             self._said.add(message)
             _log.warning("%s", message)
+
+
+def _place(job: Job) -> str:
+    return f"probe {job.probe.number}" if job.probe else f"world {job.world.id!r}"

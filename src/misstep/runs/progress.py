@@ -63,7 +63,7 @@ def show_progress(total: int, done: int, visible: bool) -> Iterator[Progress]:
 
 
 class Troubles:
-    """Says an environment's first few failures. One that fails in every episode would fill the screen."""
+    """Says why the first few episodes were interrupted. A failure in every episode would fill the screen."""
 
     def __init__(self) -> None:
         self._left = 3

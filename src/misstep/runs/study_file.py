@@ -105,6 +105,7 @@ def _model(value: Any, name: str) -> Model:
         return Model(str(value))
     readers: dict[str, Reader] = dict.fromkeys(("name", "label", "base_url", "key_env"), _text)
     readers |= {"concurrency": _count, "price": lambda price, _: as_price(literal(price)), "extra": _free_mapping}
+    readers["context_length"] = _count
     if "name" not in (fields := _mapping(value, "a model", readers)):
         raise InputError("each model needs a name, such as 'name: provider:model'.")
     return Model(**fields)

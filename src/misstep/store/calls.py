@@ -12,6 +12,14 @@ ASKED = "asked"  # of one that a user's agent makes
 _DETAILS = Answer._fields[9:]  # those with no column of their own
 
 
+class PackedPrompt(NamedTuple):
+    """Messages as JSON, packed as a change to those of the call at `step` and `number`. Step 0 stands for no call."""
+
+    step: int
+    number: int
+    change: str
+
+
 class Call(NamedTuple):
     """An answered model call."""
 
@@ -21,6 +29,7 @@ class Call(NamedTuple):
     prompt: str  # only what is new in this turn, so that the file grows linearly
     answer: Answer
     said: Sequence[str] = ()  # what a user's wording wrote since the call before
+    asked: PackedPrompt | None = None  # the prompt that a user's code gave to `ask`
 
 
 def write_call(connection: sqlite3.Connection, episode: int, call: Call) -> None:
@@ -32,7 +41,8 @@ def write_call(connection: sqlite3.Connection, episode: int, call: Call) -> None
         (*place, call.purpose, answer.cut_off, *usage, *texts),
     )
     details = {name: value for name in _DETAILS if (value := getattr(answer, name)) is not Answer._field_defaults[name]}
-    if details := details | ({"said": call.said} if call.said else {}):
+    details |= {name: value for name, value in (("said", call.said), ("asked", call.asked)) if value}
+    if details:
         connection.execute("INSERT INTO call_details VALUES (?, ?, ?, ?)", (*place, json.dumps(details)))
 
 
@@ -60,9 +70,29 @@ def read_calls(connection: sqlite3.Connection, episode: int) -> list[Call]:
         prompt, text, thinking, raw = map(_from_stored, texts)
         answer = Answer(text, thinking, raw, bool(cut_off), tokens_in, tokens_out, cached, cost, tuple(dropped.split()))
         details = json.loads(extra) if extra else {}
-        said = details.pop("said", ())
-        calls.append(Call(step, number, purpose, prompt, answer._replace(**details) if details else answer, said))
+        said, asked = details.pop("said", ()), details.pop("asked", None)
+        answer = answer._replace(**details) if details else answer
+        calls.append(Call(step, number, purpose, prompt, answer, said, asked and PackedPrompt(*asked)))
     return calls
+
+
+def served_models(connection: sqlite3.Connection, agent: str) -> list[str]:
+    """The server's names for the models that gave this agent's stored answers, the earliest first."""
+    query = (
+        "SELECT json_extract(raw, '$.model_name') AS name FROM calls JOIN episodes ON episodes.key = episode"
+        " JOIN conditions ON conditions.key = condition WHERE agent = ? AND json_valid(raw)"
+        " GROUP BY name ORDER BY min(calls.rowid)"
+    )
+    return [name for (name,) in connection.execute(query, (agent,)).fetchall() if name]
+
+
+def holds_reasoning(connection: sqlite3.Connection, condition: int) -> bool:
+    """Whether any stored reply of this condition came with reasoning, in the clear or encrypted."""
+    query = (
+        "SELECT 1 FROM calls JOIN episodes ON episodes.key = episode"
+        " WHERE condition = ? AND (thinking != '' OR raw LIKE '%signature%') LIMIT 1"
+    )
+    return bool(connection.execute(query, (condition,)).fetchall())
 
 
 def _to_stored(text: str) -> str | bytes:

@@ -19,12 +19,9 @@ CASE WHEN count(cost) = count(*) THEN sum(cost) END FROM (
     UNION ALL SELECT condition, 1, input_tokens + output_tokens, cost FROM discarded_calls
 ) GROUP BY condition
 """
-# Format 1 counted cache writes only in the provider's message.
 _CALLS = """
-SELECT calls.rowid AS key, episode, text, input_tokens, output_tokens, cached_tokens, cost, coalesce(
-    json_extract(details, '$.cache_write_tokens'),
-    CASE WHEN json_valid(raw) THEN json_extract(raw, '$.usage.cache_write_tokens') END
-) AS cache_write_tokens, condition
+SELECT calls.rowid AS key, episode, text, input_tokens, output_tokens, cached_tokens, cost,
+json_extract(details, '$.cache_write_tokens') AS cache_write_tokens, condition
 FROM calls JOIN episodes ON episodes.key = episode LEFT JOIN call_details USING (episode, step, number)
 """
 _BILLED = {"calls": _CALLS, "discarded_calls": "SELECT rowid AS key, * FROM discarded_calls"}

@@ -1,25 +1,29 @@
-"""A model's earlier turn as it went back to the provider, by the same code that sent it."""
+"""The parts of a stored call: what went to the provider, by the same code that sent it, and what came back."""
 
-from typing import NamedTuple
+import json
+from typing import Any, NamedTuple
 
 from misstep.agents.lm.prompts import NO_REPLY
 from misstep.models.calls import Answer, Message, Request, Tool
+from misstep.models.sizes import holds_reasoning
 
 REASONING = "reasoning"
 CALL = "tool call"
+TEXT = "text"
+SERVER_ERROR = "server error"
 _SEALED = "(encrypted by the provider)"
-_MARKS_OF_REASONING = ('"thinking"', '"commentary"', "signature")
 _OBSERVATION = Message("user", ".")
 
 
 class Part(NamedTuple):
-    kind: str  # a role, REASONING or CALL
-    text: str
+    kind: str  # a role, or one of the kinds above
+    text: str  # of a call, its arguments
+    tool: str = ""  # the name in a call
 
 
 def parts_sent(message: Message, tool: Tool | None, *, carry_reasoning: bool) -> list[Part]:
     """An assistant's message may hold reasoning, text and calls. Any other is one part."""
-    if message.role != "assistant" or not (tool or any(mark in (message.raw or "") for mark in _MARKS_OF_REASONING)):
+    if message.role != "assistant" or not (tool or holds_reasoning(message.raw)):
         return [Part(message.role, message.text)]  # it spares importing pydantic-ai
     from pydantic_ai.messages import ModelResponse
 
@@ -34,14 +38,50 @@ def parts_sent(message: Message, tool: Tool | None, *, carry_reasoning: bool) ->
         for part in reply.parts
     )
     parts = [Part(REASONING, reply.thinking or _SEALED * sealed), Part(message.role, reply.text or "")]
-    parts += [Part(CALL, call.args_as_json_str()) for call in reply.tool_calls]
-    return [part for part in parts if part.text]
+    parts += [Part(CALL, _as_text(call.args), call.tool_name) for call in reply.tool_calls]
+    return [part for part in parts if part.text or part.tool]
+
+
+def parts_received(answer: Answer) -> list[Part]:
+    """The reasoning, the text and every tool call of a reply, in the order in which they came."""
+    if answer.server_error:
+        return [Part(SERVER_ERROR, answer.server_error)]
+    if not any(mark in answer.raw for mark in ('"tool-call"', '"commentary"')) or '"mended":true' in answer.raw:
+        return [Part(REASONING, answer.thinking)] * bool(answer.thinking) + [Part(TEXT, answer.text)]
+    parts = []
+    for part in json.loads(answer.raw)["parts"]:
+        if part["part_kind"] == "tool-call":
+            parts.append(Part(CALL, _as_text(part.get("args")), part["tool_name"]))
+        elif part["part_kind"] in ("thinking", "text") and part["content"]:
+            parts.append(Part(REASONING if part["part_kind"] == "thinking" else TEXT, part["content"]))
+    return parts or [Part(TEXT, answer.text)]
+
+
+def reply_columns(answer: Answer | None) -> dict[str, Any]:
+    """What a step's row says of its reply. `reply` is what the move was read from, and `other_text` is the rest."""
+    if answer is None:
+        return dict.fromkeys(("reply", "thinking", "other_text", "tool_calls", "server_error"))
+    parts = parts_received(answer)
+    other = [part.text for part in parts if part.kind == TEXT and (answer.called_tool or part.text not in answer.text)]
+    return {
+        "reply": answer.text,
+        "thinking": "\n\n".join(part.text for part in parts if part.kind == REASONING),
+        "other_text": "\n\n".join(other),
+        "tool_calls": [{"name": part.tool, "arguments": part.text} for part in parts if part.kind == CALL],
+        "server_error": answer.server_error,
+    }
+
+
+def _as_text(arguments: object) -> str:
+    return arguments if isinstance(arguments, str) else json.dumps(arguments or {}, ensure_ascii=False)
 
 
 def fate_of_reasoning(answer: Answer) -> str | None:
     """Says "dropped" if the provider kept some from the model, and "refused" if the prompt went again without any."""
     if not answer.reasoning_dropped:
         return None
+    if answer.server_error:
+        return "refused"
     from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse
 
     from misstep.models.responses import reasoning_dropped

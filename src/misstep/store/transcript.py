@@ -1,6 +1,8 @@
 """What a model was told at each step of a stored episode, and what it said."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from misstep.agents.lm.conversation import Conversation
@@ -8,35 +10,44 @@ from misstep.agents.lm.own_wording import StoredWords
 from misstep.core.endings import CONTEXT_OVERFLOW
 from misstep.core.marks import AGENT
 from misstep.models.calls import Answer, Message, Tool
-from misstep.store.calls import MOVE
+from misstep.store.calls import MOVE, Call
 from misstep.store.journal import unpack
 from misstep.store.playback import Playback
 from misstep.store.reader import StoredEpisode
+from misstep.store.sent import fate_of_reasoning
+
+
+class Asked(NamedTuple):
+    """A call that a user's agent or harness made through `ask`."""
+
+    messages: list[Message]  # empty in a file of format 1 or 2, which did not keep them
+    answer: Answer
 
 
 class Turn(NamedTuple):
     step: int  # the number of the move that was asked for, from 1
     messages: list[Message]  # as sent: the system prompt first, and this turn's observation and summary last
     answer: Answer | None  # None if the prompt overflowed the context
-    harness_answers: list[Answer]  # to `ask`
+    asked: list[Asked]
     tool: Tool | None = None
     carry_reasoning: bool = True
+
+    @property
+    def harness_answers(self) -> list[Answer]:
+        return [one.answer for one in self.asked]
 
 
 def transcript(stored: StoredEpisode) -> Iterator[Turn]:
     """A turn for each move that a model was asked for. After an ending by a limit, the last one has no step to it.
 
     Prompts are derived again from the moves. A user's harness or wording is not run: what it wrote was stored with each
-    answer, and so is missing from a prompt that overflowed. A user's agent has only the answers to its `ask`.
+    answer, and so is missing from a prompt that overflowed. A user's agent has only its calls through `ask`.
     """
     if (factors := stored.factors) is None:
         return
-    moves, others = {}, dict[int, list[Answer]]()
-    for call in stored.calls():
-        if call.purpose == MOVE:
-            moves[call.step] = call
-        else:
-            others.setdefault(call.step, []).append(call.answer)
+    calls = stored.calls()
+    moves = {call.step: call for call in calls if call.purpose == MOVE}
+    others = _asked_by_step([call for call in calls if call.purpose != MOVE])
     if "agent" in stored.condition.identity:
         yield from (Turn(step, [], None, answers) for step, answers in others.items())
         return
@@ -45,14 +56,30 @@ def transcript(stored: StoredEpisode) -> Iterator[Turn]:
     steps = playback.steps()
     words = StoredWords(text for call in moves.values() for text in call.said)
     conversation = Conversation(factors, playback.episode.observation, world.wording, words)
-    notes, how = "", (conversation.tool, conversation.request().carry_reasoning)
+    notes, tool = "", conversation.tool
     for step in range(1, len(movers) + 2):
         played = step <= len(movers)
         own = moves.get(step) if not played or movers[step - 1] == AGENT else None
         if own:
             notes = unpack(own.prompt, notes)
-            yield Turn(step, conversation.messages(notes), own.answer, others.get(step, []), *how)
+            carried = factors.carry_reasoning and fate_of_reasoning(own.answer) != "refused"
+            yield Turn(step, conversation.messages(notes), own.answer, others.get(step, []), tool, carried)
         elif not played and stored.row["terminated_reason"] == CONTEXT_OVERFLOW:
-            yield Turn(step, conversation.messages(), None, others.get(step, []), *how)
+            yield Turn(step, conversation.messages(), None, others.get(step, []), tool, factors.carry_reasoning)
         if played:
             conversation.add(next(steps).observation, own and own.answer.text, own and own.answer.raw)
+
+
+def _asked_by_step(calls: Sequence[Call]) -> dict[int, list[Asked]]:
+    packed = {(call.step, call.number): call.asked for call in calls}
+
+    @cache
+    def unpacked(step: int, number: int) -> str:
+        prompt = packed.get((step, number))
+        return unpack(prompt.change, unpacked(prompt.step, prompt.number)) if prompt else ""
+
+    by_step: dict[int, list[Asked]] = {}
+    for call in calls:
+        messages = [Message(*message) for message in json.loads(unpacked(call.step, call.number) or "[]")]
+        by_step.setdefault(call.step, []).append(Asked(messages, call.answer))
+    return by_step

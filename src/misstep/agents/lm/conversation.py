@@ -58,8 +58,12 @@ class Conversation:
 
     def read(self, answer: Answer) -> str | None:
         """The move that an answer to the latest prompt gives, or None if it is unreadable."""
+        if answer.server_error:
+            return None
         strict = self._factors.strict
-        usual = self._wording.read(answer.text, self._knowledge, strict=strict, cut_off=answer.cut_off)
+        usual = self._wording.read(
+            answer.text, self._knowledge, strict=strict, cut_off=answer.cut_off or answer.repeating
+        )
         return self.words.read(answer.text, None if strict and self.tool and not answer.called_tool else usual)
 
     def messages(self, notes: str | None = None) -> list[Message]:

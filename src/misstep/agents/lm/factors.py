@@ -1,5 +1,6 @@
 """How a language model is prompted. Each field is a flag, a key in a study file, and a column in the rows."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -71,6 +72,20 @@ class Factors:
         if memories.is_users(self.memory):
             identity["harness"] = memories.harness_identity(self.memory)
         return identity
+
+
+def carries_by_default(conditions: Sequence[Factors]) -> bool:
+    """Whether these conditions of one model send its earlier reasoning back, where the user has not said.
+
+    Some providers drop that reasoning once an earlier turn has changed, so a test of memory is fair only if no
+    condition sends it. Several providers need it with tool calls, so those keep it, unless the conditions treat earlier
+    turns differently.
+    """
+    return all(one.reply_style == "tool" for one in conditions) and treat_earlier_turns_alike(conditions)
+
+
+def treat_earlier_turns_alike(conditions: Sequence[Factors]) -> bool:
+    return len({(one.memory, one.history, one.loop_warning) for one in conditions}) <= 1
 
 
 def _template(value: object) -> str | None:

@@ -8,14 +8,16 @@ function changedLine(change, before) {
   return old.slice(0, head).join("") + middle + old.slice(old.length - tail).join("");
 }
 
-/** The latest message of a turn. Playing forward goes on from the turn that was last asked for. */
-function promptOf(talk, place) {
-  if (!talk.latest || talk.latest.place > place) talk.latest = { place: -1, lines: [] };
-  const { latest } = talk;
+const unpacked = new WeakMap(); // for a series of prompts, the one that was last unpacked
+
+/** The lines of one of a series of prompts. Playing forward goes on from the one that was last asked for. */
+function linesOf(series, place) {
+  if (!unpacked.has(series) || unpacked.get(series).place > place) unpacked.set(series, { place: -1, lines: [] });
+  const latest = unpacked.get(series);
   while (latest.place < place) {
-    latest.lines = talk.turns[++latest.place].lines.map((change) => changedLine(change, latest.lines));
+    latest.lines = series[++latest.place].lines.map((change) => changedLine(change, latest.lines));
   }
-  return latest.lines.join("\n");
+  return latest.lines;
 }
 
 const message = (heading, text, kind) => [element("h3", {}, heading), element("pre", { class: kind }, text)];
@@ -25,8 +27,15 @@ const EARLIER_REASONING = {
   refused: "The provider refused the earlier reasoning, so this prompt went without it.",
 };
 
-/** Whether the message at this place in the log went as the result of a tool call. */
-const isResult = (talk, turn, place) => place > turn.start && talk.log[place - 1].some(([kind]) => kind === "tool call");
+const logOf = (talk, turn) => (turn.earlierReasoning === "refused" ? talk.logWithoutReasoning : talk.log);
+
+/** How many tool calls the message at this place in the log answers. */
+const callsBefore = (talk, turn, place) =>
+  place > turn.start ? logOf(talk, turn)[place - 1].filter(([kind]) => kind === "tool call").length : 0;
+
+/** The results for all but the first of a reply's calls. */
+const furtherResults = (talk, calls, style) =>
+  Array.from({ length: calls - 1 }).flatMap(() => message("tool result", talk.notCarriedOut, style));
 
 function earlierMessages(talk, turn) {
   const summary = element("summary", {}, `Sent before this: the system prompt and ${whole(turn.end - turn.start)} messages`);
@@ -34,39 +43,42 @@ function earlierMessages(talk, turn) {
   const fill = () => {
     if (turn.earlierReasoning) details.append(element("p", { class: "caption" }, EARLIER_REASONING[turn.earlierReasoning]));
     if (talk.tool) details.append(...message("tool on offer", talk.tool, "tool"));
-    details.append(...message(turn.noSystemRole ? "start of the first user message" : "system", talk.system, "earlier"));
+    details.append(...message(turn.systemHeading, talk.system, "earlier"));
     for (let place = turn.start; place < turn.end; place++) {
-      for (const [kind, text] of talk.log[place]) {
-        if (kind !== "reasoning") details.append(...message(isResult(talk, turn, place) ? "tool result" : kind, text, "earlier"));
-        else if (turn.earlierReasoning !== "refused") details.append(...message(kind, text, "carried"));
+      const calls = callsBefore(talk, turn, place);
+      for (const [kind, text, tool] of logOf(talk, turn)[place]) {
+        const heading = calls ? "tool result" : tool ? `${kind}: ${tool}` : kind;
+        details.append(...message(heading, text, kind === "reasoning" ? "carried" : "earlier"));
       }
+      details.append(...furtherResults(talk, calls, "earlier"));
     }
   };
   details.addEventListener("toggle", fill, { once: true });
   return details;
 }
 
-const answerToAgent = ([thinking, text]) => [
-  ...(thinking ? message("Reasoning", thinking, "thinking") : []),
-  ...message("Reply to the agent", text, "reply"),
-];
+const replyOf = (blocks) => blocks.flatMap((block) => message(...block));
+
+/** A call that the user's agent or harness made. */
+function askedExchange(talk, asked) {
+  talk.asks ??= talk.turns.flatMap((turn) => turn.asked);
+  const lines = [...linesOf(talk.asks, talk.asks.indexOf(asked))];
+  const prompt = asked.messages.flatMap(([role, length]) =>
+    message(`Sent by the ${asked.by}, as ${role}`, lines.splice(0, length).join("\n"), "asked"),
+  );
+  const missing = element("p", { class: "caption" }, "This call was stored without its prompt.");
+  return [...replyOf(asked.reply), ...(prompt.length ? prompt : [missing])];
+}
 
 function exchange(talk, place) {
   const turn = talk.turns[place];
-  if (turn.asked) return element("div", {}, ...turn.asked.flatMap(answerToAgent));
-  const how = isResult(talk, turn, turn.end) ? ", as the tool's result" : "";
-  const asked = message(`Prompt for move ${whole(turn.step)}${how}`, promptOf(talk, place), "prompt");
-  const said = turn.harness.flatMap((text) => message("Reply to the harness", text, "harness"));
-  if (turn.thinking) said.push(...message("Reasoning", turn.thinking, "thinking"));
-  if (turn.reply === null) {
-    said.push(...message("No reply", "This prompt did not fit the model's context.", "overflow"));
-  } else {
-    const [sent, received] = turn.tokens;
-    const tokens = sent === null || received === null ? "" : ` (${whole(sent)} tokens in, ${whole(received)} out)`;
-    const kind = turn.called ? "Tool call" : talk.tool ? "Reply with no tool call" : "Reply";
-    said.push(...message(`${kind}${turn.cutOff ? ", cut off at the output limit" : ""}${tokens}`, turn.reply, "reply"));
-  }
-  return element("div", {}, ...said, ...asked, earlierMessages(talk, turn));
+  const asked = turn.asked.flatMap((one) => askedExchange(talk, one));
+  if (!turn.lines) return element("div", {}, ...asked);
+  const calls = callsBefore(talk, turn, turn.end);
+  const heading = `Prompt for move ${whole(turn.step)}${calls ? ", as the tool's result" : ""}`;
+  const prompt = [...message(heading, linesOf(talk.turns, place).join("\n"), "prompt"), ...furtherResults(talk, calls, "prompt")];
+  const reply = turn.reply ? replyOf(turn.reply) : message("No reply", "This prompt did not fit the model's context.", "overflow");
+  return element("div", {}, ...reply, ...prompt, earlierMessages(talk, turn), ...asked);
 }
 
 /** The turn that made this step's move. The last step also has the turn that ended the episode at a limit. */
