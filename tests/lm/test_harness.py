@@ -47,7 +47,7 @@ def test_a_harness_is_capped_and_resumed_at_no_cost(play, write_harness, caplog,
     assert resumed.row["calls"] == server.answered == 9 * calls_a_step
     turns = list(transcript(resumed))
     assert [turn.messages[-1].text for turn in turns] == [messages[-1]["content"] for messages in asked_for_moves]
-    assert {len(turn.harness_answers) for turn in turns} == {calls_a_step - 1}
+    assert {len(turn.asked) for turn in turns} == {calls_a_step - 1}
     assert "wrote other text" not in caplog.text
 
 

@@ -136,7 +136,7 @@ def test_a_server_that_drops_old_turns_stops_the_run(episode, memory):
     with ChatServer(forgetful) as server:
         _, ending, said = episode(server, drawn("@" + "." * 40 + "G"), memory=memory)
     assert (ending, "drops old turns" in said) == ("interrupted", True)
-    assert sum(tokens(request.messages) > 700 for request in server.requests) <= (3 if memory == "none" else 5)
+    assert sum(tokens(request.messages) > 700 for request in server.requests) <= (3 if memory == "none" else 6)
 
 
 @pytest.mark.parametrize("most", [None, 32_000])

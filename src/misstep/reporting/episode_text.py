@@ -1,6 +1,5 @@
 """A stored episode as text for a terminal: its map, and each step's prompt, reply and verdict."""
 
-import json
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
@@ -11,9 +10,9 @@ from misstep.envs.grid import world as grid
 from misstep.envs.grid.drawing import draw_world, plain
 from misstep.envs.grid.moves import LETTER_OF_MOVE
 from misstep.errors import InputError
+from misstep.reporting.dialogue import turn_blocks
 from misstep.store.playback import Playback, Step
 from misstep.store.reader import StoredEpisode
-from misstep.store.sent import parts_sent
 from misstep.store.transcript import Turn, transcript
 from misstep.text import count
 
@@ -77,18 +76,8 @@ def _places(scenes: Sequence[Scene]) -> str:
 
 
 def _turn(turn: Turn, whole: bool) -> Iterator[str]:
-    if whole and turn.tool:
-        yield from _said("tool", json.dumps(turn.tool._asdict()))
-    for message in turn.messages if whole else turn.messages[-1:]:
-        for kind, text in parts_sent(message, turn.tool, carry_reasoning=turn.carry_reasoning):
-            yield from _said(kind, text)
-    for answer in turn.harness_answers:
-        yield from _said("reply to the harness", answer.text)
-    if turn.answer is None:
-        yield "  The prompt overflowed the model's context."
-        return
-    yield from _said("thinking", turn.answer.thinking)
-    yield from _said("reply, cut off" if turn.answer.cut_off else "reply", turn.answer.text or "(empty)")
+    for heading, text in turn_blocks(turn, whole=whole):
+        yield from _said(heading, text)
 
 
 def _said(who: str, text: str) -> list[str]:

@@ -32,10 +32,6 @@ class Turn(NamedTuple):
     tool: Tool | None = None
     carry_reasoning: bool = True
 
-    @property
-    def harness_answers(self) -> list[Answer]:
-        return [one.answer for one in self.asked]
-
 
 def transcript(stored: StoredEpisode) -> Iterator[Turn]:
     """A turn for each move that a model was asked for. After an ending by a limit, the last one has no step to it.
