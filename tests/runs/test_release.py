@@ -10,6 +10,7 @@ import pytest
 import misstep
 from tests.support import release
 from tests.support.model_servers import ChatServer
+from tests.support.run_files import episode_of_scenes
 from tests.support.surface import surface
 
 FOLDER = Path(__file__).resolve().parents[1] / "fixtures" / "release-1"
@@ -25,7 +26,8 @@ def play(name, out):
 def assert_same_rows(now, before):
     for kind in ("rows", "steps"):
         for new, old in zip(now[kind], before[kind], strict=True):
-            assert {name: new[name] for name in old} == old
+            kept = old.keys() - {"why"}  # a verdict's reason is prose, which may improve
+            assert {name: new[name] for name in kept} == {name: old[name] for name in kept}
 
 
 @pytest.fixture(autouse=True)
@@ -41,14 +43,35 @@ def test_rows_and_requests_are_those_of_the_release(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["model", "probes", "own-agent"])
-def test_a_run_that_the_release_began_is_finished_without_repeating_a_call(name, tmp_path):
-    half = misstep.Run(shutil.copy(FOLDER / f"half-{name}.db", tmp_path))
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_run_that_a_release_began_is_finished_without_repeating_a_call(name, version, tmp_path):
+    original = FOLDER.with_name(f"release-{version}") / f"half-{name}.db"
+    half = misstep.Run(shutil.copy(original, tmp_path))
+    assert half.format == version
     begun = [*half.rows(), *half.probe_rows()]
     assert 0 < len(begun) < len(RECORDED[name]["rows"])
-    assert half.path.read_bytes() == (FOLDER / half.path.name).read_bytes()
+    assert half.path.read_bytes() == original.read_bytes()
     now = play(name, half.path)
     assert_same_rows(now, RECORDED[name])
     assert now["requests"] == RECORDED[name]["requests"][sum(row["calls"] or 0 for row in begun) :]
+
+
+def test_a_run_of_scenes_that_the_release_began_is_finished_without_repeating_a_call(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(folder := FOLDER.with_name("release-2"))
+    half = misstep.Run(shutil.copy(folder / "half-scenes.db", tmp_path))
+    assert sorted(row["calls"] for row in half.rows()) == [0, 2, 6]
+    with ChatServer(lambda _: '{"action": "on"}') as server:
+        whole = misstep.run(env="own_env:Corridor", models="mock", base_url=server.url, seeds=3, out=half.path)
+    assert ([row["calls"] for row in whole.rows()], server.answered) == ([6, 6, 6], 10)
+
+
+def test_episodes_that_the_release_scored_are_known_again(tmp_path):
+    run = misstep.Run(shutil.copy(FOLDER.with_name("release-2") / "scored.db", tmp_path))
+    before = list(run.rows())
+    misstep.score([episode_of_scenes(n) for n in (0, 1, 1)], out=run.path)
+    assert (list(run.rows()), len(before)) == (before, 3)
+    with pytest.raises(misstep.InputError, match="already holds episodes of 'mine'"):
+        misstep.score([episode_of_scenes(2)], out=run.path)
 
 
 def test_all_that_the_release_offered_to_programs_is_still_there():

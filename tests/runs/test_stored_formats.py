@@ -68,6 +68,16 @@ def test_reading_an_old_file_never_changes_it(stored, cli, tmp_path):
     assert stored.read_bytes() == before
 
 
+def test_stored_logs_open_whole():
+    run = misstep.Run(FIXTURES / "format-3-logs.db")
+    expected = [json.loads(line) for line in (FIXTURES / "format-3-logs.rows.jsonl").read_text().splitlines()]
+    for row, old in zip(run.rows(), expected, strict=True):
+        assert {name: row[name] for name in old} == old
+    results = [call.result for episode in run.episodes() for call in episode.diagnosed().episode.calls()]
+    assert results == ["Order AB12: a lamp.", "Done."] * 2 + ["Try later.", "Done."]
+    assert [unread.place for unread in run.unread()] == ["mine.jsonl, line 4"]
+
+
 def test_a_migration_that_is_killed_loses_nothing(tmp_path):
     old = Path(shutil.copy(FIXTURES / "format-1.db", tmp_path))
     before = list(misstep.Run(old).rows())

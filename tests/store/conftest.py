@@ -9,7 +9,15 @@ import pytest
 import misstep
 from tests.support.fake_models import solver
 from tests.support.model_servers import ChatServer
-from tests.support.run_files import FIXTURES, WORLDS, episode_of_scenes, mock
+from tests.support.run_files import (
+    FIXTURES,
+    WORLDS,
+    episode_of_scenes,
+    logged_episode,
+    mock,
+    write_lines,
+    write_references,
+)
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
@@ -26,6 +34,9 @@ def originals(tmp_path_factory, server):
     for version in (1, 2):
         shutil.copy(FIXTURES / f"format-{version}.db", folder)
     misstep.score([episode_of_scenes(n) for n in (0, 1, 1)], out=folder / "scored.db")
+    logs = [logged_episode("a"), logged_episode("b", refund=9), logged_episode("c", looks=False, progression=0.5)]
+    references = write_references(folder / "tasks.jsonl", "abc")
+    misstep.score(write_lines(folder / "mine.jsonl", [*logs, "{cut"]), references=references, out=folder / "logs.db")
     with pytest.MonkeyPatch.context() as patch, ChatServer(lambda _: '{"action": "aisle 1"}') as shopper:
         patch.syspath_prepend(EXAMPLES)
         misstep.run(env="shop:Shop", agents="frontier", seeds=2, budget=0.2, **mock(shopper), out=folder / "shop.db")
@@ -39,6 +50,6 @@ def copy_of(originals, tmp_path):
     return lambda name, to=None: Path(shutil.copy(originals / f"{name}.db", tmp_path / f"{to or name}.db"))
 
 
-@pytest.fixture(params=["format-1", "format-2", "shop", "scored"])
+@pytest.fixture(params=["format-1", "format-2", "shop", "scored", "logs"])
 def any_run(request, copy_of):
     return copy_of(request.param)

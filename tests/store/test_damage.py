@@ -20,7 +20,7 @@ def change(path, old, new):
     path.write_bytes(data.replace(old, new))
 
 
-@pytest.mark.parametrize("name", ["format-2", "shop", "scored"])
+@pytest.mark.parametrize("name", ["format-2", "shop", "scored", "logs"])
 def test_a_flipped_bit_is_refused_or_changes_nothing(copy_of, name, tmp_path):
     whole, rng, salvaged = contents(run := copy_of(name)), random.Random(1), 0
     used = [place for place, byte in enumerate(run.read_bytes()) if byte]

@@ -11,9 +11,10 @@ from contextlib import closing
 import pytest
 
 import misstep
+from misstep.store import checksums
 from tests.support.fake_models import solver
 from tests.support.model_servers import ChatServer
-from tests.support.run_files import WORLDS, calls_billed, mock
+from tests.support.run_files import WORLDS, calls_billed, episode_of_scenes, mock
 
 
 def wait_for(process, words):
@@ -112,3 +113,19 @@ def test_the_same_for_a_scripted_run(cli, write_module, tmp_path):
     result = cli("run", "--agent", "tidy:Tidy", "--suite", "paper", "--out", "run.db")
     assert (result.code, "was deleted" in result.err, result.out) == (1, True, "")
     assert len(list(misstep.Run(tmp_path / "run.db.rescued").episodes())) == 1
+
+
+@pytest.mark.parametrize("command", [["merge", "other.db", "--out", "run.db"], ["rename", "run.db", "mine", "yours"]])
+def test_ctrl_c_while_a_checksum_is_taken_is_not_called_damage(cli, copy_of, monkeypatch, tmp_path, command):
+    monkeypatch.chdir(tmp_path)
+    before = copy_of("scored", "run").read_bytes()
+    misstep.score([episode_of_scenes(0, id="barn")], out="other.db")
+    keep = checksums.keep
+
+    def keep_until_interrupted(connection, tables):
+        keep(connection, tables)
+        connection.create_function("checksum", -1, lambda *_: signal.raise_signal(signal.SIGINT))
+
+    monkeypatch.setattr(checksums, "keep", keep_until_interrupted)
+    result = cli(*command)
+    assert (result.code, result.err, (tmp_path / "run.db").read_bytes()) == (130, "", before)

@@ -34,7 +34,7 @@ class ScoringProgress:
     def _show(self) -> None:
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + self._pause
-            text = f"Episodes scored: {self._episodes:,}.{self._files}"
+            text = f"Episodes read: {self._episodes:,}.{self._files}"
             (self._overwrite if self._on_terminal else logging.getLogger("misstep").info)(text)
 
     def _overwrite(self, text: str) -> None:

@@ -24,7 +24,7 @@ from misstep.text import count
 if TYPE_CHECKING:
     from misstep.runs.recording import Recorder
 
-_MOST_NAMED = 10  # of the episodes that could not be read
+_MOST_NAMED = 60  # of the episodes that could not be read
 _log = logging.getLogger("misstep")
 
 
@@ -108,7 +108,7 @@ def score(
     for_needs = _flags(needs)
     if for_needs and (selection or records):
         raise InputError(f"{for_needs} is for files of logs, diagnosed with no --env and no worlds. Leave one out.")
-    from_logs = bool(paths) and holds_logs(paths, selection, asked=bool(for_needs or fields))
+    from_logs = bool(paths) and holds_logs(paths, selection, asked=bool(for_needs or fields), skip=outcomes)
 
     episodes: Iterable[ScoredWalk | DiagnosedEpisode | Unjudged]
     progress = ScoringProgress()
@@ -127,7 +127,9 @@ def score(
     with nullcontext() if out is None else _recording(out, paths, budget, rules, replace, as_repeats) as recorder:
         scores = _gather(progress.count(episodes), Scores(from_logs), recorder)
     scorer.warn(storing=out is not None)
-    _name_unread(scores.unread)
+    if scores.unread:
+        heading = f"{count(len(scores.unread), 'episode')} could not be read, and went unscored:"
+        _log.warning("\n".join([heading, *_by_cause(scores.unread)]))
     if recorder:
         _log.info(recorder.summary())
     return scores
@@ -189,19 +191,27 @@ def _gather(
             if recorder:
                 recorder.add_diagnosed(one)
     if not scores:
-        examples = {one.cause: one.place for one in reversed(scores.unread)}
-        causes = [f"{place}: {cause}" for cause, place in reversed(examples.items())]
-        raise InputError("\n  ".join(["no episode could be scored.", *causes[:_MOST_NAMED]]))
+        raise InputError("\n".join(["no episode could be scored.", *_by_cause(scores.unread)]))
     if len({env for _, env in levels}) > 1:
         for row, env in levels:
             row["setting"] = setting_with_level(row["setting"], env)
     return scores
 
 
-def _name_unread(unread: Sequence[UnreadEpisode]) -> None:
-    if unread:
-        named = [f"  {one.place}: {one.cause}" for one in unread[:_MOST_NAMED]]
-        more = [f"  and {len(unread) - len(named):,} more."] * (len(unread) > len(named))
-        _log.warning(
-            "\n".join([f"{count(len(unread), 'episode')} could not be read, and went unscored:", *named, *more])
+def _by_cause(unread: Sequence[UnreadEpisode]) -> list[str]:
+    """Lines that name the episodes under each cause. The rarest cause comes first, so that no other hides it."""
+    places = defaultdict(list)
+    for one in unread:
+        places[one.cause].append(one.place)
+    causes = sorted(places, key=lambda cause: len(places[cause]))
+    most = max(1, _MOST_NAMED // len(causes))
+    lines, named = [], 0
+    for cause in causes[:_MOST_NAMED]:
+        *others, last = shown = places[cause][:most]
+        lines += [*(f"  {place}," for place in others), f"  {last}: {cause}"]
+        named += len(shown)
+    if named < len(unread):
+        lines.append(
+            f"  There are {len(unread) - named:,} more. With --out, misstep.Run(FILE).unread() lists them all."
         )
+    return lines

@@ -23,6 +23,7 @@ from misstep.text import count
 if TYPE_CHECKING:
     from misstep.store.logs import Task
 
+_MOST_CONTRADICTED = 0.1  # with a larger share, the episodes that are left would be a biased sample
 _USAGE = ("tokens", "input_tokens", "output_tokens", "cost")
 
 
@@ -31,7 +32,7 @@ class Unjudged(NamedTuple):
     world: "World | Task | None"  # if it is known
 
 
-def holds_logs(paths: Sequence[PathLike], selection: Mapping[str, Any], asked: bool) -> bool:
+def holds_logs(paths: Sequence[PathLike], selection: Mapping[str, Any], asked: bool, skip: PathLike | None) -> bool:
     """Files are logs unless the first holds walks. `asked` is whether a flag that only logs take was given."""
     env = selection.get("env")
     adapter = None if env is None else adapter_of(env_name(env))
@@ -40,7 +41,7 @@ def holds_logs(paths: Sequence[PathLike], selection: Mapping[str, Any], asked: b
             raise InputError("--fields is for logs, and these worlds take only walks. Leave it out.")
         return False
     replayed = bool(adapter and adapter.worlds)
-    first = next(walk_files(paths), None)
+    first = next(walk_files(paths, skip), None)
     if asked or first is None:
         return True
     if not os.path.isfile(first):  # noqa: PTH113 - a stream can be read only once, so it cannot be looked at
@@ -57,7 +58,7 @@ def judged_walks(
     outcomes: PathLike | None,
 ) -> Iterator[ScoredWalk]:
     """All are read before any is played. A bad one refuses them all, since misstep's own formats are exact."""
-    walks = _read_walks(paths, records, WalkReader(selection))
+    walks = _read_walks(paths, records, WalkReader(selection), outcomes)
     if label is not None:
         walks = [walk._replace(fields={**walk.fields, "agent": label}) for walk in walks]
     if outcomes is not None:
@@ -66,7 +67,9 @@ def judged_walks(
     return _without_contradictions(walks, scorer)
 
 
-def _read_walks(paths: Sequence[PathLike], records: Sequence[Any], reader: WalkReader) -> list[Walk]:
+def _read_walks(
+    paths: Sequence[PathLike], records: Sequence[Any], reader: WalkReader, skip: PathLike | None
+) -> list[Walk]:
     walks: list[Walk] = []
 
     def read(place: str, record: object, file: str | None) -> None:
@@ -75,7 +78,7 @@ def _read_walks(paths: Sequence[PathLike], records: Sequence[Any], reader: WalkR
 
     for number, record in enumerate(records, 1):
         read(f"walk {number}", record, None)
-    for file in walk_files(paths):
+    for file in walk_files(paths, skip):
         with expecting(file, WALKS, ROWS):
             for place, record in walk_records(file):
                 read(place, record, os.fspath(file))
@@ -91,11 +94,11 @@ def _with_outcomes(walks: Sequence[Walk], path: PathLike) -> list[Walk]:
 
     outcomes, joined = Outcomes(path), []
     for walk in walks:
-        name = walk.fields.get("id", walk.world.id)
-        named = LoggedEpisode(name, walk.place, "walk", task_id=walk.world.id, trial=trial_of(walk.fields))
-        outcomes.join(named)
+        trial = trial_of(walk.fields)
+        names = dict.fromkeys(str(name) for name in (walk.fields.get("id"), walk.world.id) if name is not None)
+        success = outcomes.find([*(f"{name}/{trial}" for name in names if trial), *names])
         others = {key: value for key, value in walk.fields.items() if key not in OUTCOME_FIELDS}
-        joined.append(walk if named.success is None else walk._replace(fields={**others, "success": named.success}))
+        joined.append(walk if success is None else walk._replace(fields={**others, "success": success}))
     outcomes.check_joined()
     return joined
 
@@ -118,11 +121,14 @@ def _without_contradictions(walks: Sequence[Walk], scorer: WalkScorer) -> Iterat
         except Contradiction as error:
             contradictions.append(f"{walk.place}: {error}")
     if contradictions:
-        with_outcome = sum(claimed_success(walk.fields) is not None for walk in walks)
-        raise InputError(
-            f"{contradictions[0]}\nThe outcome differs in {len(contradictions):,} of the {count(with_outcome, 'walk')} "
-            "with a recorded one, so none was scored."
-        )
+        raise _contradicted(contradictions, sum(claimed_success(walk.fields) is not None for walk in walks))
+
+
+def _contradicted(contradictions: Sequence[str], with_outcome: int) -> InputError:
+    return InputError(
+        f"{contradictions[0]}\nThe outcome differs in {len(contradictions):,} of the {count(with_outcome, 'episode')} "
+        "with a recorded one, so none was scored."
+    )
 
 
 def judged_logs(
@@ -146,6 +152,7 @@ def judged_logs(
     if others := selection.keys() - {"env", "generate"}:
         raise InputError(f"a log says which world it was played on, so leave out --{min(others).replace('_', '-')}.")
     labels, known, ids = Labels(paths, label), None if outcomes is None else Outcomes(outcomes), Spellings("id")
+    contradictions, with_outcome = [], 0
     for episode in read_logs(paths, fields=fields, env=family, skip=[outcomes], on_file=on_file):
         if isinstance(episode, UnreadEpisode):
             yield Unjudged(replace(episode, agent=labels.of(episode)), None)
@@ -153,17 +160,22 @@ def judged_logs(
         if known:
             known.join(episode)
         episode.agent = labels.of(episode)
+        with_outcome += episode.success is not None
         place = episode.file if episode.id == episode.file else f"{episode.file}, episode {episode.id}"
         walk = None
         try:
             walk = read_log(name, settings, episode)
             scored = scorer.score(walk._replace(place=place, file=episode.file, fields=_log_fields(episode, walk)))
         except InputError as error:
+            if isinstance(error, Contradiction):
+                contradictions.append(f"{place}: {error}")
             unread = UnreadEpisode(place, str(error), episode.file, episode.task_id, episode.agent)
             yield Unjudged(unread, walk and walk.world)
         else:
             ids.check(walk.world.id, place)
             yield scored
+    if len(contradictions) > max(1, _MOST_CONTRADICTED * with_outcome):
+        raise _contradicted(contradictions, with_outcome)
     if known:
         known.check_joined()
 

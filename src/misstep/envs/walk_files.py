@@ -27,9 +27,9 @@ _QUOTED_FORMULA = re.compile(r"'(?=\s*[=+@-])")  # as `spreadsheet_safe` writes 
 _DECIMAL_COMMA = re.compile(r"(?![1-9][0-9]{0,2},[0-9]{3}$)[0-9]+,[0-9]+([eE]-?[0-9]+)?")
 
 
-def walk_files(paths: Iterable[PathLike]) -> Iterator[PathLike]:
-    """The named files and those in the named folders, each once."""
-    seen = set()
+def walk_files(paths: Iterable[PathLike], skip: PathLike | None) -> Iterator[PathLike]:
+    """The named files and those in the named folders, each once, without the one to `skip`."""
+    seen = set() if skip is None else {os.path.realpath(skip)}
     for file in (file for path in paths for file in _files_at(path)):
         if (real := os.path.realpath(file)) not in seen:
             seen.add(real)

@@ -49,7 +49,7 @@ class WalkScorer:
         if walk.fields.get("terminated_reason") == INTERRUPTED:
             episode.end(INTERRUPTED)
         elif claimed is not None:
-            _settle_outcome(walk, episode, claimed)
+            _check_outcome(walk, episode, claimed)
         scores = episode.row()
         row = {**columns, **walk.fields, **scores}
         if episode.ending in _LAST_STEPS and scores["steps"] < len(walk.moves):
@@ -88,17 +88,15 @@ def is_recording(world: World) -> bool:
     return getattr(world, "scenes", None) is not None
 
 
-def _settle_outcome(walk: Walk, episode: ScoredEpisode, claimed: bool) -> None:
-    """A recording can stop short of the win that it reports. A replay that does is of another game."""
-    if claimed and is_recording(walk.world):
-        episode.end(GOAL_ACTIVATED)
+def _check_outcome(walk: Walk, episode: ScoredEpisode, claimed: bool) -> None:
+    """A replay that parted from its log ends as the log does, so any difference here is a real one."""
     steps = len(episode.scorer.marks)
     cut_by_budget = episode.ending == BUDGET_EXHAUSTED and steps < len(walk.moves)
     if cut_by_budget or claimed == (episode.ending == GOAL_ACTIVATED):
         return
     found = f"does not reach the goal in its {count(steps, 'step')}" if claimed else f"reaches the goal at step {steps}"
     fix = (
-        "Check the recorded outcome."
+        "Check that the episode is whole, and that the field is the task's outcome."
         if is_recording(walk.world)
         else "Name the world that it was played on: check --suite or --env, --set, the seed and the version."
     )
