@@ -75,7 +75,7 @@ def test_stored_logs_open_whole():
         assert {name: row[name] for name in old} == old
     results = [call.result for episode in run.episodes() for call in episode.diagnosed().episode.calls()]
     assert results == ["Order AB12: a lamp.", "Done."] * 2 + ["Try later.", "Done."]
-    assert [unread.place for unread in run.unread()] == ["mine.jsonl, line 4"]
+    assert [unread.place for unread in run.unread()] == ["mine.jsonl, line 1"]
 
 
 def test_a_migration_that_is_killed_loses_nothing(tmp_path):

@@ -36,7 +36,8 @@ def originals(tmp_path_factory, server):
     misstep.score([episode_of_scenes(n) for n in (0, 1, 1)], out=folder / "scored.db")
     logs = [logged_episode("a"), logged_episode("b", refund=9), logged_episode("c", looks=False, progression=0.5)]
     references = write_references(folder / "tasks.jsonl", "abc")
-    misstep.score(write_lines(folder / "mine.jsonl", [*logs, "{cut"]), references=references, out=folder / "logs.db")
+    cut_off = '{"task_id": "d", "messages": [{"role'
+    misstep.score(write_lines(folder / "mine.jsonl", [cut_off, *logs]), references=references, out=folder / "logs.db")
     with pytest.MonkeyPatch.context() as patch, ChatServer(lambda _: '{"action": "aisle 1"}') as shopper:
         patch.syspath_prepend(EXAMPLES)
         misstep.run(env="shop:Shop", agents="frontier", seeds=2, budget=0.2, **mock(shopper), out=folder / "shop.db")
