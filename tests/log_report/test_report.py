@@ -46,7 +46,7 @@ def test_the_tables_match_the_rows_and_the_comparison(support, tmp_path):
     assert {line["minus"] for line in lines.values()} == {"careful"}
     for metric, column in (("success", "success"), ("found_share", "needs_found"), ("used_share", "found_needs_used")):
         compared = [
-            one for one in misstep.compare(run, baseline="careful", metric=metric).differences if one.metric == metric
+            one for one in misstep.compare(run, baseline="careful", metrics=metric).differences if one.metric == metric
         ]
         assert len(compared) == 2
         for one in compared:
@@ -83,7 +83,7 @@ def test_without_references_or_outcomes_every_episode_still_opens(cli, tmp_path)
 def test_an_unread_episode_is_named_and_not_counted(awkward):
     words = words_in(awkward / "page.html")
     assert "6 episodes read from logs" in words
-    assert re.search(r"1 log could not be read.{0,200}garbled", words)
+    assert re.search(r"1 log could not be read.{0,200}logs.jsonl, line 7", words)
 
 
 def test_secrets_are_masked_everywhere(awkward, cli, tmp_path):

@@ -53,7 +53,7 @@ def test_show_lists_the_episodes_with_their_diagnoses(cli, support):
 def test_show_names_what_could_not_be_read(cli, awkward):
     shown = cli("show", awkward / "run.db").out
     assert "6 episodes of 3 agents, on 5 tasks" in shown
-    assert any(line.startswith("Not read:") and "garbled" in line for line in shown.splitlines())
+    assert any(line.startswith("Not read:") and "logs.jsonl, line 7" in line for line in shown.splitlines())
 
 
 def test_show_folds_a_long_result_around_its_evidence_and_a_step_is_whole(cli, awkward):

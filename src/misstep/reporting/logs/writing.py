@@ -29,17 +29,18 @@ def write_log_report(
     by: Sequence[str] = ("condition",),
     baseline: Any = None,
     aggregate: str = "mean",
+    progress: bool = True,
 ) -> Written:
     """`stored` holds the episodes behind those of the `rows` that came from run files. Only those can be opened."""
     overview, written = Overview(rows, unread, by, baseline, aggregate), Written()
     sheets = overview.sheets
     if out:
         packed = {}
-        with show_progress(len(stored), 0, visible=True) as progress:
-            progress.status("Writing the page.")
+        with show_progress(len(stored), 0, visible=progress) as bar:
+            bar.status("Writing the page.")
             for episode in stored:
                 packed[episode_key(episode.row)] = PackedEpisode.of(episode.diagnosed())
-                progress.advance()
+                bar.advance()
         write_page(overview, packed, out, title, preface)
         written.append(out)
     if tables:
