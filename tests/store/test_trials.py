@@ -134,6 +134,9 @@ def test_an_id_that_is_spelt_in_two_ways_is_refused_with_both(make, first, secon
     result = cli("score", file, "--out", tmp_path / "run.db")
     assert (result.code, f"{second!r} is spelt {first!r}" in result.err) == (2, True)
     assert list(tmp_path.iterdir()) == [file]
+    misstep.score(write_lines(file, [make(first, True)]), out=tmp_path / "run.db")
+    with pytest.raises(misstep.InputError, match=r"is spelt .* in .*run.db"):
+        misstep.score(write_lines(file, [make(second, True)]), label="other", out=tmp_path / "run.db")
 
 
 def test_an_agent_that_is_spelt_in_two_ways_is_refused_with_both():

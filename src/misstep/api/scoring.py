@@ -142,7 +142,7 @@ def _recording(out: PathLike, paths: Sequence[PathLike], *options: Any) -> Any:
 
 
 def _paths_and_records(given: Any) -> tuple[list[PathLike], list[Any]]:
-    items = [given] if isinstance(given, str | os.PathLike) else list(given)
+    items = [given] if isinstance(given, str | os.PathLike | Mapping) else list(given)
     return (items, []) if all(isinstance(item, str | os.PathLike) for item in items) else ([], items)
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 
 from misstep.envs.adapters import is_users
 from misstep.errors import InputError
@@ -20,18 +21,21 @@ def setting_with_level(setting: str, env: str) -> str:
     return ", ".join(filter(None, ("" if level in setting else f"game={level}", setting)))
 
 
+def _plain(name: str) -> str:
+    plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return number[1] if (number := _WHOLE_NUMBER.fullmatch(plain)) else plain
+
+
 class Spellings:
-    def __init__(self, kind: str) -> None:
-        self._kind = kind
-        self._first: dict[str, tuple[str, str]] = {}
+    def __init__(self, kind: str, known: Collection[str] = (), place: str = "") -> None:
+        """`known` are the names that are already in use in `place`."""
+        self._kind, self._known = kind, known
+        self._first = {_plain(name): (name, place) for name in known}
 
     def check(self, name: str, place: str) -> None:
         """Refuses a name that differs from an earlier one only in case, spaces or the way a number is written."""
-        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-        if number := _WHOLE_NUMBER.fullmatch(plain):
-            plain = number[1]
-        other, other_place = self._first.setdefault(plain, (name, place))
-        if other != name:
+        other, other_place = self._first.setdefault(_plain(name), (name, place))
+        if other != name and name not in self._known:
             raise InputError(
                 f"{place}: the {self._kind} {name!r} is spelt {other!r} in {other_place}. If they are one, spell them "
                 "alike. If they are two, give them names that differ in more than case, spaces or zeros."

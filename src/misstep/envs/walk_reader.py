@@ -62,7 +62,10 @@ class WalkReader:
             return self._seeded(seed_of(record))
         name = record.get("world_id", record.get("map_id"))
         if not self._selection and "moves" not in record:
-            raise InputError('it has neither "scenes" nor "moves". If it is an ALFWorld log, add --env alfworld.')
+            raise InputError(
+                'it has neither "scenes" nor "moves". If it is an ALFWorld log, add --env alfworld. '
+                "Other logs are read from files and folders that hold no walks."
+            )
         if type(name) not in (str, int):
             raise InputError("the walk names no world. Give it a world_id (or map_id).")
         if (world := self._worlds.get(str(name)) or self._worlds.get(str(name).strip())) is None:

@@ -15,6 +15,8 @@ from misstep.core.diagnosis import DiagnosedEpisode
 from misstep.core.episode import ScoredEpisode
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.core.protocols import World
+from misstep.envs.walk_names import Spellings
+from misstep.envs.walk_scoring import is_recording
 from misstep.envs.walks import Walk, agent_of
 from misstep.errors import InputError
 from misstep.files import PathLike, at
@@ -66,6 +68,7 @@ class Recorder:
         unnamed = f"{UNNAMED}{uuid4().hex}"
         self._absolute = lru_cache(maxsize=16)(lambda file: _absolute(file) or unnamed)
         self._details: dict[str, dict[str, Any]] = {}  # for each environment that has been entered
+        self._ids = Spellings("id", {name for (name,) in connection.execute("SELECT id FROM worlds")}, str(path))
         self._conditions: dict[str, int] = {}
         self._worlds: dict[str, tuple[int, World | Task]] = {}
         self._trials: dict[tuple[str, str], Trials] = {}
@@ -229,6 +232,8 @@ class Recorder:
 
     def _world_key(self, world: World | Task, place: str) -> int:
         if world.id not in self._worlds:
+            if isinstance(world, Task) or is_recording(world):
+                self._ids.check(world.id, place)
             with at(str(self._path)):
                 if world.env not in self._details:
                     registering.register_settings(self._connection, world.env, self._settings)

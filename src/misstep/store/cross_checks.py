@@ -20,7 +20,7 @@ from misstep.envs.selection import named
 from misstep.envs.world_json import any_world_from_json
 from misstep.store.calls import MOVE, read_calls
 from misstep.store.checksums import Owner
-from misstep.store.logs import Task, unpack_log
+from misstep.store.logs import Task, task_of, unpack_log
 from misstep.store.records import NO_BUDGET, RECORDING, moves_from_text, scores_of
 from misstep.store.scenes import read_scenes
 from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION
@@ -112,7 +112,9 @@ class _CrossChecks:
             return bool(ending == INTERRUPTED)
         stored = json.loads(scores)
         if logs := self._connection.execute("SELECT body FROM logs WHERE episode = ?", (key,)).fetchall():
-            return unpack_log(logs[0][0], stored).episode.task_id == self._record("worlds", "id", world)[0]
+            diagnosed = unpack_log(logs[0][0], stored)  # Zstandard has a checksum of its own
+            is_of_its_task = task_of(diagnosed.episode).id == self._record("worlds", "id", world)[0]
+            return is_of_its_task and (moves, movers, ending) == ("", "", stored["ending"])
         seen = self._world(world, json.loads(columns)["names"])
         if isinstance(seen, SceneWorld):
             if len(scenes := read_scenes(self._connection, key)) != len(movers) + 1:

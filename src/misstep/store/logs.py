@@ -4,8 +4,7 @@ import hashlib
 import json
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from operator import attrgetter
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, cast
 
 from misstep.core.diagnosis import LOGS, DiagnosedEpisode, DiagnosisColumns
@@ -24,8 +23,6 @@ COLUMNS = tuple(DiagnosisColumns.__annotations__)
 DERIVED = {*MEASURED, *Names.__annotations__, "setting", "world_hash", "graph_id", "probe", "run", "budget"} - {"model"}
 DERIVED |= {"env_code"}
 _JUDGED = ("success", "need_readings")
-_FIELDS = {kind: [field.name for field in fields(kind)] for kind in (LoggedEpisode, Turn, ToolCall)}
-_VALUES = {kind: attrgetter(*names) for kind, names in _FIELDS.items()}
 _COMPRESSION = {zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
 
 
@@ -78,10 +75,10 @@ def pack_log(diagnosed: DiagnosedEpisode) -> tuple[bytes, str]:
     The body is two lines of JSON: the turns, and the rest. The columns are stored apart.
     """
     episode = diagnosed.episode
-    turns = _encode(episode.turns).encode()
-    rest = _encode([_fields_of(episode) | {"turns": []}, diagnosed.alarms]).encode()
+    turns = _encode(episode.turns)
+    rest = _encode([replace(episode, turns=[]), diagnosed.alarms])
     content = hashlib.sha256(turns)
-    content.update(_encode([episode.task, episode.ending]).encode())
+    content.update(_encode([episode.task, episode.ending]))
     return zstd.compress(b"\n".join((turns, rest)), options=_COMPRESSION), content.hexdigest()[:32]
 
 
@@ -94,13 +91,14 @@ def unpack_log(body: bytes, columns: Mapping[str, Any]) -> DiagnosedEpisode:
     return DiagnosedEpisode(_episode(episode | {"turns": turns}), cast(DiagnosisColumns, columns), alarms)
 
 
-def _fields_of(value: Any) -> Any:
-    """For what JSON has no form of. A table such as Parquet can put dates in a log, and those become text."""
-    kind = type(value)
-    return dict(zip(_FIELDS[kind], _VALUES[kind](value), strict=True)) if kind in _FIELDS else str(value)
+def _encode(value: object) -> bytes:
+    """A table such as Parquet can put values in a log that JSON has no form of, and those become text."""
+    import msgspec
 
-
-_encode = json.JSONEncoder(separators=(",", ":"), default=_fields_of, check_circular=False).encode
+    try:
+        return msgspec.json.encode(value, enc_hook=str)
+    except UnicodeEncodeError:  # half of a surrogate pair, which only the slower standard encoder can write
+        return json.dumps(msgspec.to_builtins(value, enc_hook=str)).encode()
 
 
 def _episode(record: dict[str, Any]) -> LoggedEpisode:

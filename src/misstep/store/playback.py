@@ -33,8 +33,8 @@ class Playback:
     def steps(self) -> Iterator[Step]:
         episode = self.episode
         for move, mover in zip(self._moves, self._movers, strict=True):
-            observation = episode.step(move, mover)
-            yield Step(move, mover, observation, episode.verdict, list(episode.verdict.sound_moves or ()))
+            observation, verdict = episode.step(move, mover), episode.verdict
+            yield Step(move, mover, observation, verdict, list(verdict.sound_moves or ()))
 
     def scores(self, ending: str) -> Row:
         self.episode.play(self._moves, self._movers)

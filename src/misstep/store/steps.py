@@ -1,7 +1,6 @@
 """One row for each step of a stored episode."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from misstep.core.protocols import World
 from misstep.core.row import FACTORS, Row
@@ -9,6 +8,7 @@ from misstep.envs.grid.moves import LETTER_OF_MOVE
 from misstep.envs.grid.world import GRID
 from misstep.store.calls import ASKED, MOVE, Call
 from misstep.store.playback import Playback, Step
+from misstep.store.sent import reply_columns
 
 _EPISODE_COLUMNS = ("agent", "condition", "world_id", "repeat", "setting", "model", *FACTORS, "rules")
 
@@ -59,7 +59,7 @@ def _scene_columns(step: Step) -> Row:
 
 def _call_columns(calls: Sequence[Call]) -> Row:
     reply = next((call.answer for call in reversed(calls) if call.purpose in (MOVE, ASKED)), None)
-    columns: dict[str, Any] = {"reply": reply and reply.text, "thinking": reply and reply.thinking}
+    columns = reply_columns(reply)
     for name in ("input_tokens", "output_tokens", "cached_tokens", "cost"):
         amounts = [getattr(call.answer, name) for call in calls if call.answer.raw]
         columns[name] = sum(amounts) if amounts and None not in amounts else None
