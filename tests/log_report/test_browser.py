@@ -12,7 +12,7 @@ CLIPPED = """() => [...document.querySelectorAll(document.querySelector("#viewer
     .filter((node) => node.getBoundingClientRect().right > innerWidth + 1
         || (node.clientWidth && node.scrollWidth > node.clientWidth + 1 && !node.matches("input, .entries")))
     .map((node) => node.outerHTML.slice(0, 100))"""
-TOO_SMALL = """() => [...document.querySelectorAll(":is(main, #viewer) :is(a, button, select, summary, label)")]
+TOO_SMALL = """() => [...document.querySelectorAll(":is(nav, main, #viewer) :is(a, button, select, summary, label)")]
     .filter((node) => node.checkVisibility() && Math.min(node.offsetWidth, node.offsetHeight) < 44)
     .map((node) => node.outerHTML.slice(0, 100))"""
 

@@ -13,7 +13,9 @@ const hasRepeats = episodes.some((episode) => episode.repeat > 0);
 const hasAgents = episodes.some((episode) => episode.agent !== episodes[0].agent);
 
 async function readTranscript(episode) {
-  const bytes = Uint8Array.from(atob(byId(`episode-${episode.chunk}`).textContent), (mark) => mark.charCodeAt(0));
+  const packed = atob(byId(`episode-${episode.chunk}`).textContent);
+  const bytes = new Uint8Array(packed.length);
+  for (let place = 0; place < bytes.length; place++) bytes[place] = packed.charCodeAt(place);
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
 }
 

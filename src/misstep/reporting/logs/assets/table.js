@@ -39,10 +39,11 @@ async function refreshTable() {
   const chosen = chosenFilters();
   const words = (chosen.search ?? "").trim().toLowerCase();
   const kept = new Set();
-  for (const episode of episodes.filter((one) => passesMenus(one, chosen))) {
+  const candidates = episodes.filter((one) => passesMenus(one, chosen));
+  for (const [place, episode] of candidates.entries()) {
     if (!words || rowText(episode).toLowerCase().includes(words)) kept.add(episode);
     else if (chosen.logs) {
-      byId("count").textContent = "Searching the logs…";
+      if (place % 20 === 0) byId("count").textContent = `Searching the logs: ${whole(place)} of ${whole(candidates.length)}…`;
       if (await logHolds(episode, words)) kept.add(episode);
       if (search !== latestSearch) return;
     }

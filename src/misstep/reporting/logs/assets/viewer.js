@@ -70,6 +70,7 @@ async function followAddress() {
 }
 
 function closeViewer() {
+  viewer.close(); // at once, or a double click would go back twice
   if (cameFromPage) history.back();
   else replaceAddress(location.pathname + location.search);
 }
