@@ -7,10 +7,12 @@ tasks is painted, until the episode with the most steps is open, and until every
 import sys
 import time
 from pathlib import Path
+from statistics import median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.support.browser import chromium
 
+ROUNDS = 3
 PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 
@@ -30,11 +32,14 @@ def measure(browser, page, width):
     tab.click("#close")
     tab.check("[name=logs]")
     searched = seconds(tab, lambda: tab.fill("[name=search]", "words that no log holds"), "text=No episode matches.")
-    print(f"{width} px: table {loaded:.2f} s, longest episode {opened:.2f} s, search of all logs {searched:.2f} s")
     tab.close()
+    return loaded, opened, searched
 
 
 if __name__ == "__main__":
     with chromium() as started:
+        started.new_page().goto("about:blank")  # so that the browser's own start is not timed
         for size in (1280, 390):
-            measure(started, Path(sys.argv[1]).resolve(), size)
+            rounds = [measure(started, Path(sys.argv[1]).resolve(), size) for _ in range(ROUNDS)]
+            for name, times in zip(("table", "longest episode", "search"), zip(*rounds, strict=True), strict=True):
+                print(f"{size} px, {name}: median {median(times):.2f} s, slowest {max(times):.2f} s")

@@ -11,7 +11,7 @@ from misstep.api.demo import diagnose_support_agents
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.support.browser import chromium
 
-SIDE_BY_SIDE = "task=refund-03&agent=impatient&repeat=0&beside=sloppy&besideRepeat=0"
+SIDE_BY_SIDE = "task=refund-12&agent=impatient&repeat=0&beside=sloppy&besideRepeat=0"
 
 
 def main() -> None:
@@ -19,7 +19,7 @@ def main() -> None:
         folder = Path(scratch)
         diagnose_support_agents(folder)
         parts = []
-        for link, ready, height in (("", "#task-table tbody", 655), (SIDE_BY_SIDE, ".pane", 470)):
+        for link, ready, height in (("", "#task-table tbody", 678), (SIDE_BY_SIDE, ".pane", 400)):
             tab = browser.new_page(viewport={"width": 1120, "height": height}, device_scale_factor=1.4)
             tab.goto(f"{(folder / 'diagnosis.html').as_uri()}#{link}")
             tab.wait_for_selector(ready)

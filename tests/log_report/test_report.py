@@ -64,6 +64,16 @@ def test_only_names_and_title_reach_the_page(support, tmp_path):
     assert len(transcripts_in(page)) == 80
 
 
+def test_two_runs_of_one_agent_keep_their_own_episodes(support, tmp_path):
+    for run, agent in (("old", "careful"), ("new", "sloppy")):
+        logs = support / "logs" / f"{agent}.jsonl"
+        misstep.score(logs, references=support / "references.jsonl", label="mine", out=tmp_path / f"{run}.db")
+    misstep.report(tmp_path / "new.db", baseline=tmp_path / "old.db", out=tmp_path / "page.html")
+    assert re.search(r"new.{0,9} succeeds less often .*? compared with .{0,9}old", words_in(tmp_path / "page.html"))
+    statuses = [one["needs"][0]["status"] for one in transcripts_in(tmp_path / "page.html")]
+    assert (len(statuses), statuses.count("not_used")) == (80, 18)
+
+
 def test_rows_alone_give_a_page_whose_episodes_do_not_open(support, tmp_path):
     misstep.report(list(misstep.Run(support / "diagnosis.db").rows()), out=tmp_path / "page.html")
     assert "refund: wrong amount" in words_in(tmp_path / "page.html")

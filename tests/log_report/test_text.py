@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import misstep
+from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
 from misstep.reporting.logs.passages import Marker, passages
-from tests.support.log_pages import LONG_RESULT, MARKUP
+from misstep.reporting.logs.terminal import diagnosed_text
+from tests.support.log_pages import LONG_RESULT, MARKUP, expecting, step
 
 PATCH = "--- a/{0}\n+++ b/{0}\n@@ -1,2 +1,2 @@\n def function_in_{1}():\n-    return old_{1}_value\n+    return 1\n"
 
@@ -92,6 +94,18 @@ def test_a_lucky_guess_is_not_said_to_have_seen_its_evidence(tmp_path):
     text = shown(tmp_path, {"steps": [refund | {"observation": "ZX-4471 is refunded"}]}, {"calls": [refund]})
     assert "It counts as found because it was met." in text and "Found at" not in text
     assert "Result, after the agent's last turn:\n  | ZX-4471 is refunded" in text
+
+
+def test_what_a_subagent_was_shown_is_marked_in_its_own_steps(tmp_path):
+    looked = Turn("assistant", calls=[ToolCall("get_order", {}, "order ZX-4471", answered=True)])
+    subagent = LoggedEpisode("finder", "log", "plain", [looked], task="Find the order.")
+    asked = Turn("assistant", calls=[ToolCall("delegate", {"task": subagent.task}, "Found it.", answered=True)])
+    shown(tmp_path, {"steps": [step("delegate", "ZX-4471"), step("finish")]}, expecting("t", "refund", order="ZX-4471"))
+    [stored] = misstep.Run(tmp_path / "run.db").episodes()
+    diagnosed = stored.diagnosed()
+    diagnosed.episode.turns[0], diagnosed.episode.subagents = asked, [subagent]
+    text = diagnosed_text(stored.row, diagnosed, 1)
+    assert "Subagent finder: step 1 (evidence for need 1)\n  Call to get_order\n  Result:\n> | order ZX-4471" in text
 
 
 def test_evidence_from_a_user_is_marked_in_that_message(tmp_path):

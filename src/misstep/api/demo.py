@@ -83,7 +83,7 @@ def diagnose_support_agents(folder: Path) -> None:
     logs = write_support_logs(folder)
     score(logs, references=folder / "references.jsonl", read_only=READING_TOOLS, out=run_file)
     stored = list(Run(run_file).episodes())
-    rows, title = [episode.row for episode in stored], "Why two support agents fail"
+    rows, title = [episode.row for episode in stored], "Why two of three support agents fail"
     write_log_report(
         rows, stored, [], out=page, figures=None, tables=None, title=title, preface=_SUPPORT_PREFACE, progress=False
     )

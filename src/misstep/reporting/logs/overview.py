@@ -178,7 +178,7 @@ class Overview:
         used = " The share used is compared only on the needs that both found." if "used_share" in metrics else ""
         caption = (
             f"The first minus the second, on the tasks that both did. Shares differ in percentage points.{used} A star "
-            f"marks a difference that is too large to be chance, after a correction for making several comparisons. "
+            f"marks a difference that is unlikely to be chance, after a correction for making several comparisons. "
             f"{self._method([])}"
         )
         headers = [self.heading, "minus", *(METRICS[name].title for name in metrics)]

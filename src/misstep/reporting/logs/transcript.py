@@ -118,7 +118,9 @@ def _step_tags(diagnosed: DiagnosedEpisode) -> dict[int, list[tuple[str, str]]]:
     return defaultdict(list, {step: list(dict.fromkeys(own)) for step, own in tags.items()})
 
 
-def _entries(episode: LoggedEpisode, markers: Mapping[int, Sequence[Marker]]) -> Iterator[Entry]:
+def _entries(
+    episode: LoggedEpisode, markers: Mapping[int, Sequence[Marker]], is_subagent: bool = False
+) -> Iterator[Entry]:
     prompts, task = list(takewhile(lambda turn: turn.role == "system", episode.turns)), Turn("user", episode.task)
     step, last_reply = 0, next((turn for turn in reversed(episode.turns) if turn.role == "assistant"), None)
     for turn in (*prompts, task, *episode.turns[len(prompts) :]):
@@ -128,7 +130,7 @@ def _entries(episode: LoggedEpisode, markers: Mapping[int, Sequence[Marker]]) ->
             yield Entry(turn.role, title, step, anchor, said, _evidence_tags(said))
         for call in turn.calls:
             step += 1
-            blocks = [*said, *_call_blocks(call, markers[step], is_last=turn is last_reply)]
+            blocks = [*said, *_call_blocks(call, markers[step], is_last=turn is last_reply and not is_subagent)]
             tags = [*_failure_tags(call), *_evidence_tags(blocks)]
             yield Entry("step", f"Step {step:,}", step, str(step), blocks, tags)
             said = []
@@ -184,6 +186,6 @@ def _evidence_tags(blocks: Sequence[Block]) -> list[tuple[str, str]]:
 def _subagent_entries(parent: LoggedEpisode, markers: Mapping[int, Sequence[Marker]], last: int) -> Iterator[Entry]:
     for subagent in parent.subagents:
         name = safe_text(f"Subagent {subagent.id}")
-        for entry in _entries(subagent, markers):
+        for entry in _entries(subagent, markers, is_subagent=True):
             yield Entry("subagent", f"{name}: {entry.title.lower()}", last, "", entry.blocks, entry.tags)
         yield from _subagent_entries(subagent, markers, last)
