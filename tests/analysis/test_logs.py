@@ -2,6 +2,8 @@
 
 import json
 import random
+import subprocess
+import sys
 from statistics import fmean
 
 import pandas
@@ -29,9 +31,9 @@ MIXED = [
     logged("mine", 5, ["met"]),
 ]
 SPLIT = (
-    "mine failed 3 of 6 episodes: 2 never found something that the task needed (as did 1 of its 3 successes) and "
-    "1 found what was needed and did not use it (0 successes). Of the failures, "
-    "1 finished, 1 gave up and 1 hit a limit."
+    "mine failed 3 of 6 episodes: 2 never found something that the task needed and 1 found what was needed and did not "
+    "use it. Of its 3 successes, 1 never found something that the task needed, 1 missed a need for which the reference "
+    "names no evidence and 1 did all that the reference names. Of the failures, 1 gave up and 1 hit a limit."
 )
 
 
@@ -112,7 +114,19 @@ def test_misses_are_grouped_by_tool_and_argument_and_by_file():
         ("never_found", "db.py", None, 1, 1),
     ]
     tables = [block for block in compare(rows).screen if isinstance(block, TextTable)]
-    assert tables[1].rows[0] == ["a", "refund: wrong amount", "t0 and t1", "2", "0"]
+    assert tables[1].rows[:2] == [
+        ["a", "db.py: never found", "2", "1", "1"],
+        ["a", "refund: wrong amount", "2", "2", "0"],
+    ]
+
+
+def test_the_table_that_ends_a_score_imports_no_numpy():
+    script = (
+        "import sys; from misstep.analysis.tally import tally; from misstep.cli.summary import print_summary; "
+        f"print_summary(tally({MIXED!r}, 'condition'), 'agent', ''); print('numpy' in sys.modules)"
+    )
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert printed.endswith(f"{SPLIT}\nFalse\n")
 
 
 def test_without_references_it_compares_the_rest_and_says_once_how_to_get_a_diagnosis():

@@ -151,9 +151,24 @@ def success_link(
             sentence += f"{rate.title} gives no line."
     if references:
         sentence += f" Reference agents are left out ({listed(references)})."
-    fit = r_squared, low, high, slope, intercept
-    more = without, references, setting, table.outcome, rests_on, without_it
-    return Link(metric, *fit, tuple(points), aggregate, table.rules, sentence, *more)
+    return Link(
+        metric,
+        r_squared,
+        low,
+        high,
+        slope,
+        intercept,
+        tuple(points),
+        aggregate,
+        table.rules,
+        sentence,
+        r_squared_without_floored=without,
+        references=references,
+        setting=setting,
+        outcome=table.outcome,
+        rests_on=rests_on,
+        r_squared_without_it=without_it,
+    )
 
 
 def _varies(values: Floats) -> bool:

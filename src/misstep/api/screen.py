@@ -22,14 +22,16 @@ from misstep.analysis.paired import Difference
 from misstep.analysis.pairing import unassisted
 from misstep.analysis.summary import Basis, Estimate, basis
 from misstep.analysis.table import Table
-from misstep.analysis.text_tables import Block, TextTable, difference_table, estimate_table
+from misstep.analysis.text_tables import Block, TextTable
 from misstep.api.comparison import Comparison
+from misstep.reporting.sentences.estimates import difference_table, estimate_table
 from misstep.reporting.sentences.findings import MOST_PAIRS
 from misstep.reporting.sentences.logs import cause_table, miss_table
 from misstep.reporting.sentences.refusals import refusal_table
 
 _METRICS_A_TABLE = 3
 _MOST_NOISE_LINES = 6
+_MOST_MISSES = 3  # of each sort, for each agent
 _MOST_REFUSALS = 10
 _MOST_SETTINGS = 6  # with more, the fits for each setting are shown only on request
 
@@ -91,7 +93,7 @@ def screen(found: Comparison, question: Question, table: Table) -> list[Block]:
     layout = None if question.details or question.metrics else default_tables(table)
     tables = summary_tables(estimates, whole, layout)
     if question.metrics is None:
-        heading, most = question.by, len(found.misses) if question.details else 5
+        heading, most = question.by, len(found.misses) if question.details else _MOST_MISSES
         causes = [cause_table(found.causes, heading)] if any(one.has_references for one in found.causes) else []
         refusals = [one for one in found.refusals if one.times > 1][: None if question.details else _MOST_REFUSALS]
         tables = [*causes, miss_table(found.misses, most, heading), *tables, refusal_table(refusals, heading)]

@@ -1,8 +1,8 @@
-"""What the diagnoses of logged episodes show."""
+"""What the diagnoses of logged episodes show. It imports no NumPy, since `score` ends with it and must be quick."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice
+from itertools import groupby
 
 from misstep.analysis.causes import OUTCOMES, CauseCounts
 from misstep.analysis.misses import Miss
@@ -39,6 +39,7 @@ ENDING_LABELS = {
     "error": "ended in an error",
     "unknown": "ended in a way that the log does not say",
 }
+_NOTABLE_ENDINGS = {key: text for key, text in ENDING_LABELS.items() if key not in ("finished", "unknown")}
 _MISSES = {
     "wrong_argument": "{name}: wrong {argument}",
     "failed_call": "{name}: the call failed",
@@ -51,37 +52,18 @@ _MISSES = {
 _OUTCOME_LABELS = {"failed": "failures", "succeeded": "successes", "unknown": "outcome unknown"}
 
 
-def _successes(number: int) -> str:
-    return f"{number:,} {'success' if number == 1 else 'successes'}"
-
-
-def _split(diagnoses: Counter[str | None], control: Counter[str | None] | None = None) -> str:
-    """As in "15 never found something that the task needed (as did 8 of its 197 successes)"."""
-    parts: list[str] = []
-    for cause in (cause for cause in CAUSE_MEANINGS if diagnoses[cause]):
-        beside = ""
-        if control and parts:
-            beside = f" ({_successes(control[cause])})"
-        elif control:
-            beside = f" (as did {control[cause]:,} of its {_successes(control.total())})"
-        parts.append(f"{diagnoses[cause]:,} {CAUSE_MEANINGS[cause]}{beside}")
-    return listed(parts)
+def _split(diagnoses: Counter[str | None]) -> str:
+    return listed(f"{diagnoses[cause]:,} {text}" for cause, text in CAUSE_MEANINGS.items() if diagnoses[cause])
 
 
 def _cause_sentences(counts: CauseCounts) -> Iterator[str]:
-    name, failed, known = counts.condition, counts.failed.total(), counts.episodes - counts.unknown.total()
-    if known:
-        opening = f"{name} failed {f'{failed:,}' if failed else 'none'} of {count(known, 'episode')}"
-        if not counts.has_references:
-            yield f"{opening}."
-        elif failed:
-            yield f"{opening}: {_split(counts.failed, counts.succeeded)}."
-        else:
-            yield f"{opening}. Of its successes, {_split(counts.succeeded)}."
-    if set(counts.endings) - {"unknown"}:
-        endings = (
-            f"{counts.endings[ending]:,} {text}" for ending, text in ENDING_LABELS.items() if counts.endings[ending]
-        )
+    name, failed, succeeded = counts.condition, counts.failed.total(), counts.succeeded.total()
+    if failed or succeeded:
+        split = f": {_split(counts.failed)}" if failed and counts.has_references else ""
+        yield f"{name} failed {f'{failed:,}' if failed else 'none'} of {count(failed + succeeded, 'episode')}{split}."
+    if succeeded and counts.has_references:
+        yield f"Of its {succeeded:,} {'success' if succeeded == 1 else 'successes'}, {_split(counts.succeeded)}."
+    if endings := [f"{counts.endings[key]:,} {text}" for key, text in _NOTABLE_ENDINGS.items() if counts.endings[key]]:
         yield f"Of the failures, {listed(endings)}."
     if counts.unknown:
         split = f": {_split(counts.unknown)}" if any(counts.unknown) else ""
@@ -90,7 +72,7 @@ def _cause_sentences(counts: CauseCounts) -> Iterator[str]:
     if counts.has_references and counts.unreferenced:
         yield f"No reference was given for {count(counts.unreferenced, 'episode')}."
     if counts.failed["not_met"] or counts.unknown["not_met"]:
-        yield "Evidence in the reference would show which skill failed."
+        yield "Where a reference names no evidence, adding some would show which skill failed."
 
 
 def cause_sentence(counts: CauseCounts) -> str:
@@ -120,19 +102,25 @@ def describe_miss(miss: Miss) -> str:
 
 
 def miss_table(misses: Sequence[Miss], most: int = 5, heading: str = "agent") -> TextTable:
-    """Each agent's `most` frequent misses, with the episodes that have them. Those of successes alone are left out."""
-    relevant = (miss for miss in misses if miss.failed or miss.unknown)
-    shown = [miss for _, own in groupby(relevant, lambda miss: miss.condition) for miss in islice(own, most)]
+    """Each agent's `most` frequent needs that were never found, wrong arguments, and other misses.
+
+    The counts are of episodes. A miss that only successes have is left out.
+    """
+    shown = []
+    for _, group in groupby((miss for miss in misses if miss.failed or miss.unknown), lambda miss: miss.condition):
+        own = list(group)
+        for kinds in (["never_found"], ["wrong_argument"], _MISSES.keys() - {"never_found", "wrong_argument"}):
+            shown += [miss for miss in own if miss.kind in kinds][:most]
     outcomes = [*(OUTCOMES[:2] if any(miss.failed or miss.succeeded for miss in shown) else ())]
     outcomes += OUTCOMES[2:] if any(miss.unknown for miss in shown) else ()
     rows = [
         [
             str(miss.condition),
             describe_miss(miss),
-            listed(miss.tasks, 2),
+            f"{len(miss.tasks):,}",
             *(f"{getattr(miss, outcome):,}" for outcome in outcomes),
         ]
         for miss in shown
     ]
     headers = [heading, "most frequent misses", "tasks", *(_OUTCOME_LABELS[outcome] for outcome in outcomes)]
-    return TextTable(headers, rows, left=3)
+    return TextTable(headers, rows, left=2)
