@@ -1,5 +1,7 @@
 """Through Inspect too, a provider's fault is never scored."""
 
+import math
+
 import inspect_ai
 import pytest
 
@@ -25,7 +27,7 @@ MODELS = {
 def meet(tmp_path, monkeypatch):
     """Gives the sample's row, or its error, and the server."""
 
-    def meet(fault=None, provider="compatible", reply=lambda messages: LEFT, drawing="G@", **settings):
+    def meet(fault=None, provider="compatible", reply=lambda messages: LEFT, drawing="G@", task=(), **settings):
         write_worlds([drawn(drawing)], worlds := tmp_path / "worlds.jsonl")
         with PROVIDERS[provider][0](reply, fault=fault) as server:
             for name, value in (inspect_environ(server, tmp_path) | server.environ).items():
@@ -33,7 +35,9 @@ def meet(tmp_path, monkeypatch):
             name, options = MODELS[provider]
             model = inspect_ai.model.get_model(name, base_url=server.url, memoize=False, **options)
             settings |= {"max_tokens": 99, "reasoning_summary": "none"}
-            [log] = inspect_ai.eval("misstep/grid", model=model, task_args={"worlds": str(worlds)}, **settings)
+            [log] = inspect_ai.eval(
+                "misstep/grid", model=model, task_args={"worlds": str(worlds), **dict(task)}, **settings
+            )
         server.requests = [request for request in server.requests if "count_tokens" not in request.path]
         [sample] = log.samples
         if sample.scores and (sample.error or sample.scores["missteps"].metadata["terminated_reason"] == "interrupted"):
@@ -78,10 +82,17 @@ def test_a_reply_that_the_provider_stopped_is_no_move(meet, reason, text):
     assert reason in error
 
 
-def test_an_overflow_in_unknown_words_is_told_by_evidence(meet):
-    refusal = Raw(400, {"error": {"message": "Das ist zu viel."}})
-    row, _ = meet(lambda messages: refusal if len(messages) > 6 else None, drawing="G......@")
-    assert (row["moves"], row["terminated_reason"]) == ("LLL", "context_overflow")
+def test_a_rejected_prompt_costs_one_sample(tmp_path, monkeypatch):
+    write_worlds([drawn("@G", id="odd"), drawn("G@", id="one"), drawn("G.@", id="two")], worlds := tmp_path / "w.jsonl")
+    refusal = Raw(400, {"error": {"message": "Nein."}})
+    with ChatServer(lambda messages: refusal if "moves: right" in messages[1]["content"] else LEFT) as server:
+        for name, value in inspect_environ(server, tmp_path).items():
+            monkeypatch.setenv(name, value)
+        model = inspect_ai.model.get_model(MODELS["compatible"][0], base_url=server.url, memoize=False)
+        [log] = inspect_ai.eval("misstep/grid", model=model, task_args={"worlds": str(worlds)}, max_samples=1)
+    assert {sample.id: bool(sample.error) for sample in log.samples} == {"odd": True, "one": False, "two": False}
+    assert log.status == "error"
+    assert math.isnan(log.results.scores[0].metrics["stderr"].value)
 
 
 def test_a_passing_fault_is_left_to_inspect(meet):
@@ -90,7 +101,13 @@ def test_a_passing_fault_is_left_to_inspect(meet):
 
 
 def test_reasoning_goes_back_with_its_signature(meet):
-    _, server = meet(None, "anthropic", lambda messages: Reply(LEFT, thinking=f"At {step_of(messages)}."), "G.@")
+    _, server = meet(
+        None,
+        "anthropic",
+        lambda messages: Reply(LEFT, thinking=f"At {step_of(messages)}."),
+        "G.@",
+        {"carry_reasoning": "on"},
+    )
     assert server.requests[1].body["messages"][1]["content"][0]["thinking"] == "At 0."
 
 

@@ -152,7 +152,7 @@ def test_the_users_limit_or_the_models_maximum_fails_the_episode(episode, given,
         assert episode(server, max_output_tokens=given)[:2] == ("", "output_limit")
 
 
-def test_no_arm_of_a_test_of_memory_gets_its_earlier_reasoning(episode):
+def test_earlier_reasoning_does_not_go_back_by_default(episode):
     with ChatServer(lambda messages: Reply(RIGHT, thinking="East is open.")) as server:
         assert episode(server)[1] == "goal_activated"
     assert not any("East is open" in json.dumps(request.body) for request in server.requests)
@@ -227,6 +227,17 @@ def test_once_the_server_has_room_the_rows_are_those_of_a_sound_run(play, memory
             play(server, **settings)
         server.reply = lambda messages: RIGHT
         assert list(play(server, **settings).rows()) == list(play(server, out="sound.db", **settings).rows())
+
+
+def test_a_server_that_lost_room_costs_no_episode_of_an_earlier_go(play, tmp_path):
+    first, second = halls(2, 25)
+    with ChatServer(lambda messages: RIGHT) as server:
+        play(server, worlds=[first])
+        server.reply = forgetful
+        with pytest.raises(misstep.InputError, match="drops old turns"):
+            play(server, worlds=[first, second])
+    rows = misstep.Run(tmp_path / "run.db").rows()
+    assert [(row["terminated_reason"], row["steps"]) for row in rows] == [("goal_activated", 26), ("interrupted", 0)]
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)

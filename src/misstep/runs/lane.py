@@ -17,7 +17,7 @@ from misstep.models.sizes import exchange
 from misstep.runs.caps import Caps, ModelMeter
 from misstep.runs.estimate import factors_of
 from misstep.runs.plan import Condition, Job, Plan
-from misstep.runs.spending import Amount, Projection, amount_of
+from misstep.runs.spending import Amount, Projection, amount_of, job_key
 from misstep.store.calls import MOVE, served_models
 from misstep.store.reader import Run
 from misstep.store.thread import StoreThread
@@ -51,6 +51,7 @@ class Lane:
         self.workers: list[asyncio.Task[None]] = []
         self.interruptions = self.rejections = 0  # since the latest answer: by an outage, and of single prompts
         self.has_answered = False  # in this go or an earlier one
+        self._stored_before: dict[object, int | None] = {}  # each job's calls before this go; None if it was finished
         self._dropped: dict[Condition, set[str]] = defaultdict(set)
 
     @property
@@ -78,6 +79,8 @@ class Lane:
             answers = [call.answer for call in calls]
             self.client.recall(answers)
             self.has_answered |= bool(answers)
+            if answers:
+                self._stored_before[job_key(job), job.repeat] = len(answers) if unfinished else None
             limit = factors_of(job.condition).max_output_tokens
             self.meter.recall((call.answer.usage for call in calls if call.purpose == MOVE), limit)
             self._dropped[job.condition].update(name for answer in answers for name in answer.dropped)
@@ -88,12 +91,19 @@ class Lane:
                 self.client.notices.warn_once(dropped, f"it rejected {dropped} earlier in this run, so it stays out.")
 
     def discard_truncated(self, store: Store, plan: Plan) -> None:
-        """Clears the episodes with a prompt that the server may have cut short before that was noticed."""
-        jobs = self._jobs(plan, store.repeats_begun())
-        prompts = [[exchange(call.answer.raw) for call in store.calls(job)] for job in jobs]
-        longest = longest_whole_prompt([prompt for own in prompts for prompt in own])
-        for job, own in zip(jobs, prompts, strict=True):
-            if any(prompt.characters > longest for prompt in own):
+        """Clears the episodes with a prompt that the server may have cut short before that was noticed.
+
+        Earlier goes may have had a server with more room, so their finished episodes stay.
+        """
+        played, latest = [], []
+        for job in self._jobs(plan, store.repeats_begun()):
+            if (before := self._stored_before.get((job_key(job), job.repeat), 0)) is not None:
+                prompts = [exchange(call.answer.raw) for call in store.calls(job)]
+                played.append((job, prompts))
+                latest += prompts[before:]
+        longest = longest_whole_prompt(latest or [prompt for _, prompts in played for prompt in prompts])
+        for job, prompts in played:
+            if any(prompt.characters > longest for prompt in prompts):
                 store.discard(job)
 
     def _jobs(self, plan: Plan, repeats: int) -> list[Job]:
