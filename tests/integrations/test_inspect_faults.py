@@ -1,7 +1,5 @@
 """Through Inspect too, a provider's fault is never scored."""
 
-import math
-
 import inspect_ai
 import pytest
 
@@ -92,7 +90,7 @@ def test_a_rejected_prompt_costs_one_sample(tmp_path, monkeypatch):
         [log] = inspect_ai.eval("misstep/grid", model=model, task_args={"worlds": str(worlds)}, max_samples=1)
     assert {sample.id: bool(sample.error) for sample in log.samples} == {"odd": True, "one": False, "two": False}
     assert log.status == "error"
-    assert math.isnan(log.results.scores[0].metrics["stderr"].value)
+    assert log.results.scores[0].metrics["mean"].value == 1
 
 
 def test_a_passing_fault_is_left_to_inspect(meet):

@@ -1,6 +1,5 @@
 """The Inspect task misstep/grid. Inspect finds it by this package's entry point."""
 
-import math
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -134,18 +133,7 @@ def walk(factors: dict[str, Any], context_length: int | None = None) -> Solver:
     return solve
 
 
-@metric(name="stderr")
-def _clustered_stderr() -> Metric:
-    """Inspect's own gives 0 for one task graph or for equal scores, where the error is unknown."""
-    compute: Any = stderr(cluster="graph_id")
-
-    def error(scores: list[SampleScore]) -> float:
-        return float(compute(scores)) or math.nan
-
-    return error
-
-
-@scorer(metrics={name: [mean(), _clustered_stderr()] for name in _SCORES})
+@scorer(metrics={name: [mean(), stderr(cluster="graph_id")] for name in _SCORES})
 def missteps(rules: str = "released") -> Scorer:
     """Scores the stored moves. A rate with no eligible steps is None, which Inspect leaves out of its mean."""
 
