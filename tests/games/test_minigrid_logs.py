@@ -80,6 +80,7 @@ def test_a_log_with_more_things_than_the_default_is_another_setting(tmp_path):
 def test_a_reply_that_the_harness_replaced_is_refused_though_the_agent_moves(tmp_path):
     row, steps = scored(tmp_path, [STEPS[0], ("up\ndown", NOTICE + STEPS[1][1]), *STEPS[2:]])
     assert (row["success"], [step["error_type"] for step in steps]) == (True, [None, "refused", None, None, None])
+    assert row["unreadable_replies"] == 1
     assert 'the harness played "go forward"' in steps[1]["why"]
 
 

@@ -70,7 +70,7 @@ def new_game(level: str, settings: Mapping[str, Any], seed: int) -> Any:
         raise InputError("name a level, as in --env minigrid:BabyAI-GoTo-v0.")
     if module:
         import_users_module(module, level)
-    if name not in registry:
+    if name not in registry or str(registry[name].entry_point).startswith("gymnasium."):
         raise InputError(
             f"{unknown('Minigrid level', name, filter(_MODELLED.fullmatch, registry))} "
             f"If a module of yours registers it, name that too: --env minigrid:my.module:{name}."

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from math import isqrt
+from textwrap import shorten
 from typing import Any
 
 from misstep.core.logged_episode import LoggedEpisode, ToolCall
@@ -79,9 +80,11 @@ def _replay(game: Any, level: str, episode: LoggedEpisode) -> list[Scene]:
             rest = [(str(one.arguments), str(one.result or "")) for _, one in steps[number - 1 :]]
             return scenes + diverged_scenes(scenes[-1], rest, won=bool(episode.success), lost=False)
         if call.failed and episode.format == "balrog":
-            explanation = f'named no action, so the harness played "{call.arguments}" in its place'
+            explanation = (
+                f'{shorten(reply, 60)!r} named no action, so the harness played "{call.arguments}" in its place'
+            )
             scene = scene._replace(view={**scene.view, "default": action}, explanation=explanation)
-            action = reply.strip() or None
+            action = None
         scenes.append(scene._replace(action=action, text=str(call.result or ""), step=number, goal=maker.mission))
         if scene.achieved:
             break
