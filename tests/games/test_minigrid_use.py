@@ -164,10 +164,9 @@ def test_bad_walks_are_refused(change, message):
         misstep.score([bot_walk(GO_TO, 0) | change], env=ENV)
 
 
-def test_an_outcome_that_differs_is_said(caplog):
-    [row] = misstep.score([{"seed": 0, "actions": ["done", None], "success": True}], env=ENV)
-    assert (row["success"], row["recorded_success"], row["errors"]) == (False, True, "11")
-    assert "differs from the recorded one" in caplog.text
+def test_an_outcome_that_differs_is_refused():
+    with pytest.raises(misstep.InputError, match="recorded as a success"):
+        misstep.score([{"seed": 0, "actions": ["done", None], "success": True}], env=ENV)
 
 
 def test_a_win_after_minigrids_own_limit_is_a_win():

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.verdict_checks import check_verdicts
 
+pytestmark = pytest.mark.textworld
+
 
 @pytest.mark.parametrize("name", ["coins", "treasure", "cooking"])
 def test_a_wanderer(challenge, name):
