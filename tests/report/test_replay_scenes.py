@@ -170,7 +170,7 @@ def texts_in(episode, step):
 
 def test_a_saved_image_has_the_verdict_the_text_and_a_key_to_its_tasks(play, tmp_path):
     texts = texts_in(read_subject(play(agents=Walker, worlds=[TINY])).episodes[0], 16)
-    assert {"Move 16, left: sound", "Steps wasted so far: 4", "1 · G (goal)"} <= set(texts)
+    assert {"Move 16, left: sound", "Wasted steps, counted on arrival: 4", "1 · G (goal)"} <= set(texts)
     place = HOSTILE_LABELS[1]
     first = {"place": place, "exits": {}, "ready": [{"name": HOSTILE_TASK, "action": "do"}], "text": "$x^$\0"}
     record = {"goal": "g", "scenes": [first, {"action": "look", "place": place, "neutral": True}]}

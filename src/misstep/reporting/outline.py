@@ -18,7 +18,7 @@ class Section(NamedTuple):
     makers: tuple[Maker, ...]
 
 
-_HELP = Section("help", "Help", (tables.assists, assists.assists))
+_HELP = Section("help", "Assisted runs", (tables.assists, assists.assists))
 _ANSWER = Section("answer", "Effects", (factors.asked, differences.asked))
 _RESULTS = Section("results", "Results", (tables.summary, tables.left_out, outcomes.overview, outcomes.failures))
 _SKILLS = Section("skills", "Skills", (skills.episode_lapses, skills.wasted_steps))

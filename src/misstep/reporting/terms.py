@@ -37,8 +37,7 @@ def all_terms(words: Vocabulary) -> list[Term]:
         _term("frontier", "frontier is a scripted agent that forgets nothing and makes no errors."),
         _term(
             "help",
-            "With help, or an assist, frontier makes the moves for the agent while it can only explore, while it "
-            "should only go to a ready task, or in both situations.",
+            "With help, or an assist, frontier makes the agent's exploring moves, its exploiting moves, or both.",
             r"help with|kind of help|(?:un)?assist",
         ),
         _term(

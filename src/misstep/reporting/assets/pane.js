@@ -64,8 +64,8 @@ class Pane {
     this.verdict.dataset.kind = step ? record.judgements[step - 1].kind : "start";
     const lines = explanation(record, step).map((line) => element("p", {}, line));
     this.verdict.replaceChildren(element("strong", {}, headline(record, step)), ...lines);
-    const wasted = element("span", { class: "wasted" }, `Steps wasted so far: ${whole(record.wastedBy[step])}`);
-    this.scores.replaceChildren(`Stale score: ${step ? record.stale[step - 1] : 0}`, wasted);
+    const wasted = element("span", { class: "wasted" }, `Wasted steps, counted on arrival: ${whole(record.wastedBy[step])}`);
+    this.scores.replaceChildren(`Stale score (retracing): ${step ? record.stale[step - 1] : 0}`, wasted);
     this.tasks.draw(step);
     this.read.replaceChildren(...reading(record, step));
     if (record.talk) this.talk.replaceChildren(...dialogueAt(record, step));
