@@ -1,11 +1,17 @@
-"""python -m benchmarks.report: the demo's time, and how soon a report of 5,000 episodes can be used. Needs Chromium."""
+"""How long reports take to write and to open. Needs Chromium.
+
+python -m benchmarks.report: the demo's time, and how soon a report of 5,000 episodes can be used.
+python -m benchmarks.report CHECKOUT: the CPU time of `report` beside that of another checkout, such as a release.
+"""
 
 import os
+import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 import misstep
 from benchmarks.measure import command_usage, print_header, print_row
@@ -13,6 +19,41 @@ from misstep.api.demo import DEMO_AGENTS
 from tests.support.browser import chromium
 
 DEMO_SECONDS, OPEN_SECONDS = 20, 3
+MOST_OF_THE_OTHER = 0.5
+RUNS = {
+    "300 episodes": {"agents": list(DEMO_AGENTS.values()), "suite": "wide", "limit": 60},
+    "30 conditions": {
+        "agents": [f"noisy:explore={n / 40},exploit={n * 7 % 30 / 40}" for n in range(30)],
+        "suite": "paper",
+    },
+    "24 large episodes": {
+        "agents": ["frontier", "forgetful:k=8", "random"],
+        "generate": {"tasks": 128, "density": 0.03},
+        "seeds": 8,
+    },
+}
+
+
+def seconds_to_write(checkout, settings):
+    """Each checkout plays the run itself, so that neither has a file to upgrade or to score again."""
+    with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ, PYTHONPATH=str(checkout / "src")):
+        run, page = Path(scratch, "run.db"), Path(scratch, "report.html")
+        play = f"import misstep; misstep.run(out={str(run)!r}, progress=False, **{settings!r})"
+        subprocess.run([sys.executable, "-c", play], check=True)
+        return command_usage("report", run, "--out", page).cpu
+
+
+def beside(other):
+    here = Path(__file__).resolve().parents[1]
+    for checkout in (here, other):  # compiles the bytecode, as an install does
+        seconds_to_write(checkout, {"agents": "frontier", "suite": "small", "limit": 1})
+    print_header("Report of", "The other checkout", "This one", f"Ratio of CPU time (target {MOST_OF_THE_OTHER})")
+    ratios = []
+    for name, settings in RUNS.items():
+        before, after = seconds_to_write(other, settings), seconds_to_write(here, settings)
+        ratios.append(after / before)
+        print_row(name, f"{before:.1f} s", f"{after:.1f} s", f"{ratios[-1]:.2f}")
+    return max(ratios) > MOST_OF_THE_OTHER
 
 
 def seconds_to_open(browser, page):
@@ -65,4 +106,4 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(beside(Path(sys.argv[1]).resolve()) if sys.argv[1:] else main())

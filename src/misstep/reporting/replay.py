@@ -10,7 +10,6 @@ from misstep.envs.scenes.world import SceneWorld
 from misstep.reporting.episodes import Replayable
 from misstep.reporting.maps.grid import GridDrawer
 from misstep.reporting.maps.minigrid import MinigridDrawer
-from misstep.reporting.maps.places import PlacesDrawer
 from misstep.reporting.maps.sketch import Drawer, Sketch
 from misstep.reporting.maps.symbols import ERROR_NAMES
 from misstep.store.playback import Playback, Step
@@ -43,7 +42,11 @@ def drawer_of(world: World) -> Drawer:
     if isinstance(world, GridWorld):
         return GridDrawer(world)
     assert isinstance(world, SceneWorld) and world.scenes
-    return MinigridDrawer(world.scenes) if world.env.partition(":")[0] == "minigrid" else PlacesDrawer(world.scenes)
+    if world.env.partition(":")[0] == "minigrid":
+        return MinigridDrawer(world.scenes)
+    from misstep.reporting.maps.places import PlacesDrawer  # SciPy's graph routines are slow to import
+
+    return PlacesDrawer(world.scenes)
 
 
 def replay(episode: Replayable, drawer: Drawer) -> Replay:
@@ -53,7 +56,11 @@ def replay(episode: Replayable, drawer: Drawer) -> Replay:
     drawer.draw_known(sketch, known, None)
     drawer.draw_targets(sketch, known.targets)
     moves, judgements, stale = [], [], []
-    for step in playback.steps():
+    steps = playback.steps()
+    for is_error in episode.row["errors"]:
+        # Judging the moves not made is the slowest part of a step, and only an error shows them.
+        playback.episode.scorer.chances = [] if is_error == "1" else None
+        step = next(steps)
         sketch.begin_step(drawer.cell_of(step.observation))
         drawer.draw_move(sketch, observations[-2], step)
         drawer.draw_known(sketch, known, step)

@@ -153,7 +153,14 @@ def _draw_scores(axes: Axes, played: Replay, step: int) -> None:
         axes.plot(steps, [stale[at] for at in steps], clip_on=False, linestyle="none", **look)
     axes.set(xlim=(0, max(1, len(played.stale))), ylim=(0, max(3, *stale) * 1.3), xlabel="Step", ylabel="Stale score")
     axes.text(
-        1, 1, f"Wasted steps, counted on arrival: {wasted:,}", transform=axes.transAxes, ha="right", va="top", c=WASTED, size=7
+        1,
+        1,
+        f"Wasted steps, counted on arrival: {wasted:,}",
+        transform=axes.transAxes,
+        ha="right",
+        va="top",
+        c=WASTED,
+        size=7,
     )
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))

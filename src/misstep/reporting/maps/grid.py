@@ -71,8 +71,9 @@ class GridDrawer:
             elif move in seen.legal_moves and beside not in known.numbers:
                 sketch.keep(symbols.floor("unobserved"), self._cell(beside))
         if seen.discovered or seen.achieved:
+            achieved, ready = set(known.achieved), set(known.pending)
             for name in known.tasks:
-                state = "achieved" if name in known.achieved else "ready" if name in known.pending else "waiting"
+                state = "achieved" if name in achieved else "ready" if name in ready else "waiting"
                 if sketch.is_new(f"task {name}", state):
                     sketch.set_task(self._numbers[name], state)
                     sketch.show(name, [self._task_mark(self._numbers[name], state)])

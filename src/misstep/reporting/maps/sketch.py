@@ -1,6 +1,5 @@
 """The one description of a map over an episode: which symbol stands on which cell, from which step to which."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -37,7 +36,7 @@ class Sketch:
         self._groups: dict[Hashable, dict[Mark, tuple[int, list[Any]]]] = {}
         self._sources: dict[str, object] = {}
         self._kinds: dict[Hashable, dict[str, int]] = {}
-        self._times = Counter[Hashable]()
+        self._times: dict[Hashable, int] = {}
 
     def begin_step(self, cell: int) -> None:
         self.path.append(cell)
@@ -45,7 +44,7 @@ class Sketch:
 
     def flash(self, symbol: Symbol, cell: int) -> None:
         """Shows a mark at this step only."""
-        self._add((symbol, cell, ""), 1)
+        self.frames[-1].append([symbol, cell - self.path[-1], 1])
 
     def keep(self, symbol: Symbol, cell: int, text: str = "") -> None:
         """Shows a mark from this step on."""
@@ -74,8 +73,8 @@ class Sketch:
         return source is not before
 
     def count(self, event: Hashable) -> int:
-        self._times[event] += 1
-        return min(MOST_TIMES, self._times[event])
+        times = self._times[event] = min(MOST_TIMES, self._times.get(event, 0) + 1)
+        return times
 
     def order(self, spot: Hashable, kind: str) -> int:
         """How many other kinds of error were made at a spot before this one. Each stands aside from those."""
