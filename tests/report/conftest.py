@@ -1,6 +1,9 @@
+import gzip
 import json
 import zlib
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
@@ -12,7 +15,7 @@ from misstep.envs.grid.world import Task
 from tests.support.browser import chromium
 from tests.support.fake_models import erratic
 from tests.support.model_servers import ChatServer, Reply
-from tests.support.reports import CANARY, HOSTILE_LABELS, HOSTILE_REPLY, HOSTILE_TASK, TINY
+from tests.support.reports import CANARY, HOSTILE_LABELS, HOSTILE_REPLY, HOSTILE_TASK, SHOP, TINY, unplanned_rows
 
 
 @pytest.fixture
@@ -65,9 +68,50 @@ def hostile(tmp_path_factory):
 
     with ChatServer(reply=reply) as server:
         model = misstep.Model("mock", label=HOSTILE_LABELS[0], base_url=server.url, price=(1, 2))
-        settings = {"memory": ["none", "summary"], "history": "3", "concurrency": 1}
+        settings = {"memory": ["none", "summary"], "history": "3", "concurrency": 1, "carry_reasoning": "on"}
         run = misstep.run(out=folder / "mock.db", models=model, worlds=[world], progress=False, **settings)
     scripted = {"agents": ["random"] * len(HOSTILE_LABELS[1:]), "label": HOSTILE_LABELS[1:]}
     other = misstep.run(out=folder / "scripted.db", worlds=[world], progress=False, **scripted)
     report([run, other], out=folder / "page.html", tables=folder, title="</title><h1>x")
     return folder, run, server.requests
+
+
+@pytest.fixture(scope="session")
+def pages(tmp_path_factory, request):
+    """Gives the page of each kind of report, made once, with its runs and tables beside it."""
+
+    def assisted(folder):
+        settings = {"assist": ["none", "explore", "exploit", "both"], "suite": "small", "limit": 16}
+        return misstep.run(out=folder / "run.db", agents="noisy:explore=0.9,exploit=0", **settings)
+
+    def probes(folder):
+        return misstep.probe(agents=["forgetful:k=8", "random"], probes=90, out=folder / "run.db")
+
+    def alfworld(folder):
+        with gzip.open(Path(__file__).parents[1] / "fixtures" / "alfworld-engine.jsonl.gz") as lines:
+            misstep.score([json.loads(line) for line in lines][:12], env="alfworld", out=folder / "run.db")
+        return folder / "run.db"
+
+    def two_environments(folder):
+        with ChatServer(reply=lambda messages: '{"action": "fly"}') as server:
+            shop = misstep.run(out=folder / "shop.db", models="mock", base_url=server.url, worlds=SHOP, budget=0.3)
+        return [shop, misstep.run(out=folder / "grid.db", agents="random", worlds=[TINY])]
+
+    makers = {"assisted": assisted, "probes": probes, "ALFWorld": alfworld, "two environments": two_environments}
+
+    @cache
+    def page(kind):
+        if kind == "demo":
+            return request.getfixturevalue("demonstration").page
+        if kind == "factor":
+            return request.getfixturevalue("hostile")[0] / "page.html"
+        folder = tmp_path_factory.mktemp("page")
+        runs = unplanned_rows() if kind == "unplanned" else makers[kind](folder)
+        return report(runs, out=folder / "page.html", tables=folder)[0]
+
+    return page
+
+
+@pytest.fixture(params=["demo", "factor", "assisted", "probes", "ALFWorld", "two environments", "unplanned"])
+def any_page(request, pages):
+    return pages(request.param)

@@ -5,7 +5,7 @@ import io
 import re
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageStat
 
 import misstep
 from misstep.api.reporting import report
@@ -32,6 +32,10 @@ def colour_of_cell(tab, x, y):
     image = Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2])))
     unit = (image.width - 22) / 4
     return "#" + bytes(image.getpixel((22 + (x + 0.16) * unit, (1.16 - y) * unit))[:3]).hex()
+
+
+def brightness(part):
+    return ImageStat.Stat(Image.open(io.BytesIO(part.screenshot())).convert("L")).mean[0]
 
 
 def test_stepping_through_a_replay(visit, walk):
@@ -100,16 +104,74 @@ def test_the_list_sorts_and_filters(visit, demonstration):
     expect(tab.locator("#episode-list td:nth-child(6)")).to_have_text(list(map(str, steps)))
 
 
-@pytest.mark.parametrize("width", [360, 1400])
-def test_everything_loads_and_fits_the_window(visit, demonstration, width):
-    tab = visit(demonstration.page)
-    tab.set_viewport_size({"width": width, "height": 800})
+# An element is clipped if it reaches past the window's sides, or if it is wider than its box. Maps zoom and scroll.
+CLIPPED = """part => [...document.querySelectorAll(`${part}, ${part} *`)]
+    .filter(node => node.checkVisibility() && !node.closest(".frame, .graph svg, select"))
+    .filter(node => {
+        const { left, right } = node.getBoundingClientRect();
+        return left < 0 || right > innerWidth + 0.5 || (node.clientWidth && node.scrollWidth > node.clientWidth + 1);
+    })
+    .map(node => node.outerHTML.slice(0, 120))"""
+SMALL = """part => [...document.querySelectorAll(`${part} :is(button, select)`)]
+    .filter(node => node.checkVisibility() && node.getBoundingClientRect().height < 44).map(node => node.outerHTML)"""
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_nothing_is_clipped_and_the_first_screen_has_the_answer(visit, any_page, width):
+    tab = visit(any_page)
+    tab.set_viewport_size({"width": width, "height": 844})
+    assert tab.locator("#findings li").first.bounding_box()["y"] < 844 - 60
+    tab.locator("details").evaluate_all("all => all.forEach(part => (part.open = true))")
     decode = "all => Promise.all(all.map(image => (image.loading = 'eager', image.decode().then(() => 1))))"
-    assert tab.locator("figure img").evaluate_all(decode) == [1] * 11
-    assert tab.locator("html").evaluate("page => page.scrollWidth") <= width
-    tab.locator("#episode-list a").nth(3).click()
+    assert tab.locator("figure img").evaluate_all(decode)
+    part = "body"
+    if tab.locator("#episode-list a").count():
+        assert tab.evaluate(CLIPPED, "body") == []
+        tab.locator("#episode-list a").nth(1).click()
+        expect(tab.locator(".verdict")).to_be_visible()
+        tab.keyboard.press("ArrowRight")
+        part = "#replay"
+    assert tab.evaluate(CLIPPED, part) == []
+    assert width > 400 or tab.evaluate(SMALL, "body") == []
+
+
+def test_the_check_for_clipping_sees_a_table_that_is_too_wide(visit, walk):
+    tab = visit(walk)
+    tab.set_viewport_size({"width": 390, "height": 844})
+    tab.locator("#table-summary").evaluate("table => table.classList.remove('cards')")
+    assert tab.evaluate(CLIPPED, "#results")
+
+
+def test_the_controls_keep_the_focus_and_leave_no_trace(visit, walk):
+    tab = visit(walk)
+    tab.get_by_role("link", name="Results").click()
+    for _ in range(3):
+        tab.get_by_role("link", name="Walker").click()
+        tab.get_by_role("button", name="Copy link").click()
+        expect(tab.locator("#notice")).not_to_be_empty()
+        tab.get_by_role("button", name="Next error").click()
+        expect(tab.locator("#notice")).to_be_empty()
+        tab.keyboard.press("Enter")
+        expect(tab.get_by_role("button", name="Next error")).to_be_disabled()
+        expect(tab.get_by_role("button", name="Next error")).to_be_focused()
+        tab.get_by_role("button", name="Close").click()
+        expect(tab).to_have_url(re.compile("#results$"))
+    tab.go_back()
+    expect(tab).not_to_have_url(re.compile("#results$"))
+
+
+def test_the_report_and_the_replay_follow_dark_mode(visit, walk):
+    tab = visit(walk)
+    tab.emulate_media(color_scheme="dark")
+    assert brightness(tab.locator("figure img").first) < 70
+    tab.get_by_role("link", name="Walker").click()
     expect(tab.locator(".verdict")).to_be_visible()
-    assert tab.locator("#replay").evaluate("dialog => dialog.scrollWidth") <= width
+    assert brightness(tab.locator("#replay")) < 70
+
+
+def test_a_model_s_reply_needs_no_scrolling(visit, pages):
+    tab = visit(pages("two environments"), agent="mock", world="shop", repeat=0, step=2)
+    expect(tab.locator("pre.reply")).to_be_in_viewport(ratio=1)
 
 
 def test_a_figure_s_type_stays_legible_on_a_phone(visit, demonstration):
@@ -176,7 +238,7 @@ def test_an_agents_answers_and_a_models_tool_calls_are_shown(visit, tmp_path):
         run = misstep.run(out=tmp_path / "run.db", base_url=server.url, worlds=[TINY], budget=0.5, **players)
     report(run, out=tmp_path / "page.html")
     tab = visit(tmp_path / "page.html", agent="Asker + mock", world=TINY.id, repeat=0, step=2)
-    expect(tab.locator(".talk h3")).to_have_text(["Reply to the agent"])
+    expect(tab.locator(".talk h3")).to_contain_text(["Reply to the agent", "Sent by the agent"])
     tab = visit(tmp_path / "page.html", agent="mock", world=TINY.id, repeat=0, step=2)
     tab.locator(".talk summary").click()
     headings = ["Tool call", "as the tool's result", "tool on offer", "system", "user", "tool call"]

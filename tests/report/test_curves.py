@@ -1,8 +1,12 @@
+import numpy as np
 import pytest
 
 import misstep
 from misstep.analysis.curves import budget_multiplier, course, success_by_budget
 from misstep.analysis.summary import estimate
+from misstep.api.reporting import read_subject
+from misstep.reporting.figures.course import behaviour, budgets
+from tests.support.reports import SHOP, drawn_wide
 from tests.support.rows import episode
 
 
@@ -48,6 +52,47 @@ def test_a_prefix_gives_the_success_of_a_run_at_that_budget(tmp_path):
     assert budget_multiplier(full) == 3
     assert budget_multiplier(rows(1.5)) == 1.5
     assert budget_multiplier([*full, *rows(2)]) is None
+
+
+@pytest.mark.parametrize(
+    ("worlds", "has_coverage"),
+    [
+        ({"suite": "small", "limit": 3}, True),
+        ({"worlds": SHOP, "budget": 0.4}, True),
+        ({"env": "textworld:treasure_hunter", "generate": {"level": 10}, "seeds": 1}, True),
+        ({"env": "minigrid:MiniGrid-DoorKey-5x5-v0", "seeds": 2}, False),
+    ],
+    ids=["grid", "places", "TextWorld", "Minigrid"],
+)
+@pytest.mark.filterwarnings("ignore:Game .* is not fully supported")
+def test_every_drawn_curve_ends_at_its_row_s_value(play, tmp_path, monkeypatch, worlds, has_coverage):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path.parent / "cache"))
+    run = play(agents=["frontier", "random"], **worlds)
+    subject, rows = read_subject(run, aggregate="pooled"), list(run.rows())
+    own = [[row for row in rows if row["agent"] == agent] for agent in ("frontier", "random")]
+    panels = {axes.get_title("left"): axes for axes in drawn_wide(next(behaviour(subject))).axes}
+    assert ("Coverage" in panels) == has_coverage
+    if has_coverage:
+        expected = [
+            np.average([row["coverage"] for row in part], weights=[row["open_cells"] for row in part]) for part in own
+        ]
+        assert min(expected) < 1
+        assert [line.get_ydata()[-1] for line in panels["Coverage"].lines] == pytest.approx(expected)
+    (axes,) = drawn_wide(next(budgets(subject))).axes
+    successes = [np.mean([row["success"] for row in part]) for part in own]
+    assert [line.get_ydata()[-1] for line in axes.lines] == pytest.approx(successes)
+
+
+def test_scored_logs_get_no_curve_that_their_rows_cannot_end(pages):
+    rows = list(misstep.Run(pages("ALFWorld").with_name("run.db")).rows())
+    assert {row["coverage"] for row in rows} == {row["budget"] for row in rows} == {None}
+    assert not course(rows)["coverage"] and not success_by_budget(rows)
+
+
+def test_an_older_export_that_counts_tried_exits_as_new_gets_no_coverage_curve():
+    row = episode(cases="111", new_cells="111", open_cells=4, coverage=0.5)
+    assert course([row])["coverage"] == []
+    assert course([row | {"new_places": "010"}])["coverage"][-1].value == 0.5
 
 
 def test_no_rows_give_no_points():

@@ -3,15 +3,19 @@
 import base64
 import csv
 import json
+import random
 import re
 import zlib
+from pathlib import Path
 
 from misstep.reporting.episodes import Replayable
 from misstep.reporting.figures import style
 from misstep.reporting.replay import drawer_of, replay
+from tests.support.rows import episode
 from tests.support.worlds import drawn
 
 TINY = drawn("G.#A #@..", G="A")
+SHOP = Path(__file__).parents[2] / "examples" / "worlds" / "shop.yaml"
 WALK = "ULRLRDRRUDLRLLUL"  # move 4 is an exploration error, and move 12 an exploitation error
 CANARY = "BENCHMARK DATA SHOULD NEVER APPEAR IN TRAINING 5f0c"
 HOSTILE_TASK = "<img src=x onerror=alert(1)>😀"
@@ -22,6 +26,20 @@ HOSTILE_LABELS = ["</script><b>mock", r"$\frac{x$ & 5%_#^~", "=cmd|' /C calc'!A0
 class Walker:
     def move(self, history):
         return WALK[history.latest.step]
+
+
+def unplanned_rows():
+    """Twelve agents with long names, each on worlds of its own in two games. Only the first ever wins at `maze`."""
+    rng, rows = random.Random(0), []
+    for number in range(12):
+        for game in ("house", "maze"):
+            for world in rng.sample(range(40), 6):
+                errors = "".join("01"[rng.random() < 0.05 + number / 16] for _ in range(40))
+                success = rng.random() > number / 12 if game == "house" else number == 0
+                fields = {"setting": f"game={game}", "game": game, "progression": rng.random() / 2 + success / 2}
+                name = f"a-model-with-a-long-name-{number}"
+                rows.append(episode(name, f"{game}{world}", cases="12" * 20, errors=errors, success=success, **fields))
+    return rows
 
 
 def replayed(played):

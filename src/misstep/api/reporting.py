@@ -82,7 +82,7 @@ def report(
             raise InputError("--image and --outcome are for episodes in an environment, and these are diagnosed logs.")
         targets: dict[str, Any] = {"out": page, "figures": figure_folder, "tables": table_folder}
         question: dict[str, Any] = {"by": read.by, "baseline": read.baseline, "aggregate": aggregate}
-        return write_log_report(read.rows, read.stored, read.unread, title=heading, **targets, **question)
+        return write_log_report(read.rows, read.stored, read.unread, title=heading, progress=progress, **targets, **question)
     subject = read.subject(aggregate, outcome)
     pictures = [] if picture is None or episode is None else [_write_image(subject, picture, episode, step)]
     written = Written()
