@@ -22,7 +22,7 @@ class Clumsy:
     """It asks for what is not there, and otherwise moves at random."""
 
     def move(self, history):
-        return history.rng.choice(["fly", "fly", "swim", *history.latest.legal_moves])
+        return history.rng.choice(["fly", "fly", "swim", *history.latest.exits])
 
 
 @pytest.fixture(scope="module")
@@ -90,10 +90,10 @@ def test_the_sentences_and_the_refused_commands_are_the_rows_counts(exported, tm
 
 def test_stars_sentences_and_compare_agree_where_the_correction_decides(tmp_path):
     starred_or_not = Counter()
-    for seed in range(8):
+    for seed in range(12):
         rows = [
             row
-            for memory, lapse in (("none", 0.5), ("summary", 0.42))
+            for memory, lapse in (("none", 0.5), ("summary", 0.39))
             for row in lapsing(f"m [memory={memory}]", lapse, worlds=24, seed=seed, agent="m", model="m", memory=memory)
         ]
         sentence = report(rows, tables=tmp_path).screen[1]
@@ -118,17 +118,16 @@ def test_agents_that_were_not_run_together_are_each_described_on_all_their_episo
 @pytest.mark.parametrize("outcome", ["success", "progression"])
 def test_the_paper_s_figure_has_the_rows_points_and_their_fit_for_each_setting(outcome):
     rows = unplanned_rows()
-    (chart,) = scatter.links(read_subject(rows, outcome=outcome, aggregate="pooled"))
+    overall, chart = scatter.links(read_subject(rows, outcome=outcome, aggregate="pooled"))
     figure = drawn_wide(chart)
-    assert "12 episodes each (144 in all" in chart.caption
-    for axes, game in zip(figure.axes[::2], (None, "house", "maze"), strict=True):
+    assert "12 episodes each (144 in all" in overall.caption
+    for axes, game in zip([drawn_wide(overall).axes[0], *figure.axes[::2]], (None, "house", "maze"), strict=True):
         parts = grouped([row for row in rows if game in (None, row["game"])]).values()
         xs = [ratio(part, "exploration_errors", "exploration_eligible_steps") for part in parts]
         ys = [np.mean([row[outcome] for row in part]) for part in parts]
         assert np.asarray(axes.collections[-1].get_offsets()) == pytest.approx(np.column_stack([xs, ys]))
-        assert f"{game or 'All settings'}\nR² = {np.corrcoef(np.log10(xs), ys)[0, 1] ** 2:.2f} " in axes.get_title(
-            "left"
-        )
+        assert f"R² = {np.corrcoef(np.log10(xs), ys)[0, 1] ** 2:.2f} " in axes.get_title("left")
+        assert axes.get_title("left").startswith(game or "R²")
         assert np.ptp(ys) > 0.7 * np.ptp(axes.get_ylim())
         with style.styled():
             boxes = [text.get_window_extent().padded(-1) for text in axes.texts]

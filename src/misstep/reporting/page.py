@@ -40,6 +40,7 @@ class Picture(NamedTuple):
     name: str
     title: str
     caption: str
+    headers: list[str]  # the texts in the figure
     wide: Image
     narrow: Image
 
@@ -50,7 +51,14 @@ class Picture(NamedTuple):
         wide = Image.of(svg, *figure.bbox.size)
         if figure.shrink_for_phone():
             svg = render(figure, "svg", for_page=True).decode()
-        return Picture(chart.name, chart.title, chart.caption, wide, Image.of(*figure.stacked(svg)))
+        return Picture(
+            chart.name,
+            chart.title,
+            chart.caption,
+            re.findall(r"<text[^>]*>([^<]*)", svg),
+            wide,
+            Image.of(*figure.stacked(svg)),
+        )
 
 
 def page(

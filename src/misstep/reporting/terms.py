@@ -34,17 +34,17 @@ def all_terms(words: Vocabulary) -> list[Term]:
         _term("task level", "A higher task level gives a world more tasks, with more dependencies."),
         _term("probe", "A probe tells every agent the same scripted history, and asks for one move."),
         _term("budget", "The budget is the number of steps that an episode may take."),
-        _term("frontier", "frontier is a scripted agent that forgets nothing and makes no errors."),
-        _term(
-            "help",
-            "With help, or an assist, frontier makes the agent's exploring moves, its exploiting moves, or both.",
-            r"help with|kind of help|(?:un)?assist",
-        ),
         _term(
             "error",
             "An error is a step that gets no closer to anything new or to a ready task, or that only retraces old "
             "ground.",
             r"err(?:or|s\b|\b)",
+        ),
+        _term("frontier", "frontier is a scripted agent that forgets nothing and makes no errors."),
+        _term(
+            "help",
+            "With help, or an assist, frontier makes the agent's exploring moves, its exploiting moves, or both.",
+            r"help with|kind of help|(?:un)?assist",
         ),
         _term(
             "exploration error",
@@ -92,7 +92,7 @@ def all_terms(words: Vocabulary) -> list[Term]:
             "case",
             "The case says what the agent could aim for. In case 1, no task is ready. In case 2, the goal is ready. In "
             "case 3, a task is ready and nothing is left to explore. In case 4, it could do either.",
-            r"case \d",
+            r"case \d|each case",
         ),
         _term(
             "equal prefixes",
@@ -138,5 +138,5 @@ def terms_in(text: str, terms: Iterable[Term]) -> list[Term]:
 
 
 def with_meanings(caption: str, title: str, terms: Iterable[Term]) -> str:
-    """A caption that can stand alone, in a paper."""
-    return " ".join([caption, *(term.meaning for term in terms_in(f"{title}. {caption}", terms))])
+    """A caption for a paper, which explains the terms in its title."""
+    return " ".join([*(term.meaning for term in terms if re.search(term.pattern, title)), caption])

@@ -15,7 +15,7 @@ from misstep.reporting.payload import payload
 from misstep.reporting.sheet import Measure, Sheet
 from misstep.reporting.subject import Subject
 from misstep.reporting.table_formats import as_csv, as_latex, as_markdown, as_text, markdown_text
-from misstep.reporting.terms import all_terms, with_meanings
+from misstep.reporting.terms import all_terms, terms_in, with_meanings
 from misstep.runs.progress import show_progress
 
 _MOST_NAMED = 4
@@ -66,9 +66,7 @@ def write_report(
             if isinstance(item, Sheet):
                 contents.setdefault(section, []).append(item)
                 if tables:
-                    alone = item._replace(
-                        caption=with_meanings(item.caption, ". ".join([item.title, *item.headers]), terms)
-                    )
+                    alone = item._replace(caption=with_meanings(item.caption, item.title, terms))
                     written += _write_sheet(subject, alone, tables)
             elif out or figures:
                 bar.status(f"Drawing {item.name}")
@@ -83,6 +81,8 @@ def write_report(
                     contents.setdefault(section, []).append(Picture.of(item, figure))
                 advance(_STEPS_A_FIGURE)
         if figures and captions:
+            meanings = (f"- {markdown_text(term.meaning)}\n" for term in terms_in(" ".join(captions), terms))
+            captions.append(f"## Terms\n\n{''.join(meanings)}")
             written.append(write_file(figures / "captions.md", "\n".join(captions)))
         if out:
             bar.status("Replaying the episodes")

@@ -11,6 +11,7 @@ from misstep.reporting.colours import MUTED
 from misstep.reporting.figures.layout import text_width
 
 _SIZE = 6.5  # of the type
+_HALO = {"facecolor": "white", "linewidth": 0, "pad": 0.3, "alpha": 0.85}  # hides a line that passes under a label
 _MARKER = 3
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _DISTANCES = np.array([4.5, 10, 16, 23, 31])
@@ -56,14 +57,15 @@ def label_points(
     to_data = axes.transData.inverted().transform
     for point, (text, box, leader, _) in sorted(labels.items()):
         x, y = to_data((box[:2] + box[2:]) / 2)
-        axes.text(x, y, text, size=_SIZE, ha="center", va="center", zorder=4, in_layout=False)
+        axes.text(x, y, text, size=_SIZE, ha="center", va="center", zorder=2.5, bbox=_HALO, in_layout=False)
         if np.hypot(*(leader[-1] - spots[point])) > _DISTANCES[0] + 1:
             axes.plot(*to_data([spots[point], leader[-1]]).T, color=MUTED, linewidth=0.4)
     return numbered
 
 
 def _best_place(text: str, spot: Floats, markers: Floats, others: Sequence[_Label], panel: Floats) -> _Label:
-    size = np.array([text_width(text, _SIZE) + 2, _SIZE + 1])
+    is_name = not text.isdigit()
+    size = np.array([text_width(text, _SIZE) + (2 if is_name else 4), _SIZE + 1])
     distances = np.repeat(_DISTANCES, len(_ANGLES))
     ways = np.tile(np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]), (len(_DISTANCES), 1))
     reaches = ways * distances[:, None]
@@ -75,7 +77,7 @@ def _best_place(text: str, spot: Floats, markers: Floats, others: Sequence[_Labe
     overlap = size.prod() - _overlap(boxes, panel[None]) + _overlap(boxes, np.vstack([markers, taken]))
     crossings = _holds(taken, leaders).sum(axis=(0, 2)) + _holds(boxes, lines).sum(axis=1)
     # A name reads best beside its point. Crowded points tend to lie in a row, so a number does above it.
-    sideways = np.abs(ways[:, 1]) if len(text) > 2 else 1 - ways[:, 1]
+    sideways = np.abs(ways[:, 1]) if is_name else 3 * np.abs(ways[:, 0]) - ways[:, 1]
     costs = distances + sideways + _COST_OF_OVERLAP * overlap + _COST_OF_CROSSING * crossings
     best = costs.argmin()
     return _Label(text, boxes[best], leaders[best], float(costs[best]))

@@ -45,7 +45,7 @@ class Spot(NamedTuple):
 
 
 class Panel(NamedTuple):
-    """`levels` are the outcomes of the reference agents. `remark` says why there is no line."""
+    """`levels` are the outcomes of the reference agents. `remark` is a sentence for the caption."""
 
     heading: str
     metric: str
@@ -56,21 +56,23 @@ class Panel(NamedTuple):
 
 
 def links(subject: Subject) -> Iterator[Chart]:
-    """A row of panels for all settings together, and one for each setting if there are few."""
+    """One figure over all settings, and one with a row of panels for each setting if there are few."""
     table, field = subject.compared, subject.played.field
     if len(without_references(table).levels(field)) < 2:
         return
+    title = f"{style.title_of(subject.outcome)} against each error rate"
+    yield _link_chart(subject, "success-by-error", title, [None])
     by_setting = table.levels("setting") if table.has("setting") else {}
     settings = [name for name, rows in by_setting.items() if len(rows.levels(field)) > 1]
-    rows = [None, *(settings if 1 < len(settings) <= _MOST_SETTINGS else ())]
-    headings = {None: "All settings" if len(rows) > 1 else ""} | {one: _setting_name(one) for one in rows[1:]}
-    title = f"{style.title_of(subject.outcome)} against each error rate"
-    for suffix, part in style.in_parts(rows, _MOST_ROWS):
-        panels = [
-            _link_panel(subject, metric, setting, headings[setting]) for setting in part for metric in HEADLINE[1:]
-        ]
-        caption = " ".join([_included(subject), *_how_to_read(subject, panels), _note(subject, panels)])
-        yield Chart(f"success-by-error{suffix}", title, caption, partial(_draw, subject, panels, 2))
+    if 1 < len(settings) <= _MOST_SETTINGS:
+        for suffix, part in style.in_parts(settings, _MOST_ROWS):
+            yield _link_chart(subject, f"success-by-error-per-setting{suffix}", f"{title}, in each setting", part)
+
+
+def _link_chart(subject: Subject, name: str, title: str, settings: Sequence[str | None]) -> Chart:
+    panels = [_link_panel(subject, metric, setting) for setting in settings for metric in HEADLINE[1:]]
+    caption = " ".join([_included(subject), *_how_to_read(subject, panels), _note(subject, panels)])
+    return Chart(name, title, caption, partial(_draw, subject, panels, 2))
 
 
 def _setting_name(setting: str) -> str:
@@ -79,8 +81,8 @@ def _setting_name(setting: str) -> str:
     return value.replace("_", " ") if value[:1].isalpha() and "=" not in value else setting
 
 
-def _link_panel(subject: Subject, metric: str, setting: str | None, heading: str) -> Panel:
-    field = subject.played.field
+def _link_panel(subject: Subject, metric: str, setting: str | None) -> Panel:
+    field, heading = subject.played.field, _setting_name(setting or "")
     table = subject.compared if setting is None else subject.compared.levels("setting")[setting]
     rivals = without_references(table)
     spots = _spots(subject, {show_level(level, field): rows for level, rows in rivals.levels(field).items()}, metric)
@@ -90,11 +92,18 @@ def _link_panel(subject: Subject, metric: str, setting: str | None, heading: str
         fit = success_link(subject.played.compared, metric, by=field, aggregate=subject.aggregate, setting=setting)
     except InputError as error:
         # With fewer points, nobody looks for a line.
-        return Panel(heading, metric, spots, levels, remark=str(error) if len(spots) >= FEWEST_AGENTS else "")
+        return Panel(
+            heading, metric, spots, levels, remark=f"No line is drawn: {error}" if len(spots) >= FEWEST_AGENTS else ""
+        )
     # The points are those of the fit, which leaves out what not all agents played.
     fitted = {show_level(point.condition, field): point for point in fit.points}
-    spots = [one._replace(x=point.error_rate, y=point.success) for one in spots if (point := fitted.get(one.name))]
-    return Panel(heading, metric, spots, levels, fit)
+    shown = [one._replace(x=point.error_rate, y=point.success) for one in spots if (point := fitted.get(one.name))]
+    remark = ""
+    if others := [one.name for one in spots if one.name not in fitted]:
+        remark = f"Left out, since they did not play every setting: {listed(others)}."
+    elif any(one.across.value and (one.x, one.y) != (one.across.value, one.up.value) for one in shown):
+        remark = "Only the settings that all played are used."
+    return Panel(heading, metric, shown, levels, fit, remark)
 
 
 def _spots(subject: Subject, groups: Mapping[str, Table], metric: str) -> list[Spot]:
@@ -129,24 +138,12 @@ def _how_to_read(subject: Subject, panels: Sequence[Panel]) -> Iterator[str]:
         yield "A hollow point made no errors, and stands at the rate of half an error."
     if any(panel.levels for panel in panels):
         yield "A dashed line marks a reference agent, which is not fitted."
+    yield from dict.fromkeys(f"{f'In {one.heading}: ' * bool(one.heading)}{one.remark}" for one in panels if one.remark)
     for panel in panels:
-        where = ", ".join(filter(None, (panel.heading, METRICS[panel.metric].title)))
-        if panel.remark:
-            yield f"No line is drawn ({where}): {panel.remark}"
-        elif (fit := panel.fit) and fit.rests_on is not None:
+        if (fit := panel.fit) and fit.rests_on is not None:
+            where = ", ".join(filter(None, (panel.heading, METRICS[panel.metric].title)))
             name = show_level(fit.rests_on, subject.played.field)
             yield f"One R² rests on the ringed point ({where}): without {name}, it is {fit.r_squared_without_it:.2f}."
-    fitted = {spot.name for panel in fits if panel.heading == "All settings" for spot in panel.spots}
-    others = [spot.name for panel in panels for spot in panel.spots if spot.name not in fitted]
-    if fitted and others:
-        yield f"Not in the top row, for lack of a value in some setting: {listed(list(dict.fromkeys(others)))}."
-    if any(
-        (spot.y, spot.x) != (spot.up.value, spot.across.value)
-        for one in fits
-        for spot in one.spots
-        if spot.across.value
-    ):
-        yield "The top row uses only the settings that all played."
 
 
 def cost(subject: Subject) -> Iterator[Chart]:
@@ -161,9 +158,7 @@ def cost(subject: Subject) -> Iterator[Chart]:
 
 
 def _note(subject: Subject, panels: Sequence[Panel]) -> str:
-    drawn = [
-        (spot.name, spot.across) for panel in panels if panel.heading in ("", "All settings") for spot in panel.spots
-    ]
+    drawn = [(spot.name, spot.across) for panel in panels if not panel.heading for spot in panel.spots]
     return estimates_note(subject, drawn, subject.compared)
 
 
@@ -188,7 +183,7 @@ def _draw(subject: Subject, panels: Sequence[Panel], columns: int) -> PanelFigur
 
 def _draw_panel(axes: Axes, panel: Panel, subject: Subject) -> None:
     xs, ys = (np.array([spot[part] for spot in panel.spots], dtype=float) for part in (1, 2))
-    is_cost = panel.metric in _UNITS
+    is_cost, is_share = panel.metric in _UNITS, METRICS[subject.outcome].kind == "share"
     on_log_scale = bool(panel.fit or (is_cost and xs.max() > 10 * xs.min()))
     name = f"{_UNITS[panel.metric]} an episode" if is_cost else f"{style.title_of(panel.metric)} rate"
     axes.set(xlabel=name + " (log scale)" * on_log_scale, ylabel=style.title_of(subject.outcome))
@@ -197,14 +192,16 @@ def _draw_panel(axes: Axes, panel: Panel, subject: Subject) -> None:
         marks.say_if_empty(axes)
         return
     _fit_x_axis(axes, xs, on_log_scale)
-    _fit_y_axis(axes, np.array([*ys, *panel.levels.values()]), METRICS[subject.outcome].kind == "share")
+    _fit_y_axis(axes, np.array([*ys, *panel.levels.values()]), is_share)
     _draw_intervals(axes, panel.spots)
     colour = KINDS.get(panel.metric.partition("_")[0], GREEN)
     fills = [colour if spot.across.value or not on_log_scale else "white" for spot in panel.spots]
     axes.scatter(xs, ys, 16, fills, edgecolors=colour, linewidths=0.9, zorder=3)
     if fit := panel.fit:
-        ends = np.array([xs.min(), xs.max()])
-        axes.plot(ends, fit.intercept + fit.slope * np.log10(ends), color=INK, linewidth=0.8, alpha=0.6)
+        along = np.geomspace(xs.min(), xs.max(), 100)
+        line = fit.intercept + fit.slope * np.log10(along)
+        possible = (line >= 0) & (line <= 1) if is_share else np.isfinite(line)
+        axes.plot(along[possible], line[possible], color=INK, linewidth=0.8, alpha=0.6)
         for point in (point for point in fit.points if fit.rests_on is not None and point.condition == fit.rests_on):
             axes.plot(point.error_rate, point.success, "o", color=INK, markersize=8, fillstyle="none", mew=0.7)
     for name, level in zip(style.labels(panel.levels, lines=1), panel.levels.values(), strict=True):
@@ -214,7 +211,8 @@ def _draw_panel(axes: Axes, panel: Panel, subject: Subject) -> None:
 
 def _fit_text(panel: Panel) -> str:
     if (fit := panel.fit) is None:
-        return "No line can be fitted" if panel.heading else ""
+        too_few = f"Only {len(panel.spots)} had such steps: too few for a line"
+        return "" if not panel.heading else too_few if len(panel.spots) < FEWEST_AGENTS else "No line can be fitted"
     text = f"R² = {fit.r_squared:.2f} ({fit.low:.2f} to {fit.high:.2f})"
     if fit.rests_on is not None:
         return f"{text}; {fit.r_squared_without_it:.2f} without ◎"

@@ -39,6 +39,7 @@ _FALLBACK_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS", "
 _NO_DATE: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None, "Creator": None}}
 _SETTINGS = {
     "text.parse_math": False,  # a name with dollar signs is a name
+    "text.hinting": "none",  # so that a text is as wide in every format
     "font.size": 8,
     "axes.titlesize": 8.5,
     "axes.titleweight": "bold",
@@ -82,7 +83,8 @@ def styled() -> Iterator[None]:
     """Figures are drawn and rendered inside this, so that they neither read nor change the caller's settings."""
     installed = set(font_manager.get_font_names())
     fonts = ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed), "sans-serif"]
-    with matplotlib.style.context(["default", {**_SETTINGS, "font.family": fonts}]):
+    with matplotlib.style.context(["default", {**_SETTINGS, "font.family": fonts}]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # `render` says so where it matters
         yield
 
 
