@@ -10,9 +10,10 @@ import pytest
 import misstep
 from misstep.api.reporting import read_subject, report
 from misstep.core.vocabulary import Vocabulary
+from misstep.reporting.figures.probes import lapse_by_age
 from misstep.reporting.payload import payload
 from misstep.reporting.terms import all_terms
-from tests.support.reports import chunks_of, figure_names, read_csv
+from tests.support.reports import chunks_of, drawn_wide, figure_names, read_csv
 
 TERMS = all_terms(Vocabulary())
 
@@ -88,16 +89,15 @@ def test_an_assisted_report_leads_with_the_bottleneck_and_shows_only_what_compar
 
 
 def test_forgetting_is_drawn_against_age_only_where_it_shows(tmp_path):
-    from misstep.reporting.figures.probes import lapse_by_age
-    from tests.support.reports import drawn_wide
-
     first, second = (
-        read_subject(misstep.probe(agents="forgetful:k=8", probes=600, probe_set=number, out=tmp_path / f"{number}.db"))
+        read_subject(
+            misstep.probe(agents="forgetful:k=16", probes=900, probe_set=number, out=tmp_path / f"{number}.db")
+        )
         for number in (1, 2)
     )
-    for axes in drawn_wide(next(lapse_by_age(first))).axes[:2]:
+    for axes in drawn_wide(next(lapse_by_age(first))).axes:
         lapses = axes.lines[0].get_ydata()
-        assert lapses[-1] > lapses[0] + 0.3
+        assert min(lapses[2:]) > lapses[0] + 0.2
     assert not list(lapse_by_age(second))
 
 

@@ -18,7 +18,7 @@ _DISTANCES = np.array([4.5, 10, 16, 23, 31])
 _COST_OF_OVERLAP = 20  # for each square point, where a point of distance costs 1
 _COST_OF_CROSSING = 8  # for each sample of a leader line that lies on a label
 _MOST_FOR_A_NAME = 12  # the cost up to which a name is still plainly its point's
-_CLEARANCE = 5  # between a name and the other points
+_CLEARANCE = 11, 4.5  # between a name and the other points, sideways and upright
 
 
 class _Label(NamedTuple):
@@ -40,15 +40,15 @@ def label_points(
     spots = axes.transData.transform(points)
     labels: dict[int, _Label] = {}
 
-    def place(point: int, text: str, clearance: float) -> _Label:
-        reach = np.where(np.arange(len(spots)) == point, _MARKER, clearance)[:, None]
+    def place(point: int, text: str, clearance: tuple[float, float]) -> _Label:
+        reach = np.where(np.arange(len(spots))[:, None] == point, _MARKER, clearance)
         others = [label for other, label in labels.items() if other != point]
         return _best_place(text, spots[point], np.hstack([spots - reach, spots + reach]), others, axes.bbox.extents)
 
     crowding = (np.abs(spots[:, None] - spots).max(axis=2) < 3 * _SIZE).sum(axis=1)
     order = np.argsort(-crowding, kind="stable").tolist()
     for point in order:
-        labels[point] = place(point, str(numbers[point]), _MARKER)
+        labels[point] = place(point, str(numbers[point]), (_MARKER, _MARKER))
     numbered = set(numbers)
     for point in reversed(order):
         if (named := place(point, names[point], _CLEARANCE)).cost <= _MOST_FOR_A_NAME:

@@ -55,8 +55,8 @@ def lapse_by_age(subject: Subject) -> Iterator[Chart]:
             point = Point(one.group["fact_age"], one.value or 0, one.low, one.high, one.clusters)
             curves[show_level(one.group[field], field), metric].append(point)
     reading = (
-        "A line that rises points to forgetting. Each point stands at the median age of a bin, and bins hold about "
-        "equally many probes."
+        "Forgetting shows as a line that starts low, rises, and levels off once the facts are older than the agent's "
+        "memory. Each point stands at the median age of a bin, and bins hold about equally many probes."
     )
     yield from _charts(subject, curves, _AGE, reading)
 
