@@ -1,6 +1,6 @@
 """Judges each move as it is made, from observations alone (Park et al., arXiv:2604.13151)."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import Any
 
 from misstep.core.marks import CASE_MASK, ERROR, GAIN, INVALID, NEW, PROGRESS
@@ -58,10 +58,7 @@ class Scorer:
         chances, stretches, numbers, cache = self.chances, self.stretches, known.numbers, known.gain_cache
         here, case = numbers[known.latest.position], known.case
         gains = cache.answers if cache else {}
-        for observation in observations:
-            if cache is None and (observation.diverged or self.diverged_at):
-                self._pass_over(observation)
-                continue
+        for observation in self._until_diverged(observations) if cache is None else observations:
             if chances is not None:
                 legal, sound = len(known.legal_moves), self.sound_moves()
                 chances.append((legal - len(sound)) / legal if legal else 1)
@@ -108,13 +105,17 @@ class Scorer:
             return mark | ERROR
         return mark
 
-    def _pass_over(self, scene: Scene) -> None:
-        """The map is not told of the step, because what the agent knew by then is unknown."""
-        self.diverged_at = self.diverged_at or scene.step
-        self.marks.append(0)
-        if self.chances is not None:
-            self.chances.append(0)
-            self._sound_before = []
+    def _until_diverged(self, scenes: Iterable[Scene]) -> Iterator[Scene]:
+        """The later scenes are marked as not judged. The map never sees them, as what the agent knew is unknown."""
+        for scene in scenes:
+            if not (scene.diverged or self.diverged_at):
+                yield scene
+                continue
+            self.diverged_at = self.diverged_at or scene.step
+            self.marks.append(0)
+            if self.chances is not None:
+                self.chances.append(0)
+                self._sound_before = []
 
     def _note_outcome(self, mark: int, scene: Scene) -> None:
         """Beyond the grid a move can look sound and still fail. It is then sound neither at this step nor later.

@@ -1,6 +1,7 @@
 """The grid's rules of play."""
 
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, cast
 
 from misstep.core.endings import BUDGET_EXHAUSTED, GOAL_ACTIVATED
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 # Skips the Python-level constructor of a named tuple, which costs as much as the rest of a step.
 _new = tuple.__new__
+_move_of = itemgetter(Observation._fields.index("move"))
 
 
 class GridPlay:
@@ -39,7 +41,7 @@ class GridPlay:
     @property
     def moves(self) -> str:
         """The moves so far, a letter each."""
-        return "".join([LETTER_OF_MOVE[observation.move] for observation in self.observations])[1:]
+        return "".join(itemgetter(*map(_move_of, self.observations))(LETTER_OF_MOVE))[1:]
 
     def unpack(self, moves: Iterable[Any]) -> Iterator[str | None]:
         return map(MOVE_OF_LETTER.__getitem__, moves)

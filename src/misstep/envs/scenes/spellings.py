@@ -1,7 +1,9 @@
 """Stops one name in two spellings from counting as two places, tasks or actions."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import partial
 
 from misstep.core.scene import Scene
 from misstep.errors import InputError
@@ -47,49 +49,52 @@ class Spellings:
         self._live = live
         self._places, self._tasks = _Names("place"), _Names("task")
         self._tasks.add([goal])
-        self._actions: dict[str | None, _Names] = {}  # by place, and under None for tasks that can be done anywhere
-        self._unknown_exits: set[tuple[str, str]] = set()
-        self._taken: set[tuple[str, str | None]] = set()
+        # By place, and under None for the tasks that can be done anywhere.
+        self._actions: defaultdict[str | None, _Names] = defaultdict(partial(_Names, "action"))
+        self._exits: dict[str, object] = {}  # as last checked, so that a repeat costs one comparison
+        self._untried: set[tuple[str, str | None]] = set()
         self._before: Scene | None = None
 
     def checked(self, scene: Scene) -> Scene:
         """The scene, with an action that went through spelt as it was offered. A refused scene changes nothing."""
-        if self._before and scene.action and (action := self._as_offered(self._before, scene)) != scene.action:
-            scene = scene._replace(action=action)
-        exits = scene.exits or {}
-        places, tasks, actions_here = [scene.place, *exits.values()], [*scene.achieved], self._actions_at(scene.place)
+        before, action = self._before, scene.action
+        if before and action and action not in self._actions[before.place].known:
+            scene = scene._replace(action=self._as_offered(before, scene))
+        if scene.links or scene.ready or scene.achieved or self._exits.get(scene.place, ()) != scene.exits:
+            self._learn_names(scene)
+        if before:
+            self._untried.discard((before.place, scene.action))
+        self._before = scene
+        return scene
+
+    def _learn_names(self, scene: Scene) -> None:
+        exits, actions_here = scene.exits or {}, self._actions[scene.place]
+        places, tasks = [scene.place, *exits.values()], [*scene.achieved]
         groups: list[tuple[_Names, Iterable[str | None]]] = [(self._places, places), (self._tasks, tasks)]
         groups.append((actions_here, exits))
         for start, action, far in scene.links:
             places += start, far
-            groups.append((self._actions_at(start), [action]))
+            groups.append((self._actions[start], [action]))
         for task in scene.ready or ():
             places.append(task.place)
             tasks.append(task.name)
-            groups.append((self._actions_at(task.place), [task.action]))
+            groups.append((self._actions[task.place], [task.action]))
         if news := [(names, given) for names, given in groups if not names.known.issuperset(given)]:
             for names, given in news:
                 names.check(given, exits if names is actions_here else ())
+            self._untried.update((scene.place, one) for one in exits.keys() - actions_here.known if exits[one] is None)
             for names, given in news:
                 names.add(given)
-            self._unknown_exits.update((scene.place, action) for action, far in exits.items() if far is None)
-        if self._before:
-            self._taken.add((self._before.place, scene.action))
-        self._before = scene
-        return scene
-
-    def _actions_at(self, place: str | None) -> _Names:
-        return self._actions.get(place) or self._actions.setdefault(place, _Names("action"))
+        self._exits[scene.place] = scene.exits
 
     def _as_offered(self, before: Scene, scene: Scene) -> str:
         action = scene.action or ""
-        offered = self._actions_at(before.place).spelling_of(action) or self._actions_at(None).spelling_of(action)
+        offered = self._actions[before.place].spelling_of(action) or self._actions[None].spelling_of(action)
         if offered is None or offered == action:
             return action
         if scene.place != before.place or scene.achieved or scene.lost:
             return offered
-        exit = before.place, offered
-        if exit in self._unknown_exits and exit not in self._taken and not self._live:
+        if (before.place, offered) in self._untried and not self._live:
             raise InputError(
                 f"the exit {_shown(offered)} is also spelt {_shown(action)}, and the scene does not show whether it "
                 "was taken. If it was, spell them alike. If the action was refused, give it as null."
@@ -98,8 +103,9 @@ class Spellings:
 
 
 def _plain(name: str) -> str:
-    if not name.isascii():
-        name = "".join(letter for letter in unicodedata.normalize("NFKC", name) if unicodedata.category(letter) != "Cf")
+    if not (name.isascii() and name.isprintable()):
+        letters = unicodedata.normalize("NFKC", name)
+        name = "".join(one for one in letters if one.isspace() or unicodedata.category(one) not in ("Cc", "Cf"))
     return " ".join(name.casefold().split())
 
 
