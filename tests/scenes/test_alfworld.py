@@ -209,9 +209,10 @@ def test_a_receptacle_that_shares_a_spot_is_not_held_against_the_agent():
     assert (game.row()["cases"], game.row()["errors"]) == ("110104", "000001")
 
 
-def test_the_games_own_outcome_stands():
+def test_the_games_own_outcome_counts_only_where_the_last_step_could_have_won():
     game = Game("put a cool mug in shelf", {"mug 1": "desk 1"}).go("desk 1").take("mug 1").go("fridge 1", opening=False)
-    assert [game.row(success=True)[name] for name in ("success", "won_early")] == [True, False]
+    with pytest.raises(misstep.InputError, match="recorded as a success, but it does not reach"):
+        game.row(success=True)
     game.log("cool mug 1 with fridge 1", "You cool the mug 1 using the fridge 1.")
     assert [game.row(success=claim)[name] for claim in (False, True) for name in ("success", "won_early")] == [
         False,

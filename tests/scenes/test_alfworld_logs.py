@@ -80,6 +80,11 @@ RELATIVES = {
     "commands listed": {"messages": chat(START, STEPS, answer="{}\nAny other command is invalid: go to desk 1, look")},
     "tool calls": {"messages": tool_calls()},
     "transcript in a field": {"traj": transcript(START, [("Plan: search first", ""), *STEPS])},
+    "a logged win with no last answer": {
+        **PEN,
+        "steps": [*PEN["steps"][:-1], {"action": "put pen 2 in/on sofa 1"}],
+        "won": True,
+    },
     "steps after the win": {**PEN, "steps": [*PEN["steps"], {"action": "look", "observation": "Nothing happens."}]},
 }
 
@@ -89,6 +94,13 @@ def test_a_relative_gives_the_same_episode(score, tmp_path, name):
     (tmp_path / "log.json").write_text(json.dumps(RELATIVES[name]))
     result, rows = score(tmp_path / "log.json")
     assert (result.code, outcomes(rows)) == (0, [WON]), result.err
+
+
+def test_a_table_whose_first_row_is_the_opening(score, tmp_path):
+    with (tmp_path / "log.csv").open("w", newline="") as file:
+        steps = [("pen", number, *step) for number, step in enumerate([("", START), *STEPS])]
+        csv.writer(file).writerows([("episode", "step", "action", "observation"), *steps])
+    assert outcomes(score(tmp_path / "log.csv")[1]) == [WON]
 
 
 def test_a_table_of_steps(score, tmp_path):

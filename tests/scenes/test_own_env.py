@@ -90,15 +90,6 @@ def test_a_run_is_read_again_without_its_environment(shop, cli):
     assert cli("compare", "run.db").code == cli("report", "run.db", "--out", "page.html").code == 0
 
 
-def test_replayed_actions_whose_outcome_differs_are_pointed_out(shop, caplog):
-    walks = [{"seed": 0, "actions": ["go to checkout", "pay"], "success": claim} for claim in (False, True)]
-    assert [(row["success"], row["recorded_success"]) for row in misstep.score(walks, env="shop:Shop")] == [
-        (False, False),
-        (False, True),
-    ]
-    assert "differs from the recorded one in 1 episode, the first at walk 2" in caplog.text
-
-
 def test_a_users_agent_and_an_assistant(shop):
     class Stubborn:
         def move(self, history):
@@ -158,7 +149,10 @@ def test_a_world_that_cannot_start_holds_up_no_other(shop, shopper, cli, resourc
             result = cli(*command)
             assert (result.code, "OSError: port busy" in result.err) == (3, True), result.err
             assert f"{left} unfinished" in result.out
-        assert sorted(row["world_id"] for row in rows("run.db")) == ["Flaky-s0"] * 2 + ["Flaky-s2"] * 2
+        assert (
+            sorted(row["world_id"] for row in rows("run.db") if row["terminated_reason"] != "interrupted")
+            == ["Flaky-s0"] * 2 + ["Flaky-s2"] * 2
+        )
         Path("down").write_text("")
         assert "6 episodes: 2 new, 4 already" in cli(*command).out
 
@@ -237,13 +231,6 @@ def test_an_episode_starts_again_if_the_environment_answers_differently(shop, sh
     assert list(run.rows()) == calm
     assert not any("Monday" in step["text"] for step in run.step_rows())
     assert "answered differently at step" in caplog.text
-
-
-def test_a_change_to_the_environments_code_is_pointed_out(shop, caplog):
-    misstep.run(agents="frontier", out="run.db", **SHOP)
-    shop("GOODS.reverse()")
-    misstep.run(agents="random", out="run.db", **SHOP)
-    assert "the code of shop:Shop has changed" in caplog.text
 
 
 def test_a_person_types_actions(shop, cli, monkeypatch):

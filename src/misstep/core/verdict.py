@@ -38,10 +38,10 @@ class Verdict(NamedTuple):
     e: int
     n: int
     error: bool
-    error_type: str | None
-    lost: bool
-    sound_moves: list[str] | None
-    why: str
+    error_type: str | None = None
+    lost: bool = False
+    sound_moves: list[str] | None = None
+    why: str = ""
 
     @property
     def stale(self) -> int:

@@ -63,7 +63,7 @@ def _scenes(dialogue: Dialogue, quest: Quest, success: bool | None) -> list[dict
         if quest.sentence in scenes[-1]["achieved"]:
             return scenes
     # Many harnesses stop logging at the winning command. The rules say what that one does.
-    if dialogue.unanswered and success is not False and (winning := room.win_by(dialogue.unanswered)):
+    if dialogue.unanswered and success is not False and (winning := room.win_by(dialogue.unanswered, bool(success))):
         scenes.append(winning)
     return scenes
 

@@ -79,10 +79,11 @@ class Room:
             outcome = _Outcome("finished the chore", self._quest.sentence)
         return self._scene(text, outcome) | {"action": action}
 
-    def win_by(self, action: str) -> dict[str, Any] | None:
-        """The scene after an action whose answer is unknown, if that action is sure to win."""
+    def win_by(self, action: str, logged_as_won: bool) -> dict[str, Any] | None:
+        """The scene after an action whose answer is unknown, if that action is sure to have won."""
         goal = self._quest.sentence
-        if action.startswith("open") or {"name": goal, "place": self._here, "action": action} not in self._ready:
+        is_ready = {"name": goal, "place": self._here, "action": action} in self._ready
+        if not (logged_as_won or (is_ready and not action.startswith("open"))):
             return None
         outcome = _Outcome("finished the chore, though the log ends before the game's answer", goal)
         return self._scene("", outcome) | {"action": action}

@@ -10,7 +10,7 @@ from misstep.envs.walks import Walk
 
 _ENOUGH_STEPS = 20
 _STEPS_A_REPEAT = 50  # with more, places as good as never repeat
-_RUNS_OWN_FIELDS = ("assist", "budget", "env", "graph_id", "repeat", "setting")
+_RUNS_OWN_FIELDS = ("assist", "budget", "env", "graph_id", "setting")
 
 
 class Cautions:

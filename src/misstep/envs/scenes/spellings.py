@@ -3,7 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from functools import partial
+from functools import lru_cache, partial
 
 from misstep.core.scene import Scene
 from misstep.errors import InputError
@@ -102,6 +102,7 @@ class Spellings:
         return action
 
 
+@lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     if not (name.isascii() and name.isprintable()):
         letters = unicodedata.normalize("NFKC", name)
