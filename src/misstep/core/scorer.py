@@ -120,7 +120,8 @@ class Scorer:
     def _note_outcome(self, mark: int, scene: Scene) -> None:
         """Beyond the grid a move can look sound and still fail. It is then sound neither at this step nor later.
 
-        It is trusted again once it works, or once a completed task may have cleared its way.
+        It is trusted again once it works, or once a completed task may have cleared its way. A map that is not built
+        from exits, such as Minigrid's, knows each move's effect for certain, and needs no such memory.
         """
         known = self.known
         move = (known.move_of(scene) if isinstance(known, SceneKnowledge) else scene.move) or ""
@@ -129,7 +130,7 @@ class Scorer:
             self._failed_moves.clear()
         elif mark & GAIN or scene.position != place:
             self._failed_moves.discard((place, move))
-        elif mark & ERROR and move in known.legal_moves:
+        elif mark & ERROR and isinstance(known, SceneKnowledge) and move in known.legal_moves:
             self._failed_moves.add((place, move))
         if not mark & ERROR:
             return
