@@ -40,6 +40,7 @@ SPLIT = (
 def test_the_failures_are_split_beside_the_successes(capsys):
     found = compare(MIXED)
     assert SPLIT in found.findings
+    assert summarize(MIXED).screen[0] == SPLIT
     table = next(block for block in found.screen if isinstance(block, TextTable))
     assert [row[1:4] for row in table.rows] == [["failures", "3", "2 (67%)"], ["successes", "3", "1 (33%)"]]
     print_summary(tally(MIXED, "condition"), "agent", "released")

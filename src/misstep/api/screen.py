@@ -29,6 +29,10 @@ from misstep.reporting.sentences.findings import MOST_PAIRS
 from misstep.reporting.sentences.logs import cause_table, miss_table
 from misstep.reporting.sentences.refusals import refusal_table
 
+_LAPSES = (
+    "A lapse is an agent's errors divided by those that random moves would make. The mixed lapse is for moves where "
+    "it could either explore or do a ready task."
+)
 _METRICS_A_TABLE = 3
 _MOST_NOISE_LINES = 6
 _MOST_MISSES = 3  # of each sort, for each agent
@@ -79,17 +83,22 @@ def summary_tables(
     return [table for table in tables if table]
 
 
+def fair_side_by_side(estimates: Sequence[Estimate]) -> list[Estimate]:
+    """Leaves out the metrics that must be paired, if there are several groups. They can give the wrong order."""
+    several = len({tuple(one.group.values()) for one in estimates}) > 1
+    return [one for one in estimates if not (several and METRICS[one.metric].paired_only)]
+
+
 def with_legend(blocks: Iterable[Block], note: str, basis: Basis) -> str:
     return f"{note} {basis.legend}" if any(isinstance(one, TextTable) and one.marked for one in blocks) else note
 
 
 def screen(found: Comparison, question: Question, table: Table) -> list[Block]:
     """For one kind of row. An empty text is a blank line. Without `details`, it grows linearly with the conditions."""
-    whole, several = basis(table), len(table.levels(question.by)) > 1
+    whole = basis(table)
     lines = found.findings if question.metrics is None else list(_about_metrics(found, question))
     blocks: list[Block] = [*lines, ""] if lines else []
-    # Side by side, the values of a metric that must be paired can put agents in the wrong order.
-    estimates = [one for one in found.summary if not (several and METRICS[one.metric].paired_only)]
+    estimates = fair_side_by_side(found.summary) if len(table.levels(question.by)) > 1 else found.summary
     layout = None if question.details or question.metrics else default_tables(table)
     tables = summary_tables(estimates, whole, layout)
     if question.metrics is None:
@@ -107,7 +116,9 @@ def screen(found: Comparison, question: Question, table: Table) -> list[Block]:
         blocks += [one.sentence for one in found.noise if one.varying and one.metric not in HEADLINE[1:]]
     if question.details or not effects:
         blocks += _fits([link for link in found.links if question.bears_on(link.metric)], question.details)
-    return [*blocks, *found.notes[1:], with_legend(blocks, found.notes[0], whole)]
+    lapses = any("mixed lapse" in shown.headers for shown in tables)
+    note = f"{_LAPSES} {found.notes[0]}" if lapses else found.notes[0]
+    return [*blocks, *found.notes[1:], with_legend(blocks, note, whole)]
 
 
 def _fits(links: Sequence[Link], details: bool) -> Iterator[Block]:

@@ -28,10 +28,10 @@ from misstep.api.baselines import with_baseline_run
 from misstep.api.comparison import Comparison as Comparison
 from misstep.api.comparison import Results as Results
 from misstep.api.rows import gather_rows, keep_only, require_fields, sources_of, unread_in
-from misstep.api.screen import Question, default_tables, screen, summary_tables, with_legend
+from misstep.api.screen import Question, default_tables, fair_side_by_side, screen, summary_tables, with_legend
 from misstep.core.diagnosis import LOGS
 from misstep.errors import InputError
-from misstep.reporting.sentences.findings import findings
+from misstep.reporting.sentences.findings import diagnoses, findings
 from misstep.reporting.sentences.methods import pairing_note
 
 _log = logging.getLogger("misstep")
@@ -71,7 +71,8 @@ def summarize(
     for table, names in _tables(*gather_rows(sources, rules), metrics):
         estimates, basis = summary.summarize(table, by=by, metrics=names, aggregate=aggregate), summary.basis(table)
         found += estimates
-        tables = summary_tables(estimates, basis)
+        tables = summary_tables(estimates if names else fair_side_by_side(estimates), basis)
+        found.screen += diagnoses(table, "condition") if table.holds_logs and not names else []
         found.screen += [*tables, with_legend(tables, summary.method_note(table, aggregate), basis)]
         _warn(namesakes(table, _listed(by)) + cautions(table, metrics=names, aggregate=aggregate))
     return found

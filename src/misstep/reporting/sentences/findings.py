@@ -59,7 +59,7 @@ def findings(
         leaders = [line for name in metrics for line in _leaders(table, unsaid, name, by, aggregate)]
         lines = [*lines, *leaders] if pointed else [*leaders, *lines]
     if table.holds_logs:
-        return [*lines, *_diagnoses(table, by)]
+        return [*lines, *diagnoses(table, by)]
     if not table.holds_probes:
         lines = [*(one.sentence for one in bottlenecks(table, aggregate=aggregate)), *lines]
     if not told:
@@ -73,7 +73,8 @@ def _vocabulary(env: str | None) -> Vocabulary:
     return vocabulary_of(env) if env else Vocabulary()
 
 
-def _diagnoses(table: Table, by: str) -> Iterator[str]:
+def diagnoses(table: Table, by: str) -> Iterator[str]:
+    """How the failures split, for the agents that fail most in logs."""
     counts = count_causes(table, by)
     for one in sorted(counts, key=lambda one: -one.failed.total())[:_MOST_NAMED]:
         yield cause_sentence(replace(one, condition=show_level(one.condition, by)))
