@@ -74,6 +74,13 @@ def test_two_runs_of_one_agent_keep_their_own_episodes(support, tmp_path):
     assert (len(statuses), statuses.count("not_used")) == (80, 18)
 
 
+def test_a_split_by_success_gives_one_column_of_that_name(support, tmp_path):
+    misstep.report(support / "diagnosis.db", by="success", tables=tmp_path)
+    header = (tmp_path / "summary.md").read_text("utf-8").splitlines()[0]
+    assert header.count("success") == 1
+    assert sorted(int(line["episodes"]) for line in table(tmp_path, "summary")) == [17, 18, 22, 23, 40]
+
+
 def test_rows_alone_give_a_page_whose_episodes_do_not_open(support, tmp_path):
     misstep.report(list(misstep.Run(support / "diagnosis.db").rows()), out=tmp_path / "page.html")
     assert "refund: wrong amount" in words_in(tmp_path / "page.html")

@@ -101,8 +101,8 @@ class Overview:
 
     @cached_property
     def headlines(self) -> list[str]:
-        """The starred differences in a few words each. With many pairs, it is the first finding."""
-        if len(self._differences) > MOST_PAIRS:
+        """The starred differences in a few words each. With many pairs and no baseline, it is the first finding."""
+        if self.baseline is None and len(self._differences) > MOST_PAIRS:
             return self.findings[:1]
         return [_headline(self.name(one), self.name(other), own) for (one, other), own in self._differences.items()]
 
@@ -130,7 +130,8 @@ class Overview:
     def _summary(self) -> Iterator[Sheet]:
         # An agent that finds less finds only the easy needs, so two agents' own shares of used needs do not compare.
         skills = ["found_share"] if len(self.counts) > 1 else list(_SKILLS)
-        metrics, whole = self._measured("success", *skills, "looping", "steps", "tokens", "cost"), basis(self.table)
+        measured = self._measured("success", *skills, "looping", "steps", "tokens", "cost")
+        metrics, whole = [name for name in measured if name not in self.fields], basis(self.table)
         rows: list[list[Entry]] = [
             [
                 *(show_level(group[field], field) for field in self.fields),
@@ -141,7 +142,7 @@ class Overview:
         ]
         names = ["agent" if field == "condition" else field for field in self.fields]
         headers = [*names, "episodes", *(METRICS[name].title for name in metrics)]
-        caption = f"Each row covers all of its own episodes, and every task counts the same. {self._method(metrics)}"
+        caption = f"Means over each row's own episodes, in which every task counts the same. {self._method(metrics)}"
         yield Sheet("summary", "Summary", caption, headers, rows).explained(whole)
 
     @cached_property
