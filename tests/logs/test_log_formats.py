@@ -177,7 +177,7 @@ def test_the_samples_of_real_logs(shared_data, caplog):
         ("opentelemetry", 2, 172),
         ("opentelemetry", 0, 54),
         ("opentelemetry", 2, 150),
-        ("swe-agent", 12, None),
+        ("swe-agent", 12, 123_981),
     ]
     assert not any(row["looping"] for row in rows)
     assert not caplog.records

@@ -12,15 +12,10 @@ from tests.support.logs import CYCLE, PAGING, WRITERS, save
 
 CALL = {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "next", "arguments": "{}"}}]}
 UNREAD = {
-    "Bedrock": [
-        {"role": "assistant", "content": [{"toolUse": {"toolUseId": "c", "name": "next", "input": {}}}]},
-        {"role": "user", "content": [{"toolResult": {"toolUseId": "c", "content": [{"text": "page"}]}}]},
+    "a block without a tool's name": [{"role": "assistant", "content": [{"toolUse": {"of": "next", "input": {}}}]}],
+    "a block with other arguments": [
+        {"role": "assistant", "parts": [{"type": "tool-call", "toolName": "next", "with": {"page": 2}}]}
     ],
-    "Vercel": [
-        {"role": "assistant", "content": [{"type": "tool-call", "toolCallId": "c", "toolName": "next"}]},
-        {"role": "tool", "content": [{"type": "tool-result", "toolCallId": "c", "output": "page"}]},
-    ],
-    "Vercel's": [{"role": "assistant", "parts": [{"type": "tool-next", "toolCallId": "c", "output": "page"}]}],
     "AutoGen": [{"source": "agent", "type": "ToolCallRequestEvent", "content": [{"name": "next"}]}],
     "calls under another key": [{"role": "assistant", "content": "", "toolCalls": [{"name": "next"}]}],
     "results under another role": [CALL, {"role": "world", "content": "page"}],
@@ -77,7 +72,9 @@ def test_results_in_records_of_an_unknown_type(rows_of):
 
 
 def test_a_refused_episode_loses_no_other(cli, tmp_path):
-    log = save(tmp_path / "log.jsonl", [{"id": "odd", "messages": UNREAD["Bedrock"]}, *logs.plain(CYCLE)])
+    log = save(
+        tmp_path / "log.jsonl", [{"id": "odd", "messages": UNREAD["calls under another key"]}, *logs.plain(CYCLE)]
+    )
     result = cli("trace", log.parent, "--json")
     assert (result.code, json.loads(result.out)["id"]) == (2, "one")
     assert "episode odd" in result.err

@@ -87,6 +87,11 @@ def _parses(line: str) -> bool:
     return True
 
 
+def _is_a_tag(item: object) -> bool:
+    """A name, or a path of names, marks a list as a tuple, and not as a list of records."""
+    return isinstance(item, str) or (isinstance(item, list) and all(isinstance(name, str) for name in item))
+
+
 def _json_lines(numbered: Iterator[tuple[int, str]]) -> Iterator[Record | BadRecord]:
     for number, line in numbered:
         if has_bad_bytes(line):
@@ -98,7 +103,7 @@ def _json_lines(numbered: Iterator[tuple[int, str]]) -> Iterator[Record | BadRec
             is_last = not line.endswith("\n") and "limit" not in str(error)
             yield BadRecord(number, str(error), is_last, is_object=bool(_OPENS_A_DOCUMENT.match(line)))
             continue
-        if isinstance(value, list) and not any(isinstance(item, str) for item in value[:2]):  # else a tagged tuple
+        if isinstance(value, list) and not any(map(_is_a_tag, value[:2])):
             yield from (Record(number, item, number) for item in value)
         else:
             yield Record(number, value)

@@ -7,6 +7,7 @@ import re
 
 from misstep.logs import names
 from misstep.logs.actions import Action, action_in, as_action, calls_in_text
+from misstep.logs.blocks import unwrapped, usual_messages
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.names import names_a_call_or_result
 from misstep.logs.values import (
@@ -27,7 +28,7 @@ _ROLES = {
     **dict.fromkeys(("assistant", "ai", "model", "gpt", "chatgpt", "bot", "agent", "llm"), "assistant"),
     **dict.fromkeys(("user", "human", "customer"), "user"),
     **dict.fromkeys(("tool", "function", "ipython", "observation", "environment", "env"), "tool"),
-    **dict.fromkeys(("tool_response", "tool_result", "function_response"), "tool"),
+    **dict.fromkeys(("tool_response", "tool_result", "toolresult", "function_response"), "tool"),
     **dict.fromkeys(("function_call", "tool_call"), "call"),
     **dict.fromkeys(("system", "developer"), "system"),
     "exit": "exit",
@@ -61,6 +62,13 @@ class Conversation:
         self._in_reply = False
 
     def add(self, message: Json) -> None:
+        if isinstance(message.get("content"), str) and "toolCallId" not in message:
+            self._add(message)
+        else:
+            for usual in usual_messages(unwrapped(message)):
+                self._add(usual)
+
+    def _add(self, message: Json) -> None:
         role = role_of(message)
         if message.get("content") is None and (text := names.first(message, names.TEXT)) is not None:
             message = {**message, "content": text}
@@ -274,8 +282,8 @@ def _check_blocks(builder: EpisodeBuilder, message: Json) -> None:
     found: list[object] = [key for key, value in message.items() if value and key not in _READ_KEYS]
     if message.get("tool_calls") or message.get("tool_call_id"):
         found = []  # copies of what was read
-    for block in objects(message.get("content")) + objects(message.get("parts")):
-        if "parts" in message or not (_is_call(block) or _is_result(block)):
+    for block in objects(message.get("content")):
+        if not (_is_call(block) or _is_result(block)):
             found += [block.get("type"), *(key for key in block if block[key] and "type" not in block)]
             found += ["tool-call"] * ("toolCallId" in block)
     if name := next(filter(names_a_call_or_result, found), None):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from misstep.errors import InputError, check_choice
 from misstep.formats.csv_text import column_name
 from misstep.logs import names
-from misstep.logs.values import Json, field, objects, parsed
+from misstep.logs.values import Json, field, integer, objects, parsed
 
 FieldNames = Mapping[str, str] | Iterable[str] | str
 
@@ -69,11 +69,21 @@ class Fields:
 
     def _renamed(self, record: Json, parts: Mapping[str, tuple[str, ...]], named: Mapping[str, str]) -> Json:
         paths = {part: path for part, path in named.items() if part in parts}
-        found = {part: record.get(path, field(record, *path.split("."))) for part, path in paths.items()}
+        found = {part: record.get(path, _at(record, path)) for part, path in paths.items()}
         self._found.update(part for part, value in found.items() if value is not None)
         dropped = {*paths.values(), *(name for part in paths for name in parts[part])}
         kept = {key: value for key, value in record.items() if key not in dropped}
         return kept | {part: value for part, value in found.items() if value is not None}
+
+
+def _at(value: object, path: str) -> object:
+    """A number in a path is a place in a list, and -1 is its last."""
+    for key in path.split("."):
+        if isinstance(value, list) and (index := integer(key)) is not None:
+            value = value[index] if -len(value) <= index < len(value) else None
+        else:
+            value = field(value, key)
+    return value
 
 
 def _parse(given: FieldNames | None) -> dict[str, str]:

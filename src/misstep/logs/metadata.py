@@ -1,5 +1,6 @@
 """What a record says of its episode beside the turns: the task, the outcome, the ending, the patch and the cost."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -8,17 +9,21 @@ from typing import Any
 from misstep.core.logged_episode import LoggedEpisode
 from misstep.files import plain_name
 from misstep.logs import names
-from misstep.logs.values import Json, dollars_in, field, whole_number, word
+from misstep.logs.values import Json, dollars_in, field, usage_of, whole_number, word
 
 _OUTCOMES = ("success", "resolved", "won", "passed", "is_correct", "report.resolved", "reward_info.reward", "reward")
 _OUTCOMES_IF_A_FLAG = ("result", "outcome", "correct")  # these names also hold answers
 _ENDINGS = ("ending", "exit_status", "info.exit_status", "termination_reason", "stop_reason", "error", "info.error")
 _PATCHES = ("model_patch", "info.submission", "test_result.git_patch", "git_patch", "generated_patch")
+_BESIDE_A_REFERENCE_PATCH = ("test_patch", "FAIL_TO_PASS", "base_commit", *_PATCHES)  # `patch` is then not the agent's
+_NAMES_NO_TASK = {*names.LISTS, "events", "interact", "agent", "output", "result", "session", "run", "full"}
 _COSTS = (
     *("cost", "total_cost", "total_cost_usd", "agent_cost", "final_metrics.total_cost_usd"),
     *("info.model_stats.instance_cost", "metrics.accumulated_cost"),
 )
+_SWE_AGENT_TOKENS = ("info.model_stats.tokens_sent", "info.model_stats.tokens_received")
 _NOT_PASSED_ON = {"read_from", "success", "agent", "cost", "tokens", "patch", "reference", *_PATCHES, *names.OPENING}
+_DIFF = re.compile(r"^(?:\+\+\+ |diff --git )", re.MULTILINE)
 _LONGEST_FIELD, _MOST_ITEMS = 200, 20
 
 
@@ -35,7 +40,8 @@ def own_task_id(episode: LoggedEpisode) -> str:
     if id == episode.file or id.startswith(f"{episode.file}#"):
         path = Path(episode.file)
         name = plain_name(path).stem.removesuffix(".traj")
-        id = (path.resolve().parent.name if name in (*names.LISTS, "events") else name) + id[len(episode.file) :]
+        is_generic = _NAMES_NO_TASK.issuperset(re.split(r"[-_.]", name))
+        id = (path.resolve().parent.name if is_generic else name) + id[len(episode.file) :]
     return (episode.task_id or id).strip()
 
 
@@ -65,10 +71,11 @@ def describe(episode: LoggedEpisode, record: Json) -> None:
     episode.ending = next(endings, episode.ending)
     episode.cost = next((cost for cost in map(dollars_in, _values(record, _COSTS)) if cost is not None), episode.cost)
     episode.tokens = whole_number(names.first(record, ("tokens", "total_tokens"))) or episode.tokens
-    # Beside a benchmark's tests, `patch` is the reference and not the agent's.
-    own_patch = () if "test_patch" in record or "FAIL_TO_PASS" in record else ("patch",)
+    if (usage := usage_of(*_values(record, _SWE_AGENT_TOKENS))) and usage.tokens:
+        episode.tokens, episode.input_tokens, episode.output_tokens, _ = usage
+    own_patch = ("patch",) if record.keys().isdisjoint(_BESIDE_A_REFERENCE_PATCH) else ()
     patches = (value for value in _values(record, _PATCHES + own_patch) if isinstance(value, str))
-    episode.patch = next((patch for patch in patches if not patch.strip() or "+++ " in patch), episode.patch)
+    episode.patch = next((patch for patch in patches if not patch.strip() or _DIFF.search(patch)), episode.patch)
     if isinstance(record.get("reference"), dict):
         episode.reference = record["reference"]
     episode.fields |= {key: value for key, value in record.items() if key not in _NOT_PASSED_ON and _is_short(value)}

@@ -13,8 +13,31 @@ ID = ("id", "episode_id", "instance_id", "trajectory_id", "session_id", "convers
 TRIAL = ("trial", "trial_id", "epoch", "repeat", "attempt")
 EPISODE = ("episode", "episode_id")
 CONVERSATION = ("session_id", "conversation_id", "thread_id")
-RUN = ("run_id", "instance_id", "trajectory_id", *CONVERSATION, "task_id", "trial", "agent_id")  # parts of an id
+RUN = (
+    "run_id",
+    "instance_id",
+    "trajectory_id",
+    *CONVERSATION,
+    "task_id",
+    *TASK_ID[2:],
+    *TRIAL[:2],
+    "agent_id",
+)  # parts of an id
 OUTCOME = ("success", "resolved", "passed", "won", "outcome", "correct", "is_correct", "reward", "score")
+OF_A_CLOSING_LINE = {
+    *OUTCOME,
+    *EPISODE,
+    *RUN,
+    *TASK_ID,
+    *TRIAL,
+    "agent",
+    "ending",
+    "cost",
+    "patch",
+    "done",
+    "timestamp",
+}
+ORDER = ("step", "step_number", "step_index", "step_id")
 
 TASK = ("task", "task_description", "instruction", "question", "problem_statement", "intent", "goal", "query")
 OPENING = ("start", "initial_observation", "init_observation", "initial_obs", "init_obs", "problem")

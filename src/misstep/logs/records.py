@@ -36,10 +36,10 @@ def _in_text(lines: Iterator[str], name: str, fields: Fields) -> Iterator[Record
     head = []
     for line in islice(lines, _HEAD_LINES):
         head.append(line)
+        if len(head) == 1 and re.match(kinds.TAR_START, line):  # most lines of the logs in it would parse
+            raise NotALogError(name, not_a_log(kinds.TAR))
         if len(head) < 10 and re.match(r'\s*(?:\{|\[\s*(?:[\[\]{"]|$))', line):
             return records(chain(head, lines), name)
-    if head and re.match(kinds.TAR_START, head[0]):  # most lines of the logs in it would parse
-        raise NotALogError(name, not_a_log(kinds.TAR))
     table, _ = as_table(
         decoded_lines(chain(head, lines), name), name, lambda header: step_table.is_header(header, fields)
     )

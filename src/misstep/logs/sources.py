@@ -35,16 +35,22 @@ class Source(NamedTuple):
     is_balrog: bool = False
 
     def unread(self, cause: str, place: str | None = None) -> UnreadEpisode:
-        return UnreadEpisode(place or self.name, cause, self.name, word(field(self.trial, "task_name")))
+        agent = balrog.agent_of(Path(self.name)) if self.is_balrog else harbor.agent_of(self.trial)
+        return UnreadEpisode(place or self.name, cause, self.name, word(field(self.trial, "task_name")), agent)
 
     def episodes(self, scan: Scan, fields: Fields) -> Iterator[Read]:
         if self.is_balrog:
             yield balrog.read_episode(Path(self.name))
-            return
-        for one in scan.episodes(self._records(scan, fields)):
-            if self.trial and isinstance(one, LoggedEpisode):
-                harbor.add_result(one, self.trial)
-            yield one
+        elif self.trial:
+            has_log = Path(self.name).name != "result.json"
+            parts = list(scan.episodes(self._records(scan, fields))) if has_log else []
+            if unread := next((part for part in parts if isinstance(part, UnreadEpisode)), None):
+                yield self.unread(unread.cause, unread.place)
+            else:
+                logged = [part for part in parts if isinstance(part, LoggedEpisode)]
+                yield harbor.trial_episode(logged, self.trial, self.name)
+        else:
+            yield from scan.episodes(self._records(scan, fields))
 
     def _records(self, scan: Scan, fields: Fields) -> Iterator[Record | BadRecord]:
         for file in self.files:
@@ -104,11 +110,16 @@ def _file_source(path: PathLike, in_folder: bool) -> Source:
 
 def _trial_source(folder: Path, trial: Json) -> Source:
     """The agent's raw logs hold the same episode as its trajectory, so they are read only where that is missing."""
-    path = folder / "agent" / "trajectory.json"
-    if not path.is_file():
-        logs = (Path(source.files[0]) for source in _in_folder(folder / "agent"))
-        path = max(filter(looks_like_a_log, logs), key=lambda path: path.stat().st_size, default=path)
-    return Source(str(path), (path, *_subagent_files(path)), trial=trial)
+    files: list[Path] = []
+    for agent in filter(Path.is_dir, harbor.agent_folders(folder, trial)):
+        files += harbor.trajectories(agent) or _largest_log(agent)
+    files = files or [folder / "result.json"]
+    return Source(str(files[0]), tuple(files), trial=trial)
+
+
+def _largest_log(folder: Path) -> list[Path]:
+    logs = (source.files for source in _in_folder(folder) if looks_like_a_log(Path(source.files[0])))
+    return list(map(Path, max(logs, key=lambda files: sum(Path(file).stat().st_size for file in files), default=())))
 
 
 def _subagent_files(session: Path) -> list[Path]:

@@ -10,16 +10,16 @@ from misstep.files.json_stream import Record
 from misstep.formats.csv_text import Cells
 from misstep.logs import names
 from misstep.logs.fields import Fields
+from misstep.logs.step_rows import EpisodeIds, outcome_of, success_is_of_calls
 
 _PARTS_OF_AN_ID = ("run", "session", "conversation", "trace_id", *names.RUN, "agent")
-_ORDER = ("step", "step_number", "step_index", "step_id")
 _LISTS = ("messages", "trajectory", "conversation", "conversations", "history", "transcript")
 _CALL = (*names.TOOL, *names.ACTION)
 _OF_A_CALL = re.compile(r"(?:tool|function)?[-_. ]?(?:call|use|action|start|assistant)")
 _OF_A_RESULT = re.compile(r"(?:tool|function)?[-_. ]?(?:result|response|observation|output|end|tool)")
-_KNOWN = {*_CALL, *names.ARGUMENTS, *names.RESULT, *names.EPISODE, *_PARTS_OF_AN_ID, *_ORDER, "input", "response"}
+_KNOWN = {*_CALL, *names.ARGUMENTS, *names.RESULT, *names.EPISODE, *_PARTS_OF_AN_ID, *names.ORDER, "input", "response"}
 _KNOWN |= {"observation_before"}
-_OF_AN_EPISODE = (*names.TASK_ID, *names.TRIAL, *names.TASK, *names.OPENING, "agent")
+_OF_AN_EPISODE = (*names.TASK_ID, *names.TRIAL, *names.TASK, *names.OPENING, "agent", "ending", "patch", "final_answer")
 
 
 def is_header(header: Sequence[str], fields: Fields) -> bool:
@@ -51,17 +51,12 @@ def _from_steps(table: Iterable[Cells], name: str) -> Iterator[Record]:
     rows = [row for row in table if any(map(row.by_name.get, of_a_step))]
     _check_rows_are_steps(rows, name)
     grouped = _by_episode(rows, name)
-    # An outcome is the same in every row that gives it. Otherwise the column tells of each call.
-    of_calls = any(len(_outcomes(own, "success")) > 1 for own in grouped.values())
+    grouped = {id: _in_order(own, name) for id, own in grouped.items()}
+    of_calls = success_is_of_calls([[row.by_name for row in own] for own in grouped.values()])
     for id, own in grouped.items():
-        own = _in_order(own, name)
         steps: list[dict[str, Any]] = [dict(row.by_name) for row in own]
-        record: dict[str, Any] = {key: steps[0][key] for key in _OF_AN_EPISODE if steps[0].get(key)}
-        record |= {"id": id or None, "steps": steps, "read_from": "csv"}
-        for column in ("success", "resolved", "reward"):
-            values = [value for step in steps if (value := names.truth(step.get(column))) is not None]
-            if values and not (column == "success" and of_calls):
-                record.setdefault("success", values[-1])
+        record: dict[str, Any] = {key: step[key] for step in steps[::-1] for key in _OF_AN_EPISODE if step.get(key)}
+        record |= {"id": id or None, "steps": steps, "read_from": "csv", "success": outcome_of(steps, of_calls)}
         for step in steps:
             if of_calls and names.truth(step["success"]) is False:
                 step["failed"] = True
@@ -77,28 +72,24 @@ def _check_rows_are_steps(rows: list[Cells], name: str) -> None:
             raise InputError(f"{name}: by its column {column!r}, calls and results have rows of their own. Join them.")
 
 
-def _outcomes(rows: list[Cells], column: str) -> set[bool | None]:
-    return {names.truth(row.by_name.get(column)) for row in rows} - {None}
-
-
 def _by_episode(rows: list[Cells], name: str) -> dict[str, list[Cells]]:
     columns = rows[0].by_name if rows else {}
     keys = [key for key in names.EPISODE if key in columns][:1] or [key for key in _PARTS_OF_AN_ID if key in columns]
     if not keys and "id" in columns and len({row.by_name["id"] for row in rows}) < len(rows):  # else it numbers rows
         keys = ["id"]
     grouped: dict[str, list[Cells]] = {}
-    id, spellings = "", names.Spellings()
+    id, spellings, ids = "", names.Spellings(), EpisodeIds()
     for row in rows:
         id = "/".join(filter(None, (row.by_name[key] for key in keys))) or id  # merged cells are saved as blanks
         with at(f"{name}, line {row.line}"):
             spellings.check(id)
-        grouped.setdefault(id, []).append(row)
+        grouped.setdefault(ids.of(id, row.by_name), []).append(row)
     return grouped
 
 
 def _in_order(rows: list[Cells], name: str) -> list[Cells]:
     try:
-        numbers = [float(names.first(row.by_name, _ORDER)) for row in rows]
+        numbers = [float(names.first(row.by_name, names.ORDER)) for row in rows]
     except (TypeError, ValueError):
         return rows
     if numbers != sorted(numbers) and len(set(numbers)) < len(numbers):

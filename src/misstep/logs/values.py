@@ -145,6 +145,6 @@ def usage_in(usage: object) -> Usage | None:
     if "prompt_tokens" in usage:
         return usage_of(usage["prompt_tokens"], usage.get("completion_tokens"), cost)
     inputs = total(*map(usage.get, ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")))
-    if inputs is None and (tokens := whole_number(usage.get("total_tokens"))) is not None:
-        return Usage(tokens)
+    if inputs is None and (tokens := whole_number(usage.get("total_tokens", usage.get("totalTokens")))) is not None:
+        return Usage(tokens, cost=dollars_in(field(cost, "total") if isinstance(cost, dict) else cost))
     return usage_of(inputs, usage.get("output_tokens"), cost)

@@ -58,6 +58,8 @@ class ClaudeCode(Reader):
             # A reply takes a line for each of its blocks, and each line repeats the usage.
             builder.reply(word(message.get("id")), usage_in(message.get("usage")))
             add_reply(builder, message)
+        elif record.get("isMeta") and not builder.episode.turns and not builder.episode.task:
+            builder.system_message(words_in(message.get("content")))  # a notice before the task
         elif not add_results(builder, message):
             is_next_subagent = subagent == "sidechain" and record.get("parentUuid", "") is None
             by_program = any(map(record.get, _NOT_BY_A_PERSON)) and not is_next_subagent

@@ -11,7 +11,9 @@ from misstep.logs.history import History
 from misstep.logs.names import names_a_call_or_result
 from misstep.logs.readers.base import NewEpisode, Reader
 from misstep.logs.readers.codex_fork import Fork, first_own_in, mark_of, session_in
-from misstep.logs.values import Json, Usage, field, integer, text_of, usage_in, word
+from misstep.logs.values import Json, Usage, field, integer, text_of, usage_in, word, words_in
+
+_CONTEXT = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions")  # sent in the user's name
 
 
 class Codex(Reader):
@@ -59,7 +61,8 @@ class Codex(Reader):
                     builder.add_usage(last)
                     self._conversation.end_reply()
         elif kind == "response_item" and not is_copy:
-            self._conversation.add_item(payload)
+            is_context = payload.get("role") == "user" and words_in(payload.get("content")).startswith(_CONTEXT)
+            self._conversation.add_item(payload | {"role": "system"} if is_context else payload)
         elif kind == "item.started":
             self._batches += not self._running
             self._running[word(payload.get("id"))] = self._batches

@@ -1,4 +1,7 @@
-"""Gemini CLI's session files, as one object or as JSON Lines, and its `--output-format stream-json`."""
+"""Gemini CLI's session files, as one object or as JSON Lines, and its `--output-format stream-json`.
+
+Checked against a recorded session, and against what each tool shows on the screen in Gemini CLI's source.
+"""
 
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.conversation import add_user_message
@@ -10,7 +13,7 @@ from misstep.logs.values import Json, field, objects, text_of, total, whole_numb
 # For these tools, the stream's `output` is the screen's summary, such as "Found 1 matching file(s)", and no result.
 _SUMMARISED = (
     *("glob", "grep_search", "search_file_content", "list_directory", "read_file", "read_many_files"),
-    *("google_web_search", "web_fetch"),
+    *("google_web_search", "web_fetch", "get_internal_docs", "list_mcp_resources", "read_mcp_resource"),
 )
 
 

@@ -1,9 +1,13 @@
-"""LangChain's messages, from `model_dump`, `messages_to_dict` or `dumpd`, and LangGraph's states and updates."""
+"""LangChain's messages, from `model_dump`, `messages_to_dict` or `dumpd`, and LangGraph's states and updates.
+
+Checked against what langchain 1.7.1 and langgraph 1.3.6 write, in each stream mode and with subgraphs.
+"""
 
 import re
 from collections.abc import Iterable
 from operator import ne
 
+from misstep.errors import InputError
 from misstep.logs.conversation import Conversation
 from misstep.logs.history import History
 from misstep.logs.names import ID, OUTCOME, first
@@ -34,6 +38,8 @@ class LangChain(Messages):
     def __init__(self, new_episode: NewEpisode, history: History) -> None:
         super().__init__(new_episode, history)
         self._mode: str | None = None
+        self._in_subgraphs: dict[str, dict[object, Json]] = {}  # each subgraph's messages, by their ids
+        self._in_graph: set[str | None] = set()  # the ids of the outer graph's messages
         self._thread: tuple[list[str | None], Conversation] | None = None  # with the ids of its messages so far
 
     @classmethod
@@ -51,11 +57,8 @@ class LangChain(Messages):
 
     def read(self, record: Json) -> None:
         if _is_a_stream_part(record):
-            # A stream of several modes tells everything in each, so only the first of the two whole ones is read.
-            if record["type"] in ("updates", "values") and isinstance(record["data"], dict) and not record.get("ns"):
-                self._mode = self._mode or record["type"]
-                if record["type"] == self._mode:
-                    self.read(record["data"])
+            if record["type"] in ("updates", "values") and isinstance(record["data"], dict):
+                self._read_stream_part(record["type"], record["ns"], record["data"])
         elif isinstance(record.get("intermediate_steps"), list):
             self._read_executor_steps(record)
         elif messages := _updates(record):
@@ -65,6 +68,30 @@ class LangChain(Messages):
         elif self._list_key(state) or "content" in _fields(record):  # else an update or a checkpoint without messages
             self._end_thread()
             super().read(state)
+
+    def _read_stream_part(self, mode: str, subgraph: object, data: Json) -> None:
+        """A stream of several modes tells everything in each, so only the first of the two whole ones is read."""
+        self._mode = self._mode or mode
+        if mode != self._mode:
+            return
+        messages = _updates(data) or objects(data.get("messages"))
+        if subgraph:
+            held = self._in_subgraphs.setdefault(str(subgraph), {})
+            held |= {_id_of(message) or object(): message for message in messages}
+        else:
+            self.read(data)
+            self._in_graph.update(map(_id_of, messages))
+
+    def _add_subgraphs(self) -> None:
+        """A subgraph is a subagent, if it made calls that it did not hand to the outer graph."""
+        parent = next((builder.episode.id for builder in self.open.values()), None)
+        for number, held in enumerate(self._in_subgraphs.values(), 1):
+            own = [one for id, one in held.items() if id not in self._in_graph or _role(one) == "user"]
+            if any(chat_message(message).get("tool_calls") for message in own):
+                builder = self.whole({}, parent and f"{parent}/{number}")
+                builder.episode.parent_id = parent
+                self.add(Conversation(builder), own)
+        self._in_subgraphs, self._in_graph = {}, set()
 
     def _read_snapshot(self, state: Json) -> None:
         """Streamed values and checkpoints give the whole state again after each node, oldest or newest first."""
@@ -83,6 +110,7 @@ class LangChain(Messages):
             self.close()
 
     def close(self) -> None:
+        self._add_subgraphs()
         super().close()
         self._thread = None
 
@@ -124,10 +152,21 @@ def chat_message(message: Json) -> Json:
 
 
 def stream_part(value: object) -> Json | None:
-    """A stream of several modes gives `(mode, data)`, or `(namespace, mode, data)`. Gives the form of its version 2."""
+    """A stream gives `(mode, data)`, `(namespace, data)` or `(namespace, mode, data)`. Gives its version 2's form."""
+    if isinstance(value, dict) and _is_of_another_mode(value):
+        raise InputError('this stream of LangGraph does not hold whole steps. Save it with stream_mode="updates".')
+    if isinstance(value, list) and len(value) == 2 and isinstance(value[0], list) and isinstance(value[1], dict):
+        mode = "values" if "messages" in value[1] else "updates"
+        return None if objects(value[0]) else {"type": mode, "ns": value[0], "data": value[1]}
     if isinstance(value, list) and len(value) in (2, 3) and value[-2] in _MODES:
         return {"type": value[-2], "ns": value[0] if len(value) == 3 else [], "data": value[-1]}
     return None
+
+
+def _is_of_another_mode(record: Json) -> bool:
+    """The modes `messages`, `tasks` and `debug`."""
+    is_debug = record.get("type") in ("task", "checkpoint") and "payload" in record and "step" in record
+    return is_debug or "langgraph_triggers" in record or ("triggers" in record and "input" in record)
 
 
 def _is_a_stream_part(record: Json) -> bool:

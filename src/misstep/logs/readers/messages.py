@@ -8,12 +8,13 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from misstep.logs import names
+from misstep.logs.blocks import unwrapped
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.conversation import Conversation, role_of
 from misstep.logs.history import History
 from misstep.logs.metadata import describe, task_in
 from misstep.logs.readers.base import NewEpisode, Reader
-from misstep.logs.values import Json, field, objects, required_objects, word
+from misstep.logs.values import Json, field, objects, required_objects, word, words_in
 
 _OF_THE_EPISODE = (*names.TASK_ID, *names.TRIAL, "success", "resolved")
 
@@ -33,8 +34,15 @@ class Messages(Reader):
     @classmethod
     def knows(cls, record: Json) -> bool:
         is_item = (word(record.get("type")) or "").endswith(("_call", "_call_output", "reasoning"))
-        is_message = "role" in record or (role_of(record) and names.first(record, names.TEXT) is not None)
+        is_message = "role" in unwrapped(record) or (role_of(record) and names.first(record, names.TEXT) is not None)
         return bool(is_message or is_item or record.get("object") == "response" or cls._list_key(record))
+
+    def continues(self, record: Json) -> bool:
+        return bool(self.open) and self._is_an_outcome(record)
+
+    @staticmethod
+    def _is_an_outcome(record: Json) -> bool:
+        return not record.keys().isdisjoint(names.OUTCOME) and record.keys() <= names.OF_A_CLOSING_LINE
 
     @classmethod
     def _list_key(cls, record: Json) -> str | None:
@@ -48,10 +56,14 @@ class Messages(Reader):
         if key := self._list_key(record):
             messages = required_objects(record, key)
             builder = self.whole(record)
+            builder.system_message(words_in(record.get("system")))
             self.add(Conversation(builder, self.has_person), messages)
             builder.episode.task = builder.episode.task or task_in(record)
         else:
             conversation = self.conversation(record)
+            if self._is_an_outcome(record):
+                describe(conversation.builder.episode, record)
+                return
             if role_of(record) != "tool":  # whose `success` is that of a call
                 describe(conversation.builder.episode, {key: record[key] for key in _OF_THE_EPISODE if key in record})
             self.add(conversation, [record])

@@ -1,7 +1,7 @@
 """OpenHands' events, in the older and the SDK's form, alone or as the `history` of an evaluation's output.
 
-Checked against OpenHands/OpenHands at 6110c37, its SDK at 124bf91 and 18de68b, and a short recording in the older
-form.
+Checked against OpenHands/OpenHands at 6110c37, its SDK at 124bf91 and 18de68b, and two recordings in the older
+form. The calls of other agents (ACP) were checked against the event's fields in openhands-sdk 1.58.2.
 """
 
 from misstep.logs.builder import EpisodeBuilder

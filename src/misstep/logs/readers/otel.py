@@ -8,9 +8,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
+from misstep.logs import names
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.conversation import add_user_message
 from misstep.logs.history import History
+from misstep.logs.metadata import describe
 from misstep.logs.readers.base import NewEpisode, Reader
 from misstep.logs.readers.otel_agents import Place, Trace
 from misstep.logs.readers.otel_messages import ModelSpan, model_span
@@ -38,7 +40,15 @@ _ARGUMENTS = (
     "ai.toolCall.args",
     "traceloop.entity.input",
 )
-_RESULTS = ("gen_ai.tool.call.result", "tool_response", "output.value", "ai.toolCall.result", "traceloop.entity.output")
+_RESULTS = (
+    "gen_ai.tool.call.result",
+    "tool_response",
+    "gcp.vertex.agent.tool_response",
+    "output.value",
+    "ai.toolCall.result",
+    "traceloop.entity.output",
+)
+_OF_THE_EPISODE = (*names.TASK_ID, *names.TRIAL, "success", "resolved", "passed", "correct")
 
 
 class _ToolSpan(NamedTuple):
@@ -78,6 +88,8 @@ class OpenTelemetry(Reader):
             place = trace.add(span, attributes, None if role == "model" else role)
             if place is None:
                 continue
+            if role != "tool":  # whose `success` is that of a call
+                trace.about |= {key: attributes[key] for key in _OF_THE_EPISODE if key in attributes}
             if role == "tool":
                 self._held.append((place, trace, _tool_span(span, attributes)))
             elif role == "model":
@@ -94,6 +106,7 @@ class OpenTelemetry(Reader):
                 yield from objects(scope.get("spans"))
 
     def catch_up(self) -> None:
+        self._drop_doubled_model_spans()
         self._held.sort(key=lambda held: held[0].start)
         for place, trace, span in self._held:
             trace.assign(
@@ -107,6 +120,8 @@ class OpenTelemetry(Reader):
             id = trace.episode_id(place)
             builder = self.ongoing(id)
             builder.episode.parent_id = None if id == trace.main_id else trace.main_id
+            if trace.about and id == trace.main_id:
+                describe(builder.episode, {"success": trace.about.get("correct")} | trace.about)
             if trace in self._unread:
                 builder.misread(self._unread[trace])
             if isinstance(span, ModelSpan):
@@ -122,6 +137,15 @@ class OpenTelemetry(Reader):
                 self._blank_spans.add(builder)
         self._held.clear()
 
+    def _drop_doubled_model_spans(self) -> None:
+        """A framework and the client inside it may both record one call. The inner span counts, if it can be read."""
+        models = {place for place, _, span in self._held if isinstance(span, ModelSpan)}
+        doubled = set()
+        for place, trace, span in self._held:
+            if isinstance(span, ModelSpan) and (outer := trace.parent_of(place)) in models:
+                doubled.add(outer if span.asked or span.calls or span.results else place)
+        self._held = [held for held in self._held if held[0] not in doubled]
+
     def close(self) -> None:
         self.catch_up()
         for builder in self._blank_spans:
@@ -135,7 +159,7 @@ class OpenTelemetry(Reader):
 
 def _add_model_span(builder: EpisodeBuilder, span: ModelSpan) -> None:
     """The calls in the model's messages are the steps where the tools have no spans of their own."""
-    for call_id, result in reversed(span.results):  # the newest first, since ids may be used again
+    for call_id, result in span.results:
         builder.result(call_id, result, may_be_stray=True)
     if not builder.episode.turns:
         builder.system_message(span.system)

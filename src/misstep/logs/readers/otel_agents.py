@@ -32,6 +32,7 @@ class _Agent:
 class Trace:
     def __init__(self, id: str | None) -> None:
         self._id = id
+        self.about: Json = {}  # the task's id and the outcome, if a span gives them
         self._conversation: tuple[tuple[int, str], str] | None = None  # from the earliest span that names one
         self._places: dict[str | None, Place] = {}
         self._agents: dict[Hashable, _Agent] = {}
@@ -74,6 +75,9 @@ class Trace:
         place.agent.makes_calls |= makes_calls
         if tool and tool.startswith(_HANDOFFS):
             self._handing_off = place.agent
+
+    def parent_of(self, place: Place) -> Place | None:
+        return self._places.get(place.parent)
 
     def _around(self, place: Place) -> list[Place]:
         """The spans of agents and tools that enclose it, innermost first."""

@@ -1,56 +1,104 @@
-"""What the span of a model's call holds. Each convention's messages are first put in the shape of OpenAI's."""
+"""What the span of a model's call holds, whichever client's messages it recorded."""
 
 from typing import Any, NamedTuple
 
 from misstep.logs import names
+from misstep.logs.blocks import usual_blocks, usual_messages
 from misstep.logs.conversation import role_of
-from misstep.logs.values import Json, Usage, field, objects, parsed, text_of, usage_of, word, words_in
+from misstep.logs.readers.langchain import chat_message
+from misstep.logs.values import Json, Usage, field, objects, parsed, text_of, usage_in, usage_of, word, words_in
 
 _INPUTS = ("gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt", "ai.prompt.messages")
-_OUTPUTS = ("gen_ai.output.messages", "llm.output_messages", "gen_ai.completion")
+_OUTPUTS = ("gen_ai.output.messages", "llm.output_messages", "gen_ai.completion", "ai.response.toolCalls")
 _INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
 _OUTPUT_TOKENS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
+_HOLDERS = ("messages", "generations", "choices", "candidates", "message", "contents", "content", "output", "input")
 _KEPT_RESULTS = 32  # each request repeats the whole history, of which only the end is new
+
+Call = tuple[str | None, str | None, object]  # its id, tool and arguments
+Result = tuple[str | None, str]
 
 
 class ModelSpan(NamedTuple):
     tokens: Usage | None
-    results: list[tuple[str | None, str]]
-    calls: list[tuple[str | None, str | None, object]]
+    results: list[Result]
+    calls: list[Call]
     system: str
-    asked: str  # by the user, right before it
+    asked: str  # by the user, since the reply before
     said: str
     unread: str | None  # the type of a call that is not understood
 
 
 def model_span(attributes: Json) -> ModelSpan:
     inputs, outputs = _messages(attributes, _INPUTS), _messages(attributes, _OUTPUTS)
-    results = [(word(one.get("tool_call_id")), text_of(one.get("content"))) for one in inputs if role_of(one) == "tool"]
-    calls = [_call(field(call, "tool_call") or call) for one in outputs for call in objects(one.get("tool_calls"))]
+    start = max((index + 1 for index, one in enumerate(inputs) if role_of(one) == "assistant"), default=0)
+    tools = {tool for one in inputs[start - 1 : start] for _, tool, _ in _calls(one)}
+    with_ids = [result for one in inputs for result in _results(one, tools) if result[0]]
+    without_ids = [result for one in inputs[start:] for result in _results(one, tools) if not result[0]]
+    unknown = (block for one in outputs for block in objects(one.get("content")) if "arguments" in block)
     return ModelSpan(
         usage_of(
             names.first(attributes, _INPUT_TOKENS), names.first(attributes, _OUTPUT_TOKENS), attributes.get("cost")
-        ),
-        results[-_KEPT_RESULTS:],
-        calls,
-        "\n".join(words_in(one.get("content")) for one in inputs if role_of(one) == "system"),
-        "".join(words_in(one.get("content")) for one in inputs[-1:] if role_of(one) == "user"),
-        "".join(words_in(one.get("content")) for one in outputs[-1:]) or words_in(attributes.get("ai.response.text")),
-        next((one["unread"] for one in outputs if one.get("unread")), None),
+        )
+        or next((usage_in(one.get("usage")) for one in outputs), None),
+        with_ids[::-1][:_KEPT_RESULTS] + without_ids,  # the newest first, since ids may be used again
+        [call for one in outputs for call in _calls(one)],
+        _words(inputs, "system"),
+        _words(inputs[start:], "user"),
+        _words(outputs[-1:], "assistant") or words_in(attributes.get("ai.response.text")),
+        next((str(block.get("type")) for block in unknown if block.get("type") != "server_tool_call"), None),
     )
 
 
-def _call(call: Json) -> tuple[str | None, str | None, object]:
-    body = call["function"] if isinstance(call.get("function"), dict) else call
-    return word(call.get("id")), word(body.get("name")), parsed(names.first(body, names.ARGUMENTS))
+def messages_in(value: object) -> list[Json]:
+    """The messages in a model's request or response."""
+    if isinstance(value := parsed(value), list):
+        return [message for item in value for message in messages_in(item)]
+    if not isinstance(value, dict):
+        return []
+    message = value if "parts" in value else chat_message(value)
+    if "role" in message or "tool_calls" in message:
+        return usual_messages({"role": "assistant"} | message)
+    if "parts" in value:  # without a role
+        return usual_messages(value)
+    if "toolCallId" in value or "call_id" in value:  # an item outside any message
+        blocks = usual_blocks({"type": "tool_call"} | value)
+        return [{"role": "tool" if blocks[0]["type"] == "tool_result" else "assistant", "content": blocks}]
+    return messages_in(names.first(value, _HOLDERS))
+
+
+def _words(messages: list[Json], role: str) -> str:
+    return "\n\n".join(filter(None, (words_in(one.get("content")) for one in messages if role_of(one) == role)))
+
+
+def _blocks(message: Json, kind: str) -> list[Json]:
+    return [block for block in objects(message.get("content")) if block.get("type") == kind]
+
+
+def _calls(message: Json) -> list[Call]:
+    calls = []
+    for listed in objects(message.get("tool_calls")) or _blocks(message, "tool_use"):
+        call = listed["tool_call"] if isinstance(listed.get("tool_call"), dict) else listed
+        body = call["function"] if isinstance(call.get("function"), dict) else call
+        arguments = parsed(names.first(body, (*names.ARGUMENTS, "input")))
+        calls.append((word(call.get("id")), word(body.get("name")), arguments))
+    return calls
+
+
+def _results(message: Json, tools: set[str | None]) -> list[Result]:
+    """Langfuse lists the tools' definitions as their messages, and may give a result its tool's name for a role."""
+    if blocks := _blocks(message, "tool_result"):
+        return [(word(block.get("tool_use_id")), text_of(block.get("content"))) for block in blocks]
+    is_result = role_of(message) == "tool" or (role_of(message) is None and word(message.get("role")) in tools)
+    if not is_result or field(message, "content", "function", "name"):
+        return []
+    return [(word(message.get("tool_call_id")), text_of(message.get("content")))]
 
 
 def _messages(attributes: Json, keys: tuple[str, ...]) -> list[Json]:
     """The messages are one attribute of JSON, or are spread over attributes such as `gen_ai.prompt.0.role`."""
-    for key in keys:
-        if messages := objects(parsed(attributes.get(key))) or objects(_nested(attributes, f"{key}.")):
-            return [chat for one in messages for chat in _chat_messages(field(one, "message") or one)]
-    return []
+    found = (messages_in(attributes.get(key)) or messages_in(_nested(attributes, f"{key}.")) for key in keys)
+    return next(filter(None, found), [])
 
 
 def _nested(flat: Json, prefix: str, depth: int = 0) -> Any:
@@ -63,26 +111,3 @@ def _nested(flat: Json, prefix: str, depth: int = 0) -> Any:
     found = {name: group[""] if "" in group else _nested(group, ".", depth + 1) for name, group in groups.items()}
     is_list = found and all(name.isdecimal() and len(name) < 9 for name in found)
     return [found[name] for name in sorted(found, key=int)] if is_list else found
-
-
-def _chat_messages(message: Any) -> list[Json]:
-    """A message of GenAI's holds parts, of which each result becomes a message of its own."""
-    if not (parts := objects(field(message, "parts"))):
-        return objects([message])
-    kinds = [part.get("type") for part in parts]
-    results = [
-        {"role": "tool", "tool_call_id": part.get("id"), "content": part.get("response", part.get("result"))}
-        for part in parts
-        if part.get("type") == "tool_call_response"
-    ]
-    unknown = (
-        part for part in parts if "arguments" in part and part.get("type") not in ("tool_call", "server_tool_call")
-    )
-    return results or [
-        {
-            "role": message.get("role"),
-            "content": [part.get("content") for part, kind in zip(parts, kinds, strict=True) if kind == "text"],
-            "tool_calls": [part for part, kind in zip(parts, kinds, strict=True) if kind == "tool_call"],
-            "unread": next((str(part.get("type")) for part in unknown), None),
-        }
-    ]

@@ -1,6 +1,6 @@
 """Logs that list each action with its result, under any usual names: the plain format, tables and SWE-agent's.
 
-SWE-agent was checked against its trajectory types at 05ff843, and a real run.
+SWE-agent was checked against its trajectory types at 05ff843, and its recorded runs.
 """
 
 import re
@@ -12,6 +12,7 @@ from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.history import History
 from misstep.logs.metadata import describe, task_in
 from misstep.logs.readers.base import NewEpisode, Reader
+from misstep.logs.step_rows import OUTCOMES, EpisodeIds, outcome_of, success_is_of_calls
 from misstep.logs.transcript import is_transcript, transcript_episodes
 from misstep.logs.values import Json, integer, objects, parsed, required_objects, text_of, whole_number, word, words_in
 
@@ -22,6 +23,7 @@ _OF_THE_EPISODE = (*names.TASK_ID, *names.TRIAL, "agent")
 _NOT_A_RESULT = re.compile(r"(?:\w*_)?(?:id|step|turn|time|timestamp|at|date|tokens|episode|model|session|run|before)")
 _READ = {*_CALL, *_ARGUMENTS, *names.OUTCOME, *names.THOUGHT, *names.TASK, *_OF_THE_EPISODE}
 _READ |= {"failed", "is_error", "exit_code", "type"}
+_WITHOUT_A_CALL = {*names.RESULT, *names.OF_A_CLOSING_LINE, *names.ORDER}
 _STATES_A_TASK = re.compile(r"your task is", re.IGNORECASE)
 
 
@@ -36,6 +38,7 @@ class Steps(Reader):
     def __init__(self, new_episode: NewEpisode, history: History) -> None:
         super().__init__(new_episode, history)
         self._spellings = names.Spellings()
+        self._ids = EpisodeIds()
         self._lists: dict[EpisodeBuilder, StepList] = {}
 
     @classmethod
@@ -50,7 +53,7 @@ class Steps(Reader):
 
     def continues(self, record: Json) -> bool:
         """A line with only an observation opens an episode, and one with only an outcome closes it."""
-        return bool(self.open) and record.keys() <= {*names.RESULT, *names.OUTCOME, *names.EPISODE, *names.RUN, "step"}
+        return bool(self.open) and record.keys() <= _WITHOUT_A_CALL
 
     def read(self, record: Json) -> None:
         if key := _steps_key(record):
@@ -58,12 +61,12 @@ class Steps(Reader):
             return
         if id := word(names.first(record, names.EPISODE)):
             self._spellings.check(id)
-        builder = self.ongoing(id) if id else self.ongoing_by(record, names.RUN)
-        about = _OF_THE_EPISODE if _has_call(record) else (*_OF_THE_EPISODE, *names.OUTCOME)
+        builder = self.ongoing(self._ids.of(id, record)) if id else self.ongoing_by(record, names.RUN)
+        about = _OF_THE_EPISODE if _has_call(record) else names.OF_A_CLOSING_LINE - {"timestamp"}
         describe(builder.episode, {key: record[key] for key in about if key in record})
         if builder not in self._lists:
             self._lists[builder] = StepList(builder, task_in(record))
-        self._lists[builder].add(record)
+        self._lists[builder].add_line(record)
 
     def _read_episode(self, record: Json, key: str) -> None:
         task = task_in(record)
@@ -79,18 +82,24 @@ class Steps(Reader):
         if steps and not any(map(_has_call, steps)):
             raise InputError(f"no item of {key!r} has an 'action'.")
         builder = self.whole(record)
-        for message in objects(record.get("history"))[:2]:  # where SWE-agent keeps its prompt
+        for message in objects(record.get("history")):  # where SWE-agent keeps its prompt
             if message.get("role") == "system":
                 builder.system_message(words_in(message.get("content")))
-            elif message.get("role") == "user":
+            elif message.get("role") == "user" and not message.get("is_demo"):
                 task = task or words_in(message.get("content"))
         listed = StepList(builder, task)
         for step in steps:
             listed.add(step)
+        if builder.episode.success is None and steps:
+            builder.episode.success = names.truth(names.first(steps[-1], ("won", "resolved")))
         if isinstance(answer := names.first(record, ("final_answer", "reply")), str):
             builder.reply(paid_before=True).text = answer
 
     def close(self) -> None:
+        of_calls = success_is_of_calls([listed.lines for listed in self._lists.values()])
+        for builder, listed in self._lists.items():
+            if builder.episode.success is None:
+                builder.episode.success = outcome_of(listed.lines, of_calls)
         super().close()
         self._lists.clear()
 
@@ -101,8 +110,21 @@ class StepList:
     def __init__(self, builder: EpisodeBuilder, task: str) -> None:
         self._builder, self._task = builder, task
         self._observation_first: bool | None = None
+        self._numbers: list[int] = []  # of the first step and the latest
+        self.lines: list[Json] = []  # what each step on a line of its own says of the outcome
         if task:
             builder.user_message(task)
+
+    def add_line(self, step: Json) -> None:
+        if _has_call(step):
+            self.lines.append({key: step[key] for key in (*OUTCOMES, *names.TOOL) if key in step})
+            if (number := whole_number(names.first(step, names.ORDER))) is not None:
+                if self._numbers and self._numbers[0] >= number < self._numbers[-1]:
+                    self._builder.misread(
+                        "where each episode starts (the step numbers start again; add --fields id=NAME)"
+                    )
+                self._numbers[1:] = [number]
+        self.add(step)
 
     def add(self, step: Json) -> None:
         builder = self._builder

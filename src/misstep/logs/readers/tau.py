@@ -1,6 +1,6 @@
 """The results of tau-bench and tau2-bench.
 
-tau2-bench was checked against its message types at 21c9206, and on synthetic samples only.
+tau2-bench was checked against its message types at 21c9206, and a real run of its airline domain.
 """
 
 from collections.abc import Iterable, Mapping
