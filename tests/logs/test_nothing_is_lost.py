@@ -7,6 +7,7 @@ import pytest
 
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.errors import InputError
+from misstep.logs.labels import Labels
 from misstep.logs.metadata import own_task_id
 from misstep.logs.reading import read_logs
 from tests.support.logs import save
@@ -158,7 +159,7 @@ def test_files_with_one_general_name_go_by_their_folders(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "prefix", ["2024-01-02 03:04:05,678 [INFO] ", "2024-01-02 03:04:05,678 - agent - INFO - ", "INFO:root:"]
+    "prefix", ["2024-01-02 03:04:05,678 [INFO] ", "2024-01-02 03:04:05,678 - agent - INFO - ", "\x1b[32mINFO:root:"]
 )
 def test_a_transcript_behind_the_prefix_of_logging(prefix, tmp_path):
     lines = []
@@ -299,3 +300,18 @@ def test_the_runs_that_langsmith_records(tmp_path):
     [episode] = read_logs([tmp_path])
     assert (episode.task, steps_of(episode)) == ("Find lunch.", LOOKED)
     assert (episode.task_id, episode.success, episode.tokens) == ("lunch", True, 330)
+
+
+def test_an_episode_without_steps_keeps_its_outcome(read):
+    traces = {"a": {"trace": "Find tea.\n>\n\n go north\nA hall.\n", "reward": 1}, "b": {"trace": "", "reward": 0}}
+    assert [(one.id, one.success, steps_of(one)) for one in read([traces])] == [
+        ("a", True, [(None, "go north", "A hall.", False)]),
+        ("b", False, []),
+    ]
+
+
+@pytest.mark.parametrize(("episodes", "agents"), [(2, ["old", "old", "new", "new"]), (1, ["runs", "runs"])])
+def test_all_the_episodes_of_a_file_have_one_agent(episodes, agents, tmp_path):
+    (tmp_path / "runs").mkdir()
+    paths = [save(tmp_path / "runs" / f"{name}.jsonl", [{"steps": [row()]}] * episodes) for name in ("old", "new")]
+    assert list(map(Labels(paths).of, read_logs(paths))) == agents

@@ -10,6 +10,7 @@ from misstep.files import STANDARD_INPUT, PathLike
 from misstep.files.writing import plain_name
 from misstep.formats import fields
 
+NUMBER_IN_FILE = "number_in_file"
 _DEFAULT = "agent"
 
 
@@ -31,7 +32,8 @@ class Labels:
         name = self._paths[given]
         # `runs/*` names one file or folder for each task, and all are one agent's.
         id = episode.id if isinstance(episode, LoggedEpisode) else None
-        is_one_task = name in (episode.task_id, id) or (id == episode.file and given == file)
+        is_alone = isinstance(episode, LoggedEpisode) and id == episode.file and NUMBER_IN_FILE not in episode.fields
+        is_one_task = name in (episode.task_id, id) or (is_alone and given == file)
         return (Path(self._shared_folder).name if is_one_task and len(self._paths) > 1 else name) or _DEFAULT
 
 

@@ -33,5 +33,6 @@ def episodes_inside(record: Json, depth: int = 0) -> Iterator[Json]:
 
 
 def _is_an_episode(record: Json) -> bool:
-    has_turns = any(isinstance(record.get(key), list | str) and record[key] for key in names.LISTS)
+    has_outcome = names.first(record, names.OUTCOME) is not None  # an episode without a step still counts then
+    has_turns = any(isinstance(record.get(key), list | str) and (record[key] or has_outcome) for key in names.LISTS)
     return has_turns and any(reader.knows(with_parsed_lists(record)) for reader in READERS)

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
@@ -12,6 +13,7 @@ from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.fields import FieldNames, Fields
 from misstep.logs.following import followed_records
 from misstep.logs.history import History
+from misstep.logs.labels import NUMBER_IN_FILE
 from misstep.logs.readers import READERS, balrog
 from misstep.logs.scan import Read, Scan
 from misstep.logs.sources import Source, find_sources
@@ -43,7 +45,7 @@ def read_logs(
     for done, source in enumerate(sources):
         if on_file:
             on_file(done, len(sources))
-        for one in _read_source(source, renaming, history, passed_over):
+        for one in _numbered(_read_source(source, renaming, history, passed_over)):
             if isinstance(one, LoggedEpisode):
                 has_steps = has_steps or _has_steps(one)
                 yield from held or ()
@@ -105,6 +107,17 @@ def _read_source(source: Source, fields: Fields, history: History, passed_over: 
     else:
         if blank:
             yield source.unread("it holds no step and no reply of an agent.")
+
+
+def _numbered(read: Iterator[Read]) -> Iterator[Read]:
+    """Numbers the episodes that are named after a file of several, so that the first is not taken for its only one."""
+    head = list(islice(read, 1))
+    if head and isinstance(head[0], LoggedEpisode) and head[0].id == head[0].file:
+        head += islice(read, 1)
+    for number, one in enumerate(chain(head, read), 1):
+        if len(head) > 1 and isinstance(one, LoggedEpisode):
+            one.fields[NUMBER_IN_FILE] = number
+        yield one
 
 
 def _has_steps(episode: LoggedEpisode) -> bool:

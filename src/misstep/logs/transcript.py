@@ -15,6 +15,7 @@ _LOGGING = re.compile(
         (?:[-|][ ](?:[\w.]+[ ][-|][ ])?)?\[?(?:DEBUG|INFO|WARNING|ERROR)\b\]?(?::[\w.]+:|[ ]*[-|:][ ]|[ ])""",
     re.VERBOSE | re.MULTILINE,
 )
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _OF_A_CLIENT = ("HTTP Request: ", "Retrying request to ")  # what a model's client writes to the same log
 _ACTION = re.compile(r"^(?:>(?: |(?=[^>]))(?! )|(?:(\d{1,9}) )?(?:Action|Act|ACTION)(?: (\d{1,9}))?: ?)", re.MULTILINE)
 _LABEL = re.compile(
@@ -30,7 +31,7 @@ _OUTCOMES = {"OK": True, "SUCCESS": True, "FAIL": False, "FAILED": False}
 def is_transcript(text: str, least_actions: int = 2) -> bool:
     if text.lstrip().startswith("{"):
         return False
-    text = _LOGGING.sub("", text)
+    text = _LOGGING.sub("", _COLOUR.sub("", text))
     least = 1 if re.search(r"(?m)^Observation(?: \d+)?:", text) else least_actions
     return len(list(islice(_ACTION.finditer(text), least))) == least
 
@@ -42,7 +43,7 @@ def transcript_episodes(lines: Iterable[str]) -> Iterator[Json]:
     """
     episode = _Episode([])
     is_logged = False  # through `logging`, where a line with its prefix starts a new message
-    for number, whole_line in enumerate(lines):
+    for number, whole_line in enumerate(_COLOUR.sub("", line) for line in lines):
         prefix = _LOGGING.match(whole_line) if is_logged or not episode.steps else None
         is_logged = is_logged or bool(prefix and (number == 0 or whole_line[0].isdigit()))
         line = whole_line[prefix.end() :] if prefix and is_logged else whole_line
@@ -103,8 +104,15 @@ class _Episode:
         elif starts_a_message and self.steps and self._part:
             self._part = self._aside
             self._part.append(line)
+        elif line.strip() and self._action_comes_late():
+            self.steps[-1]["action"], self._part[:] = [line], []
         else:
             self._part.append(line)
+
+    def _action_comes_late(self) -> bool:
+        """A model may begin its reply with blank lines."""
+        is_after_blanks = self._marker == ">" and bool(self._part) and not any(map(str.strip, self._part))
+        return is_after_blanks and not any(map(str.strip, self.steps[-1].get("action", "?")))
 
     def _step_without_action(self) -> dict[str, list[str]]:
         if not self.steps or "action" in self.steps[-1]:

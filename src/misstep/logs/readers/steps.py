@@ -70,7 +70,9 @@ class Steps(Reader):
 
     def _read_episode(self, record: Json, key: str) -> None:
         task = task_in(record)
-        if isinstance(record[key], str):
+        if record[key] == "":
+            steps = []
+        elif isinstance(record[key], str):
             parts = list(transcript_episodes(record[key].splitlines(keepends=True)))
             steps = [step for part in parts for step in part["steps"]]
             task = task_in({"task": task, "start": parts[0]["task"]})
@@ -226,6 +228,8 @@ def _steps_key(record: Json) -> str | None:
         return None
     if "steps" in record and ("action" not in record or isinstance(record["steps"], list)):
         return "steps"
+    if names.first(record, names.OUTCOME) is not None and not _has_call(record) and "messages" not in record:
+        return next((key for key in names.LISTS if record.get(key) in ("", [])), None)
     return "trajectory" if record.get("trajectory") == [] else None
 
 
