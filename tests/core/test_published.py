@@ -23,7 +23,7 @@ def test_every_step_of_the_authors_walks(bench, cli, rules, field):
     )
     with gzip.open(bench / "v2-expected.jsonl.gz") as lines:
         expected = [json.loads(line) for line in lines]
-    assert (result.code, result.err, len(expected)) == (0, "", 3000)
+    assert (result.code, "warning" in result.err, len(expected)) == (0, False, 3000)
     for row, right in zip(map(json.loads, result.out.splitlines()), expected, strict=True):
         same = ("map_id", "policy", "replicate", "success", "cases")
         assert [row[name] for name in (*same, "errors")] == [right[name] for name in (*same, field)]

@@ -8,6 +8,7 @@ import pytest
 
 import misstep
 from misstep.api.diagnosing import diagnose_logs
+from misstep.core.logged_episode import UnreadEpisode
 from tests.support.run_files import logged_episode, write_lines, write_references
 
 LOGS = [logged_episode("a"), logged_episode("b", refund=9), logged_episode("c", looks=False, progression=0.5)]
@@ -129,6 +130,20 @@ def test_an_unread_episode_costs_only_itself_until_it_is_mended(cli):
     write_lines("mine/second.jsonl", [logged_episode("d")])
     assert cli("score", "mine/second.jsonl", "--label", "v1", *DIAGNOSE).code == 0
     assert (misstep.Run("run.db").unread(), column("world_id")) == ([], list("abcd"))
+
+
+def test_an_unread_episode_of_a_known_task_has_a_row_and_fails_a_gate(cli, monkeypatch):
+    for out in ("before.db", "again.db"):
+        cli("score", "mine", "--out", out)
+    unread = UnreadEpisode("mine/first.jsonl, line 4", "it is cut off.", "mine/first.jsonl", "c", "mine")
+    episodes = [*diagnose_logs(["mine"]), unread]
+    monkeypatch.setattr("misstep.api.diagnosing.diagnose_logs", lambda *_, **__: episodes)
+    assert cli("score", "mine", "--out", "run.db").code == 3
+    *scored, missing = misstep.Run("run.db").rows()
+    assert (missing["world_id"], missing["repeat"], missing["terminated_reason"]) == ("c", 1, "interrupted")
+    assert missing.keys() == scored[0].keys()
+    gate = ("--baseline", "before.db", "--metric", "success", "--margin", "0.1")
+    assert (cli("compare", "again.db", *gate).code, cli("compare", "run.db", *gate).code) == (0, 3)
 
 
 @pytest.mark.parametrize(

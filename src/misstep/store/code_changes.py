@@ -55,7 +55,7 @@ def settle_environment(
     old = environment_code(connection)
     if code is None or code == old:
         return {} if code is None else {ENV_CODE: code}
-    details = {ENV_CODE: code, _ENV_OUTLINE: outline_of(code)}
+    details: dict[str, Any] = {ENV_CODE: code, _ENV_OUTLINE: outline_of(code)}
     played = [key for (key,) in connection.execute("SELECT DISTINCT condition FROM episodes")]
     earlier = environment_changes(connection, env)
     if old is None or not played or any(code in (record["from"], record["to"]) for record in earlier):

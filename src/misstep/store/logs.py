@@ -23,7 +23,10 @@ COLUMNS = tuple(DiagnosisColumns.__annotations__)
 DERIVED = {*MEASURED, *Names.__annotations__, "setting", "world_hash", "graph_id", "probe", "run", "budget"} - {"model"}
 DERIVED |= {"env_code"}
 _JUDGED = ("success", "need_readings")
-_COMPRESSION = {zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
+_COMPRESSION: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.checksum_flag: 1,
+}
 
 
 @dataclass(frozen=True)
@@ -103,4 +106,4 @@ def _encode(value: object) -> bytes:
 
 def _episode(record: dict[str, Any]) -> LoggedEpisode:
     turns = [Turn(**turn | {"calls": [ToolCall(**call) for call in turn["calls"]]}) for turn in record["turns"]]
-    return LoggedEpisode(**record | {"turns": turns, "subagents": [_episode(one) for one in record["subagents"]]})
+    return replace(LoggedEpisode(**record), turns=turns, subagents=[_episode(one) for one in record["subagents"]])
