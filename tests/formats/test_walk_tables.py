@@ -85,12 +85,13 @@ def test_scenes_can_stand_in_a_cell():
 
 
 @pytest.mark.parametrize("spelling", ["cellar ", "Cellar", "\u00a0cellar"])
-def test_a_name_that_is_spelled_in_two_ways_is_pointed_out(caplog, spelling):
+def test_a_name_that_is_spelled_in_two_ways_is_refused(caplog, spelling):
     misstep.score([episode := episode_of_scenes(1)])
     assert not caplog.text
     episode["scenes"][1]["place"] = spelling
-    misstep.score([episode])
-    assert f"'cellar' and {spelling!r} count as two places" in caplog.text
+    with pytest.raises(misstep.InputError) as refusal:
+        misstep.score([episode])
+    assert f"'cellar' is also spelt {spelling!r}" in str(refusal.value)
 
 
 def test_a_file_of_the_wrong_kind_is_named(cli):

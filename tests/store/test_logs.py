@@ -133,6 +133,7 @@ def test_an_unread_episode_costs_only_itself_until_it_is_mended(cli):
 
 
 def test_an_unread_episode_of_a_known_task_has_a_row_and_fails_a_gate(cli, monkeypatch):
+    write_lines("mine/first.jsonl", [logged_episode(task) for task in ("c", *map(str, range(30)))])
     for out in ("before.db", "again.db"):
         cli("score", "mine", "--out", out)
     unread = UnreadEpisode("mine/first.jsonl, line 4", "it is cut off.", "mine/first.jsonl", "c", "mine")
@@ -142,7 +143,7 @@ def test_an_unread_episode_of_a_known_task_has_a_row_and_fails_a_gate(cli, monke
     *scored, missing = misstep.Run("run.db").rows()
     assert (missing["world_id"], missing["repeat"], missing["terminated_reason"]) == ("c", 1, "interrupted")
     assert missing.keys() == scored[0].keys()
-    gate = ("--baseline", "before.db", "--metric", "success", "--margin", "0.1")
+    gate = ("--baseline", "before.db", "--metric", "success", "--margin", "0.5")
     assert (cli("compare", "again.db", *gate).code, cli("compare", "run.db", *gate).code) == (0, 3)
 
 
