@@ -37,9 +37,9 @@ def command(
 ) -> int:
     """Say why episodes that were played elsewhere failed, from their logs.
 
-        misstep score runs/ --references tasks.jsonl --out mine.db
-        misstep score episodes.jsonl --env alfworld --out alfworld.db
-        misstep score walks.jsonl --suite paper
+    misstep score runs/ --references tasks.jsonl --out mine.db
+    misstep score episodes.jsonl --env alfworld --out alfworld.db
+    misstep score walks.jsonl --suite paper
 
     Records with moves or scenes, or with actions for an --env, are walks,
     and are judged step by step. Anything else is a log. A log is judged in
