@@ -43,7 +43,8 @@ SESSIONS = """
 class Sessions(Shop):
     def step(self, action):
         self.visits = getattr(self, "visits", 0) + 1
-        return super().step(action)._replace(place=f"{self.page}?session={self.visits}", achieved=[])
+        scene = super().step("wait" if action == "pay" else action)
+        return scene._replace(place=f"{self.page}?session={self.visits}", achieved=[])
 """
 MANGLED = """
 class Mangled(Shop):

@@ -27,7 +27,7 @@ _OUTCOMES = {"exploration": _outcomes(EXPLORATION_CASES), "exploitation": _outco
 _SKILL_OUTCOMES = {skill: _outcomes(cases) for skill, cases in SKILL_CASES.items()}
 _VALID_MARKS = bytes(mark for mark in range(256) if not mark & INVALID)
 _ERROR_TYPE_FIELDS = [
-    (f"{scope}_errors", reading, *(f"{scope}_{error_type}_errors" for error_type in ERROR_TYPES))
+    (f"{scope}_errors", reading, [f"{scope}_{error_type}_errors" for error_type in ERROR_TYPES])
     for scope, reading in (*_OUTCOMES.items(), ("union", _outcomes((1, 2, 3, 4))))
 ]
 
@@ -67,7 +67,7 @@ def error_type_totals(marks: bytearray, stayed: bytes, errors: Mapping[str, Any]
     """Splits each count of `errors` in three. `stayed` holds the marks of the errors in which the agent stayed put."""
     refused = marks.translate(None, _VALID_MARKS)
     totals = {}
-    for total, reading, refused_name, stayed_name, wrong_way_name in _ERROR_TYPE_FIELDS:
+    for total, reading, (refused_name, stayed_name, wrong_way_name) in _ERROR_TYPE_FIELDS:
         refused_count = totals[refused_name] = refused.translate(reading).count(_WRONG) if refused else 0
         stayed_count = totals[stayed_name] = stayed.translate(reading).count(_WRONG) if stayed else 0
         totals[wrong_way_name] = errors[total] - refused_count - stayed_count
