@@ -315,3 +315,10 @@ def test_all_the_episodes_of_a_file_have_one_agent(episodes, agents, tmp_path):
     (tmp_path / "runs").mkdir()
     paths = [save(tmp_path / "runs" / f"{name}.jsonl", [{"steps": [row()]}] * episodes) for name in ("old", "new")]
     assert list(map(Labels(paths).of, read_logs(paths))) == agents
+
+
+def test_talk_with_a_customer_is_no_step(read):
+    talk = [ASK, {"role": "assistant", "content": "Where?"}, {"role": "user", "content": "Here."}]
+    runs = [{"task_id": "a", "termination_reason": "user_stop", "messages": one} for one in (talk, BLOCKS["Bedrock"])]
+    talked, called = read(runs)
+    assert (steps_of(talked), talked.turns[-1].text, len(steps_of(called))) == ([], "Here.", 1)

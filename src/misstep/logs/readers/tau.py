@@ -59,6 +59,7 @@ class Tau2Bench(Messages):
             and not any(map(messages[0].get, ("usage", "tool_calls")))
         ):
             messages = messages[1:]  # a fixed greeting, which no model wrote
+        builder.has_calls = True  # so that a reply to the customer is no step, even where no tool was called
         self.add(Conversation(builder), messages)
 
     def translate(self, message: Json) -> Iterable[Json]:
