@@ -10,7 +10,6 @@ from misstep.core.logged_episode import LoggedEpisode
 from misstep.core.protocols import Map, Moves, Wording
 from misstep.core.scene import Scene
 from misstep.core.vocabulary import Vocabulary
-from misstep.envs.grid.vocabulary import VOCABULARY as GRID_VOCABULARY
 from misstep.envs.scenes.wording import SceneWording
 
 if TYPE_CHECKING:
@@ -51,8 +50,9 @@ def adapter_of(env: str) -> Adapter:
 @cache
 def vocabulary_of(env: str) -> Vocabulary:
     """The words of the environment that a row's `env` names. A user's own class has plain words, under its name."""
-    if env == "grid":
-        return GRID_VOCABULARY
+    if env == "grid":  # imported when it is named, as each adapter is
+        words: Vocabulary = import_module("misstep.envs.grid.vocabulary").VOCABULARY
+        return words
     if is_users(env) and env != "scenes":
         return Vocabulary(name=env.rpartition(":")[2].rpartition(".")[2])
     return adapter_of(env).vocabulary
