@@ -1,4 +1,4 @@
-"""python -m scripts.real_models SUBMISSIONS GAMES [--babyai]: rebuilds the figure and numbers of docs/real-models.md.
+"""python -m scripts.real_models SUBMISSIONS GAMES [--babyai]: rebuilds the figures of docs/real-models.md.
 
 SUBMISSIONS is the folder `submissions` of balrog-ai/experiments, and GAMES is the folder `textworld/tw_games` of
 conglu1997/intelligent-go-explore. With --babyai, BALROG's fork of Minigrid must be installed.
@@ -86,7 +86,8 @@ def main() -> None:
             if name == "textworld":
                 print_rival(rows)
                 misstep.report(run, figures=scratch, names=SHORT_NAMES)
-                shutil.copy(Path(scratch) / "success-by-error.png", IMAGES / "real-models.png")
+                for ending in ("", "-per-setting"):
+                    shutil.copy(Path(scratch) / f"success-by-error{ending}.png", IMAGES / f"real-models{ending}.png")
 
 
 if __name__ == "__main__":
