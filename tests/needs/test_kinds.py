@@ -56,6 +56,12 @@ def test_a_result_after_the_last_turn_was_never_shown(diagnose):
     assert diagnose([LOOK_UP], REFUND, final_answer=None)["diagnosis"] == "never_found"
 
 
+def test_a_log_without_results_gets_no_diagnosis(diagnose, caplog):
+    columns = diagnose([("get_user", {"name": "Ada"}, None)], REFUND)
+    assert (columns["diagnosis"], columns["found_share"]) == (None, None)
+    assert "omits the results" in caplog.text
+
+
 def test_a_success_is_diagnosed_and_has_no_cause_of_failure(diagnose):
     for success in (True, None):
         columns = diagnose([LOOK_UP], REFUND, success=success)

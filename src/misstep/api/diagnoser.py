@@ -37,6 +37,7 @@ class Diagnoser:
         self._tools, self._listed = tools or ToolKinds(), listed
         self._successes: dict[str, dict[int, Reference]] | None = None  # by task, and by place among the episodes
         self._episodes = self._referenced = 0
+        self._without_results: list[str] = []
 
     def learn_from(self, episodes: Iterable[Read]) -> None:
         """Takes each success as a reference for its task. The same episodes must then be diagnosed in this order."""
@@ -52,6 +53,9 @@ class Diagnoser:
         references, record, alarm = self._references(episode), EpisodeRecord(episode), watch.first_alarm
         self._episodes += 1
         self._referenced += bool(references)
+        if references and record.lacks_results():
+            references = []
+            self._without_results.append(str(episode.id))
         episode.agent = self.labels.of(episode)
         episode.task_id = own_task_id(episode)
         steps = sum(len(turn.calls) for turn in episode.turns)
@@ -88,6 +92,13 @@ class Diagnoser:
             return []
 
     def give_notices(self) -> None:
+        if ids := self._without_results:
+            _log.warning(
+                "%s got no diagnosis, such as %r, because the log omits the results of many calls. "
+                "Log each result, since a result is what shows the agent its evidence.",
+                count(len(ids), "episode"),
+                ids[0],
+            )
         if self._tools.guessed:
             _log.info(
                 "By their names, these tools only read or hand over, so their calls are not needs: %s. "

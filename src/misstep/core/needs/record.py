@@ -12,6 +12,7 @@ from typing import Any
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
 
 _ERROR = re.compile(r"""\s*(?:\w*(?:error|exception)\b\s*[:!-]|\{\s*"error"\s*:\s*(?!\s|null|false|""))""", re.I)
+_MOST_OMITTED = 0.25  # of the turns with calls
 _NAMED_ACTION = re.compile(r"\s*([\w.-]*)(.*)", re.DOTALL)
 
 
@@ -82,6 +83,12 @@ class EpisodeRecord:
     def _step_that_started(self, subagent: LoggedEpisode, otherwise: int) -> int:
         task = subagent.task.strip()[:200]
         return next((step.number for step in self.steps if task and task in flat_text(step.arguments)), otherwise)
+
+    def lacks_results(self) -> bool:
+        """Whether the log omits so many results that it cannot tell what the agent was shown."""
+        turns = [turn for _, turn in self.replies[:-1] if turn.calls]
+        omitted = sum(all(call.result is None for call in turn.calls) for turn in turns)
+        return omitted > len(turns) * _MOST_OMITTED
 
     def first_shown(self, text: str) -> int | None:
         """The first step that showed the text. Runs of white space count as one space."""
