@@ -55,9 +55,9 @@ def agent_of(path: Path) -> str | None:
     """The agent that played an episode, also one that cannot be read."""
     folder = _environment_folder(path)
     try:
-        return _agent_name(folder and folder.parent, _read_record(path))
+        return _agent_name(folder.parent if folder else None, _read_record(path))
     except InputError:
-        return folder and folder.parent.name
+        return folder.parent.name if folder else None
 
 
 def read_episode(path: Path) -> LoggedEpisode:
@@ -114,7 +114,7 @@ def _read_turns(path: Path) -> list[Turn]:
     rows, _ = as_table(read_lines(path), str(path), _is_header)
     if rows is None:
         raise InputError(f"{path}: a BALROG episode needs the columns Step, Action, Observation, Reward and Done.")
-    turns = []
+    turns: list[Turn] = []
     for line, row in rows:
         if row["step"] != str(len(turns)) or not row["done"]:
             raise InputError(f"{path}, line {line}: step {len(turns)} is missing or cut off.")
