@@ -61,8 +61,20 @@ def main(alfworld_logs: str | None = None) -> None:
                 episodes = [json.loads(line) | {"agent": POT_FOR_PAN["agent"]} for line in lines]
             misstep.score(episodes, env="alfworld", out=folder / "alfworld.db")
             save_replay(folder / "alfworld.db", POT_FOR_PAN, "alfworld.png", "#panes")
-        report(demo(out=folder).run, figures=folder)
-        save_stacked([folder / "overview.png", folder / "episode-lapses.png"], "report.png")
+        page = demo(out=folder).page
+        with chromium() as browser:
+            tab = browser.new_page(viewport={"width": 1000, "height": 700}, device_scale_factor=1.4)
+            tab.goto(page.as_uri())
+            for name, last in (("top", "#findings"), ("figure", "#figure-overview img")):
+                tab.locator(last).scroll_into_view_if_needed()
+                box = tab.locator(last).evaluate(
+                    "part => [scrollY + part.getBoundingClientRect().top, part.offsetHeight]"
+                )
+                top = 0 if name == "top" else box[0]
+                tab.evaluate("scrollTo(0, 0)")
+                clip = {"x": 0, "y": top, "width": 1000, "height": sum(box) - top}
+                tab.screenshot(path=folder / f"{name}.png", clip=clip, full_page=True)
+        save_stacked([folder / "top.png", folder / "figure.png"], "report.png")
 
 
 if __name__ == "__main__":

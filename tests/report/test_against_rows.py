@@ -78,8 +78,10 @@ def test_the_sentences_and_the_refused_commands_are_the_rows_counts(exported, tm
     subject, groups = exported
     text = " ".join(Opening.of(subject).findings)
     for name, rows in groups.items():
-        failed = sum(not row["success"] for row in rows)
-        assert not failed or f"{name} failed {failed} episode" in text
+        causes = [row["failure_cause"] for row in rows if not row["success"]]
+        assert (f"{name} failed {len(causes)} episode" in text) == bool(set(causes) - {"unclear"})
+    best = max(np.mean([row["success"] for row in rows]) for rows in groups.values())
+    assert f"the highest success, at {best:.1%}" in text
     clumsy = groups["Clumsy"]
     refused = sum((Counter(row["refused_commands"]) for row in clumsy), Counter())
     assert f"{refused.total()} of the {sum(row['union_errors'] for row in clumsy)} errors of Clumsy" in text

@@ -9,11 +9,13 @@ import pytest
 
 import misstep
 from misstep.api.reporting import read_subject, report
+from misstep.core.logged_episode import UnreadEpisode
 from misstep.core.vocabulary import Vocabulary
 from misstep.reporting.figures.probes import lapse_by_age
+from misstep.reporting.opening import Opening
 from misstep.reporting.payload import payload
 from misstep.reporting.terms import all_terms
-from tests.support.reports import chunks_of, drawn_wide, figure_names, read_csv
+from tests.support.reports import chunks_of, drawn_wide, figure_names, read_csv, unplanned_rows
 
 TERMS = all_terms(Vocabulary())
 
@@ -104,6 +106,12 @@ def test_forgetting_is_drawn_against_age_only_where_it_shows(tmp_path):
 def test_a_table_split_by_success_has_one_column_of_that_name(demonstration, tmp_path):
     report(demonstration.run, tables=tmp_path, by="success", only="forgetful")
     assert [cell.strip() for cell in (tmp_path / "summary.md").read_text().split("|")].count("success") == 1
+
+
+def test_logs_that_could_not_be_read_are_named():
+    subject = read_subject(unplanned_rows())
+    subject.unread = [UnreadEpisode(**dict.fromkeys(UnreadEpisode.__annotations__, "torn.csv"))]
+    assert "could not be read" in Opening.of(subject).cautions[0]
 
 
 def test_a_saved_caption_explains_its_own_terms(pages):

@@ -82,7 +82,9 @@ def report(
             raise InputError("--image and --outcome are for episodes in an environment, and these are diagnosed logs.")
         targets: dict[str, Any] = {"out": page, "figures": figure_folder, "tables": table_folder}
         question: dict[str, Any] = {"by": read.by, "baseline": read.baseline, "aggregate": aggregate}
-        return write_log_report(read.rows, read.stored, read.unread, title=heading, progress=progress, **targets, **question)
+        return write_log_report(
+            read.rows, read.stored, read.unread, title=heading, progress=progress, **targets, **question
+        )
     subject = read.subject(aggregate, outcome)
     pictures = [] if picture is None or episode is None else [_write_image(subject, picture, episode, step)]
     written = Written()
@@ -105,7 +107,9 @@ class _Contents(NamedTuple):
     holds_logs: bool
 
     def subject(self, aggregate: str, outcome: str) -> Subject:
-        return Subject(self.runs, self.rows, self.probe_rows, self.stored, self.by, self.baseline, aggregate, outcome)
+        return Subject(
+            self.runs, self.rows, self.probe_rows, self.stored, self.by, self.baseline, aggregate, outcome, self.unread
+        )
 
 
 class _Snapshot(Run):

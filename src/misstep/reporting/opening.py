@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from misstep.analysis.cautions import cautions, left_unvaried, namesakes
+from misstep.analysis.cautions import cautions, left_unvaried, namesakes, not_read
 from misstep.analysis.lapses import lapse_rows, too_easy
 from misstep.analysis.metrics import lapses_for
 from misstep.analysis.table import Table, distinct
@@ -31,7 +31,7 @@ class Opening(NamedTuple):
             " ".join(_what_was_run(subject)),
             list(_environments(subject.vocabularies)),
             [*_on_episodes(subject), *_on_probes(subject)],
-            [*_cautions(subject.played), *_cautions(subject.probed)],
+            [*not_read(subject.unread), *_cautions(subject.played), *_cautions(subject.probed)],
         )
 
 

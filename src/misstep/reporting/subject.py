@@ -8,6 +8,7 @@ from misstep.analysis.bottleneck import REFERENCE, Bottleneck, bottlenecks
 from misstep.analysis.metrics import HEADLINE, METRICS
 from misstep.analysis.summary import estimate, method_note
 from misstep.analysis.table import Row, Table
+from misstep.core.logged_episode import UnreadEpisode
 from misstep.core.vocabulary import Vocabulary
 from misstep.envs.adapters import vocabulary_of
 from misstep.envs.grid.world import GRID
@@ -36,6 +37,7 @@ class Subject:
     baseline: str | None
     aggregate: str
     outcome: str = "success"
+    unread: Sequence[UnreadEpisode] = ()
 
     def __post_init__(self) -> None:
         self.played, self.probed = self._samples()

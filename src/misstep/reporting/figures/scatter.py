@@ -126,6 +126,8 @@ def _included(subject: Subject) -> str:
     text += "" if subject.played.same_worlds else " The points are not all on the same worlds."
     if unfinished := len(subject.played.every.interrupted):
         text += f" Left out: {count(unfinished, 'episode')} with no result."
+    if subject.unread:
+        text += f" {count(len(subject.unread), 'log')} could not be read."
     return text + " Assisted conditions are left out." * (len(subject.compared) < len(subject.played.compared))
 
 
