@@ -90,7 +90,7 @@ def kitchen(tmp_path):
 
 def test_a_scene_s_replay_offers_only_what_it_has_and_saves_whole_names(visit, kitchen):
     tab = visit(kitchen, agent="a", world="trial_" * 12, reveal=1)
-    expect(tab.locator(".pane header p")).to_contain_text("stopped with both tasks to do and places to explore")
+    expect(tab.locator(".pane header p")).to_contain_text("failed with no single clear cause")
     expect(tab.get_by_label("Beside it")).to_be_hidden()
     expect(tab.locator("#reveal-key")).to_be_hidden()
     key = {text for text in written_on_saving(tab)[0] if " · " in text}
