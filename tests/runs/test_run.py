@@ -156,7 +156,8 @@ def test_an_agent_that_raises_stops_the_run_and_keeps_what_finished(out):
     misstep.run(agents=Scripted(["R"]), worlds=worlds[:1], out=out)
     with pytest.raises(misstep.MisstepError, match=r"(?s)world 'long' at step 2.*IndexError"):
         misstep.run(agents=Scripted(["R"]), worlds=worlds, out=out)
-    assert [row["world_id"] for row in misstep.Run(out).rows()] == ["short"]
+    endings = {row["world_id"]: row["terminated_reason"] for row in misstep.Run(out).rows()}
+    assert endings == {"short": "goal_activated", "long": "interrupted"}
 
 
 @pytest.mark.parametrize(
