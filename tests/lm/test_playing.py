@@ -119,7 +119,7 @@ def test_a_dead_server_is_not_asked_for_every_episode(play, monkeypatch):
     monkeypatch.setenv("MISSTEP_RETRIES", "1")
     with ChatServer(solver, fault=lambda messages: "503" if len(server.requests) >= 5 else None) as server:
         result = play(server, limit=40, concurrency=2)
-    rows = list(result.rows())
+    rows = [episode.row for episode in result.episodes()]
     assert (result.new, result.unfinished) == (0, 40)
     assert "interruptions in a row" in result.stopped
     assert 3 <= len(rows) <= 4

@@ -115,7 +115,7 @@ def test_interrupting_a_notebook_cell_stops_the_calls(play, tmp_path):
     finally:
         signal.signal(signal.SIGINT, handler)
         loop.close()
-    rows = list(Run(tmp_path / "run.db").rows())
+    rows = [episode.row for episode in Run(tmp_path / "run.db").episodes()]
     assert len(rows) < 20
     assert 0 <= server.answered - sum(row["calls"] for row in rows) <= CONCURRENCY
 

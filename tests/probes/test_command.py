@@ -115,7 +115,7 @@ def test_without_out_a_models_answers_are_kept_and_found_again(cli, tmp_path):
 def test_a_cap_stops_it_with_equal_denominators_and_it_resumes(cli):
     with ChatServer(reply=erratic) as server:
         flags = "--agent", "random", "--out", "run.db", "--concurrency", 1
-        capped = rows_of(ask(cli, server, *flags, "--max-tokens", 8000), code=3)
+        capped = rows_of(ask(cli, server, *flags, "--max-tokens", 14_000), code=3)
         assert 0 < capped[0]["probes"] == capped[1]["probes"] == server.answered < 12
         assert [row["unfinished"] for row in capped] == [0, 12 - server.answered]
         resumed = rows_of(ask(cli, server, *flags))
