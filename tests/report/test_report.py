@@ -207,7 +207,7 @@ def test_dozens_of_long_names_stay_apart_and_inside_the_figures(play):
     assert len(set(style.labels(names))) == len(names)
     with style.styled():
         charts = list(outcomes.overview(subject))
-        assert [len(drawn_wide(chart).axes[0].get_yticks()) for chart in charts] == [17, 17]
+        assert [len(drawn_wide(chart).axes[0].get_yticks()) for chart in charts] == [12, 11, 11]
         figure = drawn_wide(charts[1])
         figure.arrange()
         box = figure.get_tightbbox()

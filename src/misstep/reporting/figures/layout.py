@@ -7,11 +7,12 @@ import io
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -32,9 +33,9 @@ class _Crop(NamedTuple):
 
 
 @cache
-def _measurer() -> RendererSVG:
+def _measurer() -> RendererBase:
     """Matplotlib remembers the size of a text for each renderer, so all figures share this one."""
-    return RendererSVG(1, 1, io.StringIO())
+    return RendererSVG(1, 1, io.StringIO())  # type: ignore[no-untyped-call]
 
 
 def text_width(text: str, size: float) -> float:
@@ -80,8 +81,9 @@ class PanelFigure(Figure):
         width = max(_LEAST_PHONE_WIDTH, *(crop.left + crop.box.width for line in lines for crop in line))
         lines += self._legend_lines(width)
         width, height, views = max(width, *(line[-1].box.width for line in lines)), 0.0, []
-        for line in lines:
-            top = max(crop.box.y1 for crop in line) if line in lines[: len(self.axes)] else None
+        for number, line in enumerate(lines):
+            # A panel and its row names keep their heights. A legend's entries come from several rows.
+            top = max(crop.box.y1 for crop in line) if number < len(self.axes) else None
             for box, left in line:
                 place = f'x="{left:.1f}" y="{height + (top or box.y1) - box.y1:.1f}"'
                 size = f'width="{box.width:.1f}" height="{box.height:.1f}"'
@@ -105,7 +107,7 @@ class PanelFigure(Figure):
                 yield [_Crop(box, 0)]
             else:
                 x0, y0, _, y1 = first.bbox.extents
-                names = Bbox.from_extents(0, y0, x0 - first.yaxis.majorTicks[0].get_pad() + 1, y1)
+                names = Bbox.from_extents(0, y0, x0 - cast(float, first.yaxis.majorTicks[0].get_pad()) + 1, y1)
                 yield [_Crop(box, x0 - margins[0]), _Crop(names, 0)]
 
     def _legend_lines(self, width: float) -> list[list[_Crop]]:
@@ -132,4 +134,5 @@ def _margins(axes: Axes) -> np.ndarray:
         _measurer(), bbox_extra_artists=[*filter(Artist.get_in_layout, axes.texts)], for_layout_only=True
     )
     assert whole is not None
-    return np.maximum((whole.extents - axes.bbox.extents) * (-1, -1, 1, 1), (0, 0, 2 * _PAD, 0)) + _PAD
+    reach: np.ndarray = np.subtract(whole.extents, axes.bbox.extents) * (-1, -1, 1, 1)
+    return np.asarray(np.maximum(reach, (0, 0, 2 * _PAD, 0)) + _PAD)

@@ -1,9 +1,10 @@
 """Estimates as bars, dots and bands."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.transforms import offset_copy
 
 from misstep.analysis.curves import Point
@@ -38,7 +39,7 @@ def whiskers(axes: Axes, estimates: Mapping[Any, Estimate], colour: str = INK) -
 
 
 def write_value(axes: Axes, row: float, text: str) -> None:
-    place = offset_copy(axes.get_yaxis_transform(), axes.get_figure(), x=-4, units="points")
+    place = offset_copy(axes.get_yaxis_transform(), cast(Figure, axes.figure), x=-4, units="points")
     axes.text(0, row, text, transform=place, ha="right", va="center_baseline", size=7.5)
 
 

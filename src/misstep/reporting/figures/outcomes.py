@@ -104,7 +104,9 @@ def failures(subject: Subject) -> Iterator[Chart]:
 def _failures(subject: Subject, lot: Lot, causes: list[str]) -> PanelFigure:
     figure, (axes,) = lot.panels(1, 0.5)
     tables = lot.pick(subject.groups.values())
-    looks = {cause: {"facecolor": _CAUSES[cause][0], "hatch": _CAUSES[cause][2]} for cause in causes}
+    looks: dict[str, dict[str, Any]] = {
+        cause: {"facecolor": _CAUSES[cause][0], "hatch": _CAUSES[cause][2]} for cause in causes
+    }
     _stack(axes, subject, tables, looks)
     for row, rows in enumerate(tables):
         left = 0.0

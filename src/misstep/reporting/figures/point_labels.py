@@ -38,12 +38,13 @@ def label_points(
     Call it once the figure is arranged and the axes have their limits.
     """
     spots = axes.transData.transform(points)
+    panel = np.array(axes.bbox.extents)
     labels: dict[int, _Label] = {}
 
     def place(point: int, text: str, clearance: tuple[float, float]) -> _Label:
         reach = np.where(np.arange(len(spots))[:, None] == point, _MARKER, clearance)
         others = [label for other, label in labels.items() if other != point]
-        return _best_place(text, spots[point], np.hstack([spots - reach, spots + reach]), others, axes.bbox.extents)
+        return _best_place(text, spots[point], np.hstack([spots - reach, spots + reach]), others, panel)
 
     crowding = (np.abs(spots[:, None] - spots).max(axis=2) < 3 * _SIZE).sum(axis=1)
     order = np.argsort(-crowding, kind="stable").tolist()

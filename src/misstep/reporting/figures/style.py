@@ -196,7 +196,8 @@ class Lot(NamedTuple):
         texts = self.pick(labels(self.names))
         figure, panels = new_panels(margin + len(texts) * _row_height(texts, self.least), count)
         for axes in panels:
-            axes.set_yticks(*((range(len(texts)), texts) if axes is panels[0] else ([],)))
+            shown = texts if axes is panels[0] else []
+            axes.set_yticks(range(len(shown)), shown)
             axes.set_ylim(len(texts) - 0.4, -0.6)
             axes.tick_params(axis="y", length=0)
             axes.grid(axis="x")
