@@ -10,8 +10,10 @@ from xopen import xopen
 
 from misstep import limits
 from misstep.errors import InputError
-from misstep.files import json_records, read_text, replacing
-from misstep.text import printable, spreadsheet_safe
+from misstep.io.json_stream import json_records
+from misstep.io.lines import read_text
+from misstep.io.text import printable, spreadsheet_safe
+from misstep.io.writing import replacing
 
 RECORDS = [{"name": "crème", "n": 1}, {"name": "NO", "n": 2}]
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)

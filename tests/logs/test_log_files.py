@@ -12,7 +12,7 @@ from misstep import limits
 from misstep.api.traces import trace
 from misstep.core.logged_episode import LoggedEpisode
 from misstep.errors import InputError
-from misstep.files.json_stream import BadRecord, Record, records
+from misstep.io.json_stream import BadRecord, Record, records
 from misstep.logs.scan import Scan
 from tests.support import logs
 from tests.support.logs import CYCLE, PAGING, WRITERS, json_lines, save

@@ -10,7 +10,7 @@ from misstep.api.diagnoser import Diagnoser
 from misstep.api.traces import trace
 from misstep.core.logged_episode import LoggedEpisode
 from misstep.errors import InputError
-from misstep.files.json_stream import Record
+from misstep.io.json_stream import Record
 from misstep.logs.scan import Scan
 from misstep.loops.episode_watch import EpisodeWatch
 from misstep.loops.monitor import LoopMonitor

@@ -14,7 +14,7 @@ from misstep.agents.planner import Planner
 from misstep.agents.protocol import Agent
 from misstep.agents.scripted import Frontier, RandomWalk, Sweep
 from misstep.errors import InputError, check_choice
-from misstep.files import at
+from misstep.io.lines import at
 from misstep.plugins.source import code_identity
 from misstep.plugins.specs import import_users_class, parse_spec, resolve_settings
 

@@ -16,7 +16,7 @@ from misstep.analysis.summary import basis, estimate
 from misstep.analysis.table import Rows, Table, distinct
 from misstep.analysis.words import listed
 from misstep.core.logged_episode import UnreadEpisode
-from misstep.text import count
+from misstep.io.text import count
 
 _EARLY_ENDINGS = ("context_overflow", "output_limit", "abandoned")
 _ENDINGS_GAP = 0.10

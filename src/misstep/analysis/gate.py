@@ -16,7 +16,7 @@ from misstep.analysis.metrics import NEED_SHARES, Metric, metrics_for
 from misstep.analysis.pairing import check_pairable, mismatch
 from misstep.analysis.table import Rows, Table, distinct
 from misstep.errors import InputError
-from misstep.text import count
+from misstep.io.text import count
 
 NO_WORSE, WORSE, INCONCLUSIVE = "no_worse", "worse", "inconclusive"
 

@@ -27,7 +27,7 @@ from misstep.analysis.metrics import (
 )
 from misstep.analysis.pairing import described, unassisted, was_cut_short, without_references
 from misstep.analysis.table import Rows, Table, cached_on_table
-from misstep.text import count
+from misstep.io.text import count
 
 Names = tuple[Any, Any]  # a condition, and its baseline
 

@@ -9,7 +9,7 @@ import numpy as np
 from misstep.analysis.clusters import aggregation_of, usable, weights
 from misstep.analysis.metrics import HEADLINE, LAPSES, Metric, metrics_for
 from misstep.analysis.table import Rows, Table
-from misstep.text import count
+from misstep.io.text import count
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import Any, NamedTuple
 
-from misstep.text import printable
+from misstep.io.text import printable
 
 
 class TextTable(NamedTuple):

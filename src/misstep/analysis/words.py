@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from misstep.text import count
+from misstep.io.text import count
 
 
 def listed(names: Iterable[object], most: int | None = None) -> str:

@@ -7,7 +7,7 @@ from misstep.api.demo_logs import READING_TOOLS, SUPPORT_AGENTS, write_support_l
 from misstep.api.reporting import check_targets, read_subject
 from misstep.api.running import run
 from misstep.api.scoring import score
-from misstep.files import PathLike
+from misstep.io.lines import PathLike
 from misstep.reporting.logs.writing import write_log_report
 from misstep.reporting.writing import write_report
 from misstep.store.reader import Run

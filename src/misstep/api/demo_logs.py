@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from misstep.errors import InputError
-from misstep.files import replacing
+from misstep.io.writing import replacing
 
 SUPPORT_AGENTS = {
     "careful": "makes no mistakes",

@@ -11,14 +11,14 @@ from misstep.core.needs.diagnose import diagnose, diagnosis_columns
 from misstep.core.needs.record import EpisodeRecord
 from misstep.core.needs.reference import Reference, read_reference, reference_from
 from misstep.errors import InputError
-from misstep.files import PathLike
+from misstep.io.lines import PathLike
+from misstep.io.text import count
 from misstep.logs.by_task import ByTask
 from misstep.logs.labels import Labels
 from misstep.logs.metadata import own_task_id
 from misstep.logs.scan import Read
 from misstep.loops.episode_watch import EpisodeWatch
 from misstep.loops.secrets import masked
-from misstep.text import count
 
 _log = logging.getLogger("misstep")
 

@@ -9,7 +9,7 @@ from misstep.core.diagnosis import DiagnosedEpisode
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
 from misstep.core.needs.calls import ToolKinds
 from misstep.errors import InputError
-from misstep.files import STANDARD_INPUT, PathLike
+from misstep.io.lines import STANDARD_INPUT, PathLike
 from misstep.logs.by_task import ByTask
 from misstep.logs.fields import FieldNames
 from misstep.logs.outcomes import Outcomes

@@ -6,8 +6,9 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from misstep.errors import InputError, check_choice
-from misstep.files import PathLike, replacing, writing_text
-from misstep.formats import tables
+from misstep.io import tables
+from misstep.io.lines import PathLike
+from misstep.io.writing import replacing, writing_text
 from misstep.store.reader import Row, Run
 
 FORMATS = ("jsonl", "csv", "parquet")

@@ -18,7 +18,7 @@ from misstep.core.digest import digest
 from misstep.core.endings import CONTEXT_OVERFLOW, INTERRUPTED, OUTPUT_LIMIT
 from misstep.envs.grid.world import GRID
 from misstep.errors import InputError, check_choice
-from misstep.files import PathLike
+from misstep.io.lines import PathLike
 from misstep.models.calls import Model
 from misstep.runs.arguments import study_with_arguments
 from misstep.runs.carried_reasoning import with_default_carrying

@@ -13,7 +13,8 @@ from misstep.api.rows import gather_rows, keep_only, require_fields, run_names, 
 from misstep.core.diagnosis import LOGS
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.errors import InputError, check_choice
-from misstep.files import PathLike, check_not_a_run
+from misstep.io.lines import PathLike
+from misstep.io.writing import check_not_a_run
 from misstep.reporting.figures import style
 from misstep.reporting.figures.episode import episode_figure
 from misstep.reporting.logs.writing import write_log_report

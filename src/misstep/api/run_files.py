@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from misstep.errors import InputError
-from misstep.files import PathLike
+from misstep.io.lines import PathLike
 from misstep.store import conditions
 from misstep.store import salvage as salvaging
 from misstep.store.merge import Merged, merge_runs

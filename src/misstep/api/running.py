@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from misstep.agents.registry import AgentLike
 from misstep.core.protocols import World
-from misstep.files import PathLike
+from misstep.io.lines import PathLike
 from misstep.models.calls import Model
 from misstep.runs.arguments import study_with_arguments
 from misstep.runs.carried_reasoning import with_default_carrying

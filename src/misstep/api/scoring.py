@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from misstep.api.progress import ScoringProgress
 from misstep.api.walk_sources import Unjudged, holds_logs, judged_logs, judged_walks
 from misstep.core.diagnosis import DiagnosedEpisode
+from misstep.core.fields import label as checked_label
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.core.protocols import World
 from misstep.core.row import Row
@@ -17,9 +18,8 @@ from misstep.core.scorer import RULES
 from misstep.envs.walk_names import Spellings, setting_with_level
 from misstep.envs.walk_scoring import ScoredWalk, WalkScorer
 from misstep.errors import InputError, check_choice
-from misstep.files import PathLike
-from misstep.formats.fields import label as checked_label
-from misstep.text import count
+from misstep.io.lines import PathLike
+from misstep.io.text import count
 
 if TYPE_CHECKING:
     from misstep.runs.recording import Recorder

@@ -4,12 +4,12 @@ from itertools import chain
 
 from misstep.core.diagnosis import LOGS
 from misstep.errors import InputError, check_choice
-from misstep.files import PathLike
+from misstep.io.lines import PathLike
+from misstep.io.text import printable
 from misstep.reporting.episode_text import episode_text
 from misstep.reporting.logs.terminal import diagnosed_text, episode_list, log_contents
 from misstep.reporting.run_text import contents_text, episodes_text
 from misstep.store.reader import Run
-from misstep.text import printable
 
 
 def show(

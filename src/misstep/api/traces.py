@@ -12,7 +12,10 @@ from misstep.core.diagnosis import DiagnosedEpisode
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
 from misstep.core.row import Row
 from misstep.errors import InputError
-from misstep.files import PAGE, PathLike, check_kind, file_name
+from misstep.io.kinds import PAGE
+from misstep.io.lines import PathLike, file_name
+from misstep.io.text import count
+from misstep.io.writing import check_kind
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.fields import FieldNames
 from misstep.logs.outcomes import Outcomes
@@ -21,7 +24,6 @@ from misstep.logs.scan import Read
 from misstep.loops.episode_watch import EpisodeWatch
 from misstep.loops.monitor import LoopMonitor
 from misstep.reporting.loop_text import calibration
-from misstep.text import count
 
 _NO_RESULTS = "calls repeat, but no result is logged, so it is unknown whether they loop. Log the results too."
 _log = logging.getLogger("misstep")

@@ -15,10 +15,10 @@ from misstep.envs.walk_reader import WalkReader
 from misstep.envs.walk_scoring import Contradiction, ScoredWalk, WalkScorer, is_recording
 from misstep.envs.walks import OUTCOME_FIELDS, Walk, claimed_success
 from misstep.errors import InputError
-from misstep.files import PathLike, at, file_name
-from misstep.files.expecting import WALKS, expecting
-from misstep.files.kinds import ROWS
-from misstep.text import count
+from misstep.io.expecting import WALKS, expecting
+from misstep.io.kinds import ROWS
+from misstep.io.lines import PathLike, at, file_name
+from misstep.io.text import count
 
 if TYPE_CHECKING:
     from misstep.store.logs import Task

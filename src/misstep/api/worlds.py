@@ -9,7 +9,7 @@ from misstep.core.protocols import World
 from misstep.envs.selection import select_worlds
 from misstep.envs.world_files import check_writable, write_worlds
 from misstep.errors import InputError
-from misstep.files import PathLike
+from misstep.io.lines import PathLike
 
 
 def worlds(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import misstep
 from misstep.errors import MisstepError, check_choice
-from misstep.text import printable
+from misstep.io.text import printable
 
 _COMMANDS = {
     "demo": "Run scripted agents and write a report. No key, no network.",

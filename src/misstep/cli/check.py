@@ -1,7 +1,7 @@
 from misstep.cli.lists import take_back_one
 from misstep.cli.world_options import WorldOptions
 from misstep.errors import InputError
-from misstep.text import count, printable
+from misstep.io.text import count, printable
 
 
 def command(env: str | None = None, /, *, worlds: WorldOptions = WorldOptions()) -> int:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from misstep.cli.lists import Several, take_back_runs
 from misstep.cli.output import print_json_lines, print_table
 from misstep.errors import InputError
-from misstep.text import printable
+from misstep.io.text import printable
 
 if TYPE_CHECKING:
     from misstep.analysis.text_tables import Block

@@ -1,4 +1,4 @@
-from misstep.text import printable
+from misstep.io.text import printable
 
 
 def command(*, out: str = "misstep-demo") -> None:

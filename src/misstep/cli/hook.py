@@ -4,7 +4,7 @@ import json
 import sys
 from typing import Any
 
-from misstep.text import printable
+from misstep.io.text import printable
 
 _HELP = """Usage: misstep hook [OPTIONS]
 

@@ -3,7 +3,7 @@
 import logging
 import sys
 
-from misstep.text import printable
+from misstep.io.text import printable
 
 
 class _Notices(logging.Handler):

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from misstep.formats.tables import write_json_lines
-from misstep.text import dollars, printable
+from misstep.io.tables import write_json_lines
+from misstep.io.text import dollars, printable
 
 T = TypeVar("T")
 Column = tuple[str, Callable[[T], str]]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from misstep.cli.keyboard import check_terminal, keyboard
 from misstep.cli.output import number
 from misstep.cli.world_options import WorldOptions
-from misstep.text import count, printable
+from misstep.io.text import count, printable
 
 if TYPE_CHECKING:
     from misstep.runs.session import Session

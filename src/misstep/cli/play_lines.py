@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
+from misstep.io.text import printable
 from misstep.runs.session import Session
-from misstep.text import printable
 
 _GIVE_UP = ":q"
 _HOW = f"Type an action, and press Enter. {_GIVE_UP} or Ctrl-D gives up, which counts as a failure."

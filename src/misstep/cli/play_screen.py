@@ -11,8 +11,8 @@ from misstep.envs.grid.grid import MOVES
 from misstep.envs.grid.knowledge import Knowledge
 from misstep.envs.grid.known_map import LEGEND, map_lines, task_lines
 from misstep.envs.grid.wording import RULES, describe
+from misstep.io.text import printable
 from misstep.runs.session import Session
-from misstep.text import printable
 
 _STYLES = {
     "wall": "bright_black on bright_black",

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 from misstep.cli.output import Column, cost_cell, print_columns, print_json_lines, tokens_cell
 from misstep.cli.run import decision_lines, exit_code, what_was_played
 from misstep.cli.run_options import FactorOptions, PlayerOptions, ResourceOptions, StopOptions
-from misstep.text import printable
+from misstep.io.text import printable
 
 _Row = Mapping[str, Any]
 _Column = Column[_Row]

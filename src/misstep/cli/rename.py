@@ -1,6 +1,6 @@
 import shlex
 
-from misstep.text import printable
+from misstep.io.text import printable
 
 
 def command(run: str, old: str, new: str, /) -> None:

@@ -1,5 +1,5 @@
 from misstep.cli.lists import Several, take_back_runs
-from misstep.text import count, printable
+from misstep.io.text import count, printable
 
 
 def command(

@@ -5,7 +5,7 @@ from misstep.cli.lists import Several
 from misstep.cli.run_options import FactorOptions, PlayerOptions, ResourceOptions, StopOptions
 from misstep.cli.world_options import WorldOptions
 from misstep.errors import InputError
-from misstep.text import count, printable
+from misstep.io.text import count, printable
 
 if TYPE_CHECKING:
     from misstep.api.running import RunResult

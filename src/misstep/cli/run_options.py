@@ -6,7 +6,8 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from misstep.cli.lists import Several
-from misstep.files import at, parse_json
+from misstep.io.json_text import parse_json
+from misstep.io.lines import at
 
 
 class _Options:

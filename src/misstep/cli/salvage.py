@@ -1,4 +1,4 @@
-from misstep.text import count, printable
+from misstep.io.text import count, printable
 
 
 def command(run: str, /, *, out: str) -> None:

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from misstep.text import printable
+from misstep.io.text import printable
 
 
 def command(

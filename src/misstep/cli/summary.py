@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from misstep.analysis.tally import Tally
 from misstep.cli.output import Column, cost_cell, number, print_columns, tokens_cell
-from misstep.text import dollars, printable
+from misstep.io.text import dollars, printable
 
 _Column = Column[Tally]
 

@@ -14,11 +14,11 @@ from misstep.cli.lists import Several, take_back_files
 from misstep.cli.output import print_json_lines, print_table
 from misstep.core.row import Row
 from misstep.errors import InputError, unknown
-from misstep.files import STANDARD_INPUT
+from misstep.io.lines import STANDARD_INPUT
+from misstep.io.text import count, printable
 from misstep.logs.sources import LOG_SUFFIXES
 from misstep.loops.monitor import LoopMonitor
 from misstep.reporting.loop_text import LEGEND, Totals, alarm_title, excerpts, finding, grouped_steps, squeezed
-from misstep.text import count, printable
 
 _TIMELINE_WIDTH = 72
 _EXCERPT_WIDTH = 100

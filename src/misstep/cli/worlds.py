@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from misstep.cli.output import print_json_lines, print_table
 from misstep.cli.world_options import WorldOptions
 from misstep.errors import InputError
-from misstep.text import count, printable
+from misstep.io.text import count, printable
 
 if TYPE_CHECKING:
     from misstep.envs.grid.world import World

@@ -5,8 +5,8 @@ from graphlib import CycleError, TopologicalSorter
 
 from misstep.core.digest import digest
 from misstep.errors import InputError, unknown
+from misstep.io.text import is_name
 from misstep.limits import MAX_TASKS, check_limit
-from misstep.text import is_name
 
 # Alternatives of groups: (("A", "B"), ("C",)) is (A and B) or C.
 Needs = tuple[tuple[str, ...], ...]

@@ -11,7 +11,7 @@ from misstep.envs.grid import world as grid
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.world_files import read_worlds
 from misstep.errors import InputError, unknown
-from misstep.files import PathLike, at, file_name
+from misstep.io.lines import PathLike, at, file_name
 
 
 def select_worlds(**selection: Any) -> list[World]:

@@ -8,11 +8,11 @@ from typing import Any
 
 import yaml
 
+from misstep.core import fields
 from misstep.core.tasks import NO_NEEDS, Needs
 from misstep.errors import InputError, check_choice, unknown
-from misstep.files import at
-from misstep.formats import fields
-from misstep.formats.yaml_text import Text, is_literal, literal
+from misstep.io.lines import at
+from misstep.io.yaml_text import Text, is_literal, literal
 from misstep.limits import MAX_TASKS, check_limit
 
 _OR, _AND = re.compile(r" or |\|\|?", re.IGNORECASE), re.compile(r" and |&&?", re.IGNORECASE)

@@ -10,12 +10,14 @@ from pathlib import Path
 from types import NoneType
 from typing import Any, get_args
 
+from misstep.core import fields
 from misstep.core.row import MEASURED, EpisodeRow
 from misstep.errors import InputError
-from misstep.files import STANDARD_INPUT, JsonError, PathLike, at, file_name, json_records, parse_json, read_lines
-from misstep.formats import fields
-from misstep.formats.csv_text import as_table
-from misstep.formats.yaml_text import number
+from misstep.io.csv_text import as_table
+from misstep.io.json_stream import json_records
+from misstep.io.json_text import JsonError, parse_json
+from misstep.io.lines import STANDARD_INPUT, PathLike, at, file_name, read_lines
+from misstep.io.yaml_text import number
 
 _DATA_FILE = re.compile(r"[^.].*\.(jsonl?|ndjson|csv|tsv)(\.(gz|zst|xz|bz2))?", re.IGNORECASE)
 _PLAYED = ("moves", "actions", "scenes", "steps")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
+from misstep.core import fields
 from misstep.core.protocols import Moves, World
 from misstep.core.row import pairing_columns
 from misstep.envs.adapters import adapter_of
@@ -16,7 +17,6 @@ from misstep.envs.seeded import env_name, one_value_each
 from misstep.envs.selection import select_worlds
 from misstep.envs.walks import Walk
 from misstep.errors import InputError, unknown
-from misstep.formats import fields
 from misstep.limits import MAX_STEPS, check_limit
 
 _WORLD_HASH = re.compile(r"[0-9a-f]{16}")

@@ -13,7 +13,7 @@ from misstep.envs.grid.world import GRID
 from misstep.envs.scenes.cautions import Cautions, storing_cautions
 from misstep.envs.walks import Walk, claimed_success
 from misstep.errors import InputError
-from misstep.text import count
+from misstep.io.text import count
 
 _LAST_STEPS = {GOAL_ACTIVATED: "the goal", LOST: "a loss"}
 _MOST_CAUTIONS = 5

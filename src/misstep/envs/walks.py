@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from misstep.core.fields import label
 from misstep.core.protocols import Moves, World
-from misstep.formats.fields import label
 
 DEFAULT_AGENT = "agent"
 OUTCOME_FIELDS = ("recorded_success", "success", "won")

@@ -7,6 +7,7 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
+from misstep.core import fields
 from misstep.core.protocols import World
 from misstep.envs.grid import world as grid
 from misstep.envs.grid.formats.bench import bench_world
@@ -14,10 +15,11 @@ from misstep.envs.grid.formats.world_json import FORMAT, world_from_json, world_
 from misstep.envs.grid.grid import BLOCKED, OPEN
 from misstep.envs.scenes.world import SceneWorld
 from misstep.errors import InputError
-from misstep.files import PathLike, at, file_name, join_lines, json_records, plain_name, read_lines, writing_text
-from misstep.files.expecting import expecting
-from misstep.files.kinds import WORLDS
-from misstep.formats import fields
+from misstep.io.expecting import expecting
+from misstep.io.json_stream import json_records
+from misstep.io.kinds import WORLDS
+from misstep.io.lines import PathLike, at, file_name, join_lines, read_lines
+from misstep.io.writing import plain_name, writing_text
 from misstep.limits import MAX_TASKS, check_grid_size, check_limit
 
 _TOML_LINE = re.compile(r"""\s*["']?[\w.-]+["']?\s*=""")
@@ -58,8 +60,8 @@ def _placed_worlds(path: PathLike) -> Iterator[tuple[str, World]]:
 
 def _typed_documents(text: str, name: str, is_toml: bool) -> list[Any]:
     from misstep.envs.typed_parts import tidied
-    from misstep.formats.toml_text import toml_document
-    from misstep.formats.yaml_text import yaml_documents
+    from misstep.io.toml_text import toml_document
+    from misstep.io.yaml_text import yaml_documents
 
     documents = [toml_document(tidied(text), name)] if is_toml else yaml_documents(tidied(text), name)
     return [one for found in documents for one in (found if isinstance(found, list) else [found])]
@@ -71,7 +73,7 @@ def _world(record: object, place: str, default_id: str, typed: bool = False) -> 
 
         return places_world(record, place, default_id)
     if typed and isinstance(record, dict) and "map" not in record and record.keys() & {"format", "episode"}:
-        from misstep.formats.yaml_text import literal
+        from misstep.io.yaml_text import literal
 
         record, typed = literal(record), False  # a JSON record that was saved as YAML
     if isinstance(record, dict) and (typed or "map" in record):

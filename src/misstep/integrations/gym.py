@@ -29,8 +29,8 @@ from misstep.integrations import pixels
 from misstep.integrations.arrays import Arrays, KnownArrays
 from misstep.integrations.prose import Prose
 from misstep.integrations.world_source import WorldSource, row_of
+from misstep.io.text import printable
 from misstep.limits import MAX_GRID_SIDE
-from misstep.text import printable
 
 __all__ = ["GridEnv", "TextEnv"]
 

@@ -30,9 +30,9 @@ from misstep.envs.grid.world import World
 from misstep.envs.selection import only_grids, select_worlds
 from misstep.integrations.inspect_calls import InspectModel, SampleCalls
 from misstep.integrations.world_source import row_of
+from misstep.io.text import count
 from misstep.models.calls import ContextOverflow
 from misstep.runs.plan import spread
-from misstep.text import count
 
 __all__ = ["grid"]
 

@@ -19,8 +19,8 @@ except ImportError:
 import misstep
 from misstep.envs.grid.wording import RULES
 from misstep.integrations import tool_text
+from misstep.io.text import encodable
 from misstep.runs.session import Session
-from misstep.text import encodable
 
 Opener = Callable[[], AbstractContextManager[Session]]
 

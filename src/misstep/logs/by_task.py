@@ -6,9 +6,9 @@ from typing import Generic, TypeVar
 
 from misstep.core.logged_episode import LoggedEpisode
 from misstep.errors import InputError
-from misstep.files import PathLike, file_name
+from misstep.io.lines import PathLike, file_name
+from misstep.io.text import count
 from misstep.logs.metadata import keys_of, own_task_id
-from misstep.text import count
 
 Entry = TypeVar("Entry")
 _MOST_NAMED = 5

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from misstep.errors import InputError, check_choice
-from misstep.formats.csv_text import column_name
+from misstep.io.csv_text import column_name
 from misstep.logs import names
 from misstep.logs.values import Json, field, integer, objects, parsed
 

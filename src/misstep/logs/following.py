@@ -8,9 +8,8 @@ from pathlib import Path
 
 from misstep import limits
 from misstep.errors import InputError
-from misstep.files import STANDARD_INPUT, is_plain_text, read_lines
-from misstep.files.json_stream import BadRecord, Record, opens_a_document, records
-from misstep.files.lines import KEEP_BAD_BYTES
+from misstep.io.json_stream import BadRecord, Record, opens_a_document, records
+from misstep.io.lines import KEEP_BAD_BYTES, STANDARD_INPUT, is_plain_text, read_lines
 from misstep.logs.sources import Source
 
 _POLL_SECONDS = 0.2

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
 from misstep.errors import InputError
-from misstep.files import parse_json, read_text
+from misstep.io.json_text import parse_json
+from misstep.io.lines import read_text
 from misstep.logs import names
 from misstep.logs.values import Json, dollars_in, field, objects, usage_of, word
 

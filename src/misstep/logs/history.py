@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from misstep.errors import InputError
-from misstep.files import STANDARD_INPUT, read_lines
-from misstep.files.json_stream import Record, records
-from misstep.files.lines import KEEP_BAD_BYTES, PathLike
+from misstep.io.json_stream import Record, records
+from misstep.io.lines import KEEP_BAD_BYTES, STANDARD_INPUT, PathLike, read_lines
 
 Json = dict[str, Any]
 

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterator
 
 from misstep.errors import InputError
-from misstep.files import PathLike, file_name, kinds
-from misstep.files.json_stream import BadRecord, Record, records
-from misstep.files.lines import KEEP_BAD_BYTES, stream_lines
+from misstep.io import kinds
+from misstep.io.json_stream import BadRecord, Record, records
+from misstep.io.lines import KEEP_BAD_BYTES, PathLike, file_name, stream_lines
 from misstep.logs.unread import NotALogError, not_a_log
 
 _SAMPLE = re.compile(r"samples/(.*)_epoch_(\d{1,9})(\.json|/sample\.json)", re.DOTALL)

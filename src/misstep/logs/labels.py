@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
+from misstep.core import fields
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
-from misstep.files import STANDARD_INPUT, PathLike
-from misstep.files.writing import plain_name
-from misstep.formats import fields
+from misstep.io.lines import STANDARD_INPUT, PathLike
+from misstep.io.writing import plain_name
 
 NUMBER_IN_FILE = "number_in_file"
 _DEFAULT = "agent"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from misstep.core.logged_episode import LoggedEpisode
-from misstep.files import plain_name
+from misstep.io.writing import plain_name
 from misstep.logs import names
 from misstep.logs.values import Json, dollars_in, field, usage_of, whole_number, word
 

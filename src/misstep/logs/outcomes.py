@@ -7,12 +7,12 @@ from typing import Any
 
 from misstep.core.logged_episode import LoggedEpisode
 from misstep.errors import InputError
-from misstep.files import PathLike, file_name
+from misstep.io.lines import PathLike, file_name
+from misstep.io.text import count
 from misstep.logs import names
 from misstep.logs.metadata import keys_of
 from misstep.logs.tables import table_records
 from misstep.logs.values import word
-from misstep.text import count
 
 _ID = ("episode", *names.ID, "file")
 _FAILED_LISTS = ("unresolved_ids", "empty_patch_ids", "unresolved")  # in SWE-bench's reports

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
 from misstep.errors import InputError
-from misstep.files import STANDARD_INPUT, PathLike
+from misstep.io.lines import STANDARD_INPUT, PathLike
+from misstep.io.text import count
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.fields import FieldNames, Fields
 from misstep.logs.following import followed_records
@@ -18,7 +19,6 @@ from misstep.logs.readers import READERS, balrog
 from misstep.logs.scan import Read, Scan
 from misstep.logs.sources import Source, find_sources
 from misstep.logs.unread import NotALogError, looks_like_a_log, not_a_log, other_kind
-from misstep.text import count
 
 _log = logging.getLogger("misstep")
 

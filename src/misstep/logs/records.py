@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from misstep.files import PathLike, file_name, kinds, read_lines
-from misstep.files.json_stream import BadRecord, Record, records, single_object
-from misstep.files.lines import KEEP_BAD_BYTES, decoded_lines
-from misstep.formats.csv_text import as_table
-from misstep.formats.parquet import parquet_records
+from misstep.io import kinds
+from misstep.io.csv_text import as_table
+from misstep.io.json_stream import BadRecord, Record, records, single_object
+from misstep.io.lines import KEEP_BAD_BYTES, PathLike, decoded_lines, file_name, read_lines
+from misstep.io.parquet import parquet_records
 from misstep.logs import step_table
 from misstep.logs.fields import Fields, advice
 from misstep.logs.inspect_archive import inspect_samples

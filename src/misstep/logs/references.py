@@ -8,7 +8,7 @@ from typing import Any
 from misstep.core.needs.calls import ToolKinds
 from misstep.core.needs.reference import KINDS, Reference, read_reference
 from misstep.errors import InputError
-from misstep.files import PathLike, at, file_name
+from misstep.io.lines import PathLike, at, file_name
 from misstep.logs import names
 from misstep.logs.tables import table_records
 from misstep.logs.values import Json, field, parsed, word

@@ -7,7 +7,8 @@ from dataclasses import replace
 from misstep import limits
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
 from misstep.errors import InputError
-from misstep.files.json_stream import BadRecord, Record
+from misstep.io.json_stream import BadRecord, Record
+from misstep.io.text import count
 from misstep.logs import names
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.fields import Fields, advice
@@ -18,7 +19,6 @@ from misstep.logs.readers.base import Reader
 from misstep.logs.readers.langchain import stream_part
 from misstep.logs.unread import NotALogError, has_the_marks_of_a_log
 from misstep.logs.values import Json
-from misstep.text import count
 
 Read = LoggedEpisode | UnreadEpisode
 _MOST_WARNINGS = 20  # a file

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
 from misstep.errors import InputError
-from misstep.files import STANDARD_INPUT, PathLike, file_name
-from misstep.files.json_stream import BadRecord, Record
+from misstep.io.json_stream import BadRecord, Record
+from misstep.io.lines import STANDARD_INPUT, PathLike, file_name
 from misstep.logs import harbor
 from misstep.logs.fields import Fields
 from misstep.logs.readers import balrog

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from misstep.errors import InputError
-from misstep.files import at
-from misstep.files.json_stream import Record
-from misstep.formats.csv_text import Cells
+from misstep.io.csv_text import Cells
+from misstep.io.json_stream import Record
+from misstep.io.lines import at
 from misstep.logs import names
 from misstep.logs.fields import Fields
 from misstep.logs.step_rows import EpisodeIds, outcome_of, success_is_of_calls

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from misstep.errors import InputError
-from misstep.files import PathLike, file_name, json_records, kinds, read_lines
-from misstep.formats.csv_text import as_table
-from misstep.formats.parquet import parquet_records
+from misstep.io import kinds
+from misstep.io.csv_text import as_table
+from misstep.io.json_stream import json_records
+from misstep.io.lines import PathLike, file_name, read_lines
+from misstep.io.parquet import parquet_records
 from misstep.logs.unread import other_kind
 from misstep.logs.values import Json
 

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from misstep.errors import InputError
-from misstep.files import head_of, kinds
+from misstep.io import kinds
+from misstep.io.lines import head_of
 
 _LOG_MARK = re.compile(
     r"""["'](?:role|observations?|(?:tool|function)[-_]?(?:call|use|result|response|name|input|output)s?)["']\s*:

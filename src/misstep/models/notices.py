@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Iterable
 
+from misstep.io.text import printable
 from misstep.models.redaction import Redactor
-from misstep.text import printable
 
 _LONGEST_QUOTE = 400
 _log = logging.getLogger("misstep")

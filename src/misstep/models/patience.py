@@ -5,6 +5,7 @@ import random
 from typing import NamedTuple
 
 from misstep.errors import InputError, MisstepError
+from misstep.io.text import count
 from misstep.models.calls import (
     Answer,
     ContextOverflow,
@@ -16,7 +17,6 @@ from misstep.models.calls import (
 )
 from misstep.models.endpoint import COMPATIBLE, Endpoint
 from misstep.models.notices import Notices
-from misstep.text import count
 
 RETRIES = 10
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 60.0

@@ -20,10 +20,10 @@ from pydantic_ai.messages import (
 )
 from pydantic_core import to_jsonable_python
 
+from misstep.io.text import encodable
 from misstep.models import sizes
 from misstep.models.calls import NOT_CARRIED_OUT, Message, Request
 from misstep.models.replies import is_json_object
-from misstep.text import encodable
 
 _EMPTY_REPLY = "(empty reply)"
 _MENDED = "mended"  # in a stored reply's metadata: its answer was not where the provider's message should have it

@@ -5,10 +5,10 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from misstep.io.text import printable
 from misstep.models.calls import NOT_CARRIED_OUT, Answer, Message
 from misstep.store.sent import CALL, REASONING, SERVER_ERROR, TEXT, Part, fate_of_reasoning, parts_received, parts_sent
 from misstep.store.transcript import Asked, Turn
-from misstep.text import printable
 
 _SAME_LINE = 12  # lines that start with as many equal characters are taken for versions of one line
 _NO_SYSTEM_ROLE = "start of the first user message"

@@ -10,11 +10,11 @@ from misstep.envs.grid import world as grid
 from misstep.envs.grid.drawing import draw_world, plain
 from misstep.envs.grid.moves import LETTER_OF_MOVE
 from misstep.errors import InputError
+from misstep.io.text import count
 from misstep.reporting.dialogue import turn_blocks
 from misstep.store.playback import Playback, Step
 from misstep.store.reader import StoredEpisode
 from misstep.store.transcript import Turn, transcript
-from misstep.text import count
 
 _WORD_OF_LETTER = {letter: move for move, letter in LETTER_OF_MOVE.items()}
 _ERRORS = {"exploration": "EXPLORATION ERROR", "exploitation": "EXPLOITATION ERROR", "both": "ERROR OF BOTH KINDS"}

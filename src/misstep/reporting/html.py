@@ -7,10 +7,10 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
+from misstep.io.text import printable
 from misstep.reporting import colours
 from misstep.reporting.sheet import Measure, Sheet
 from misstep.reporting.table_formats import entry_text, name_pieces
-from misstep.text import printable
 
 
 def asset(name: str) -> str:

@@ -7,10 +7,10 @@ from os.path import commonprefix
 
 from misstep.core.row import Row
 from misstep.errors import InputError
+from misstep.io.text import count
 from misstep.loops.episode_watch import ALARM, EXEMPT, NEW, SEEN
 from misstep.loops.values import excerpt
 from misstep.reporting.logs.notes import describe_loop
-from misstep.text import count
 
 LEGEND = {NEW: "new", SEEN: "seen before", ALARM: "alarm", EXEMPT: "exempt"}
 _STALE_THRESHOLDS = (1, 2, 3, 4, 6, 10)

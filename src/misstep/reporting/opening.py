@@ -9,10 +9,10 @@ from misstep.analysis.metrics import lapses_for
 from misstep.analysis.table import Table, distinct
 from misstep.analysis.words import listed
 from misstep.core.vocabulary import Vocabulary
+from misstep.io.text import count, dollars
 from misstep.reporting.sample import Sample
 from misstep.reporting.sentences.findings import findings
 from misstep.reporting.subject import Subject
-from misstep.text import count, dollars
 
 _EXPLOITING = "Exploiting means going to complete a task that is known and ready."
 

@@ -12,13 +12,13 @@ from misstep.analysis.table import Row
 from misstep.core.endings import INTERRUPTED
 from misstep.core.vocabulary import ENDINGS
 from misstep.envs.adapters import vocabulary_of
+from misstep.io.text import printable
 from misstep.reporting import colours
 from misstep.reporting.dialogue import dialogue_data
 from misstep.reporting.episodes import Replayable
 from misstep.reporting.maps.sketch import Drawer
 from misstep.reporting.maps.symbols import ERROR_NAMES, sample
 from misstep.reporting.replay import Judgement, Replay, drawer_of, replay
-from misstep.text import printable
 
 _STEPS_IN_A_CHUNK = 20_000
 # With the decimals that the list shows: rounding to more would round twice, and show 0.03853 as 0.038.

@@ -7,13 +7,13 @@ from misstep.core.protocols import World
 from misstep.core.scene import Scene
 from misstep.envs.grid.world import World as GridWorld
 from misstep.envs.scenes.world import SceneWorld
+from misstep.io.text import printable
 from misstep.reporting.episodes import Replayable
 from misstep.reporting.maps.grid import GridDrawer
 from misstep.reporting.maps.minigrid import MinigridDrawer
 from misstep.reporting.maps.sketch import Drawer, Sketch
 from misstep.reporting.maps.symbols import ERROR_NAMES
 from misstep.store.playback import Playback, Step
-from misstep.text import printable
 
 _MOST_BETTER = 4
 _NAMES = {"sound": "sound", "unjudged": "not judged", "lost": "lost the game"}

@@ -10,11 +10,11 @@ from tabulate import tabulate
 
 from misstep.core.endings import INTERRUPTED
 from misstep.envs.grid.world import GRID
+from misstep.io.text import count, dollars
 from misstep.store import ledger
 from misstep.store.reader import Run, StoredEpisode
 from misstep.store.rows import StoredCondition, read_conditions, rule_note
 from misstep.store.schema import NOT_A_PROBE
-from misstep.text import count, dollars
 
 _PLAYED = f"""
 SELECT condition, CASE WHEN ending = '{INTERRUPTED}' THEN 'unfinished' WHEN probe = {NOT_A_PROBE} THEN 'episodes'

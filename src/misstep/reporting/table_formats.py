@@ -9,9 +9,9 @@ from typing import Any
 from tabulate import tabulate
 
 from misstep.analysis.text_tables import TextTable
-from misstep.formats.tables import write_csv
+from misstep.io.tables import write_csv
+from misstep.io.text import printable
 from misstep.reporting.sheet import Entry, Measure, Sheet
-from misstep.text import printable
 
 _MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|~&$#!]")
 _LATEX = str.maketrans(

@@ -6,7 +6,7 @@ from pathlib import Path
 from misstep.analysis.metrics import METRICS
 from misstep.analysis.text_tables import Block, html
 from misstep.analysis.words import listed
-from misstep.files import replacing
+from misstep.io.writing import replacing
 from misstep.reporting.figures import style
 from misstep.reporting.opening import Opening
 from misstep.reporting.outline import Section, sections

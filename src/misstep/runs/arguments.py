@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from misstep.errors import InputError, check_choice
-from misstep.files import PathLike
+from misstep.io.lines import PathLike
 from misstep.models.calls import Model
 from misstep.runs.plan import CALL_FACTORS, FACTORS, MODEL_FACTORS
 from misstep.runs.study import Study, as_price

@@ -6,13 +6,13 @@ from collections import deque
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
+from misstep.io.text import dollars
 from misstep.models import sizes
 from misstep.models.calls import LONGEST_REPLY, Model, Request, Usage
 from misstep.models.notices import Notices
 from misstep.models.prices import Tariff
 from misstep.models.settings import output_limit
 from misstep.runs.spending import Amount, Stopped, amount_of
-from misstep.text import dollars
 
 # Once a model's replies are known to be short, a call near the cap may take a smaller limit so that others can start.
 _REPLIES_TO_JUDGE_BY = 20

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from misstep.agents.lm.factors import Factors, carries_by_default, treat_earlier_turns_alike
 from misstep.errors import InputError
-from misstep.files import PathLike
+from misstep.io.lines import PathLike
 from misstep.runs.plan import Condition, Plan
 from misstep.store.calls import holds_reasoning
 from misstep.store.reader import Run

@@ -15,12 +15,12 @@ from misstep.agents.lm.prompts import reply_tool, system_prompt
 from misstep.agents.scripted import frontier_move
 from misstep.core.condition_names import condition_names
 from misstep.core.marks import AGENT
+from misstep.io.text import count, dollars
 from misstep.models.calls import Message, Model, Price, Usage
 from misstep.models.prices import least_cacheable_tokens, price_of
 from misstep.runs.attempt import Attempt
 from misstep.runs.plan import Condition, Job, Plan
 from misstep.store.preview import Held
-from misstep.text import count, dollars
 
 _PIECE = re.compile(r"[A-Za-z]{1,8}|\S")
 _TOKENS_AROUND_A_MESSAGE = 5

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from misstep.agents.lm.first_replies import FirstReplies
+from misstep.io.text import count, dollars
 from misstep.models.calls import Answer, Model, Request, Usage
 from misstep.models.client import Client
 from misstep.models.prices import price_of
@@ -22,7 +23,6 @@ from misstep.store.calls import MOVE, served_models
 from misstep.store.reader import Run
 from misstep.store.thread import StoreThread
 from misstep.store.writer import Store
-from misstep.text import count, dollars
 
 _log = logging.getLogger("misstep")
 

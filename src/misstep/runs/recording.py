@@ -19,7 +19,8 @@ from misstep.envs.walk_names import Spellings
 from misstep.envs.walk_scoring import is_recording
 from misstep.envs.walks import Walk, agent_of
 from misstep.errors import InputError
-from misstep.files import PathLike, at
+from misstep.io.lines import PathLike, at
+from misstep.io.text import count, printable
 from misstep.runs.plan import Condition
 from misstep.store import code_changes, registering
 from misstep.store.editing import delete_episode, editing, encode, insert
@@ -30,7 +31,6 @@ from misstep.store.records import NO_BUDGET, RECORDING, moves_to_text, outcome_o
 from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION
 from misstep.store.trials import UNNAMED, Origin, Trials, trial_of, walk_digest
 from misstep.store.unread import update_unread
-from misstep.text import count, printable
 
 
 class Options(NamedTuple):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from misstep.agents.registry import AgentMaker
 from misstep.envs.grid.world import GRID
 from misstep.errors import InputError
-from misstep.files import PathLike
+from misstep.io.lines import PathLike
 from misstep.models.calls import Model
 from misstep.runs.plan import Job, Plan
 from misstep.runs.progress import Progress, show_progress

@@ -9,7 +9,7 @@ from misstep.core.protocols import World
 from misstep.core.scorer import RULES
 from misstep.envs.scenes.live import EnvError
 from misstep.errors import InputError, check_choice
-from misstep.files import PathLike
+from misstep.io.lines import PathLike
 from misstep.runs.attempt import Attempt
 from misstep.runs.plan import Condition, Job, Plan, spread
 from misstep.store.reader import stored_settings

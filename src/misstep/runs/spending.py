@@ -4,10 +4,10 @@ import logging
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from misstep.io.text import count, dollars
 from misstep.models.calls import Price, Usage
 from misstep.runs.estimate import weight
 from misstep.runs.plan import Job
-from misstep.text import count, dollars
 
 _FEWEST_TO_PROJECT_FROM = 3
 _log = logging.getLogger("misstep")

@@ -17,13 +17,13 @@ from misstep.envs.grid.wording import PARTS
 from misstep.envs.grid.world import GRID
 from misstep.envs.selection import only_grids, select_drafts
 from misstep.errors import InputError, check_choice
-from misstep.files import read_text
-from misstep.files.expecting import expecting
+from misstep.io.expecting import expecting
+from misstep.io.lines import read_text
+from misstep.io.text import is_name
 from misstep.limits import MAX_CONDITIONS, MAX_EPISODES, check_limit
 from misstep.models.calls import Model, Price
 from misstep.runs.plan import ASSISTED_CASES, CALL_FACTORS, FACTORS, MODEL_FACTORS, Condition, Plan, spread
 from misstep.runs.stop_rule import stop_rule
-from misstep.text import is_name
 
 
 class _Player(NamedTuple):

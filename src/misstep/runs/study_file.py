@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from misstep.agents.lm.factors import Factors
+from misstep.core.fields import of_kind, wrong
 from misstep.errors import InputError, check_choice, unknown
-from misstep.files import PathLike, at, read_text
-from misstep.files.expecting import STUDY, expecting
-from misstep.formats.fields import of_kind, wrong
-from misstep.formats.yaml_text import literal, number, yaml_documents
+from misstep.io.expecting import STUDY, expecting
+from misstep.io.lines import PathLike, at, read_text
+from misstep.io.yaml_text import literal, number, yaml_documents
 from misstep.models.calls import Model
 from misstep.runs.plan import FACTORS, MODEL_FACTORS
 from misstep.runs.study import Study, as_price, check_level

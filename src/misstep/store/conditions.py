@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 
+from misstep.core import fields
 from misstep.errors import InputError, check_choice
-from misstep.formats import fields
 from misstep.store import identity
 from misstep.store.editing import delete_episode, editing, encode
 from misstep.store.former_labels import with_former_label

@@ -18,13 +18,13 @@ from misstep.core.scorer import RULES
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.selection import named
 from misstep.envs.world_json import any_world_from_json
+from misstep.io.text import is_name
 from misstep.store.calls import MOVE, read_calls
 from misstep.store.checksums import Owner
 from misstep.store.logs import Task, task_of, unpack_log
 from misstep.store.records import NO_BUDGET, RECORDING, moves_from_text, scores_of
 from misstep.store.scenes import read_scenes
 from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION
-from misstep.text import is_name
 
 _HASHED = {"template", "wording"}  # in the columns or in the identity, and not in both
 _PLAYED = ("steps", "success", "assisted_steps")

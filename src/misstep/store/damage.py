@@ -4,9 +4,9 @@ import sqlite3
 from collections import Counter
 from pathlib import Path
 
+from misstep.io.text import count
 from misstep.store import checksums
 from misstep.store.schema import TABLES, Damaged, store_errors, table_definitions
-from misstep.text import count
 
 _NOUNS = {"episodes": "episode", "worlds": "world", "conditions": "condition"}
 

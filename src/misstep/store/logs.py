@@ -11,7 +11,7 @@ from misstep.core.diagnosis import LOGS, DiagnosedEpisode, DiagnosisColumns
 from misstep.core.digest import digest
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
 from misstep.core.row import MEASURED, Names, Row
-from misstep.text import printable
+from misstep.io.text import printable
 
 if sys.version_info >= (3, 14):
     from compression import zstd

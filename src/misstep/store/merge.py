@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from misstep.envs.grid.world import GRID
 from misstep.errors import InputError
-from misstep.files import at
+from misstep.io.lines import at
 from misstep.store import code_changes, identity, plans
 from misstep.store.editing import editing, encode, insert, select
 from misstep.store.merge_episodes import EpisodeJoiner

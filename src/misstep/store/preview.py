@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from misstep.files import PathLike
+from misstep.io.lines import PathLike
 from misstep.runs.plan import Job, Plan
 from misstep.store import ledger
 from misstep.store.reader import Run

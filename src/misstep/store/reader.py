@@ -19,7 +19,7 @@ from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.selection import named
 from misstep.envs.world_json import any_world_from_json
 from misstep.errors import InputError, check_choice, missing_extra
-from misstep.files import PathLike
+from misstep.io.lines import PathLike
 from misstep.store.calls import Call, read_calls
 from misstep.store.code_changes import accepted_changes
 from misstep.store.damage import check_whole

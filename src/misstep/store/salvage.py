@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from misstep.errors import InputError
-from misstep.files import replacing
+from misstep.io.writing import replacing
 from misstep.store import checksums
 from misstep.store.cross_checks import disagreeing
 from misstep.store.migrations import fill_in

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from misstep.errors import InputError, MisstepError
-from misstep.files.expecting import likely_kind, use_of
-from misstep.files.kinds import RUN, kind_of
+from misstep.io.expecting import likely_kind, use_of
+from misstep.io.kinds import RUN, kind_of
 from misstep.store import checksums
 from misstep.store.waiting import SECONDS_A_TRY, PatientConnection
 

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
+from misstep.io.text import count
 from misstep.models.calls import Usage
 from misstep.runs.plan import Condition, Job
 from misstep.store.calls import Call
 from misstep.store.records import Begun, Outcome, SoFar
 from misstep.store.writer import Store
-from misstep.text import count
 
 T = TypeVar("T")
 _SECONDS_BETWEEN_LOOKS = 0.1  # on Windows, a wait without a time limit cannot be interrupted

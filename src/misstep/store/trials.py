@@ -7,8 +7,8 @@ import zlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from misstep.io.text import printable
 from misstep.store.schema import NOT_A_PROBE
-from misstep.text import printable
 
 _STORED = f"""
 SELECT key, repeat, file, trial, digest FROM episodes JOIN origins ON episode = key

@@ -10,7 +10,7 @@ from typing import Any
 
 from misstep.core.endings import INTERRUPTED
 from misstep.core.protocols import World
-from misstep.files import PathLike, at
+from misstep.io.lines import PathLike, at
 from misstep.models.calls import Price, Usage
 from misstep.runs.plan import Condition, Job, Plan
 from misstep.store import code_changes, ledger, plans, registering

@@ -13,8 +13,8 @@ from misstep.envs.scenes.recorded import read_scenes
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.walks import Walk
 from misstep.errors import InputError
-from misstep.files import at
-from misstep.files.json_stream import Record
+from misstep.io.json_stream import Record
+from misstep.io.lines import at
 from misstep.logs.scan import Scan
 
 ALFWORLD = "alfworld"

@@ -9,7 +9,7 @@ from misstep.core.tasks import Needs
 from misstep.envs.grid.generation.task_graph import layers_of, leading_to
 from misstep.envs.grid.grid import BLOCKED, OPEN, Cell
 from misstep.envs.grid.world import World
-from misstep.text import count
+from misstep.io.text import count
 
 START = "@"
 

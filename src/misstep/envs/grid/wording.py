@@ -8,7 +8,7 @@ from misstep.envs.grid.grid import MOVES, Cell
 from misstep.envs.grid.grid_map import GridMap
 from misstep.envs.grid.knowledge import Knowledge
 from misstep.envs.grid.observation import Observation
-from misstep.text import quoted
+from misstep.io.text import quoted
 
 PARTS = ("visited", "frontier", "walls", "tasks", "ready")
 

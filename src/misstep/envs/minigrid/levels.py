@@ -6,6 +6,7 @@ from importlib import import_module
 from itertools import count
 from typing import Any
 
+from misstep.core import fields
 from misstep.core.digest import digest
 from misstep.core.row import setting_name
 from misstep.envs.minigrid.board import RADIUS
@@ -14,7 +15,6 @@ from misstep.envs.minigrid.things import THINGS
 from misstep.envs.minigrid.wording import rules_of
 from misstep.envs.scenes.world import SceneWorld
 from misstep.errors import InputError, check_choice, missing_extra, unknown
-from misstep.formats import fields
 from misstep.plugins.specs import import_users_module
 
 FAMILIES = ("Empty", "FourRooms", "DoorKey", "MultiRoom", "KeyCorridor", "ObstructedMaze")

@@ -18,7 +18,7 @@ from misstep.envs.minigrid.things import FLOOR, THINGS, WALL
 from misstep.envs.walk_reader import seed_of
 from misstep.envs.walks import Walk
 from misstep.errors import InputError
-from misstep.files import at
+from misstep.io.lines import at
 
 _MOST_DRAWS = 30
 _SIGHTING = re.compile(r"^(?:You see )?(a [a-z ]+ \d+ steps? (?:forward|left|right).*|You carry a .*)$", re.MULTILINE)

@@ -6,7 +6,7 @@ from misstep.core.scene import ReadyTask, Scene
 from misstep.core.tasks import Needs, needs_met
 from misstep.envs.grid.wording import describe_links
 from misstep.envs.scenes.world import SceneWorld
-from misstep.text import quoted
+from misstep.io.text import quoted
 
 PLACES = "places"
 RULES = """\

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from misstep.core import fields
 from misstep.core.budget import DEFAULT_MULTIPLIER
 from misstep.core.tasks import NO_NEEDS, Needs, check_tasks, graph_id
 from misstep.core.ways import Ways
@@ -10,9 +11,8 @@ from misstep.envs.places.play import PLACES, RULES, Places
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.typed_parts import at_line, given_as, label_of, read_extras, read_tasks
 from misstep.errors import InputError, check_choice, unknown
-from misstep.files import at
-from misstep.formats import fields
-from misstep.formats.yaml_text import literal
+from misstep.io.lines import at
+from misstep.io.yaml_text import literal
 from misstep.limits import MAX_GRID_CELLS, check_limit
 
 _KEYS = ("id", "rules", "places", "start", "tasks", "goal", "budget_steps", "setting", "seed", "split", "canary")

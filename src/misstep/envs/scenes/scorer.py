@@ -11,7 +11,7 @@ from misstep.envs.scenes.recorded import SCENES, read_goal, read_scene
 from misstep.envs.scenes.spellings import Spellings
 from misstep.envs.scenes.world import SceneWorld
 from misstep.errors import MisstepError
-from misstep.files import at
+from misstep.io.lines import at
 
 
 class SceneScorer:

@@ -9,7 +9,7 @@ from misstep.core.scene_knowledge import SceneKnowledge
 from misstep.core.ways import Exits
 from misstep.envs.scenes.live import NO_ACTION
 from misstep.envs.scenes.replies import read_action
-from misstep.text import quoted
+from misstep.io.text import quoted
 
 _TURNS = (
     "Reach your goal in as few steps as you can, since your steps are limited. Each turn you are told what you see, "

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from misstep.core import fields
 from misstep.core.budget import DEFAULT_MULTIPLIER
 from misstep.core.digest import digest
 from misstep.envs.grid.generation.suites import check_whole
@@ -13,7 +14,6 @@ from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.textworld.game import Game
 from misstep.envs.textworld.generation import game_file
 from misstep.errors import InputError, check_choice
-from misstep.formats import fields
 
 RULES = (
     "You are playing a text game. Type one short command each turn, such as: go north, go east, go south, go west, "

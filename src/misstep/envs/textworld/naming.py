@@ -15,7 +15,7 @@ from misstep.envs.textworld.own_games import NOT_UNDERSTOOD, game_paths, own_wor
 from misstep.envs.textworld.walks import read_walk
 from misstep.envs.walks import Walk
 from misstep.errors import InputError, missing_extra, unknown
-from misstep.text import count
+from misstep.io.text import count
 
 
 def named_worlds(name: str, settings: Settings, seeds: Sequence[int]) -> list[SceneWorld]:

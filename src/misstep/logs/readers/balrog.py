@@ -10,9 +10,10 @@ from typing import Any
 
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
 from misstep.errors import InputError
-from misstep.files import at, head_of, json_records, read_lines, read_text
-from misstep.formats.csv_text import as_table
-from misstep.formats.yaml_text import yaml_documents
+from misstep.io.csv_text import as_table
+from misstep.io.json_stream import json_records
+from misstep.io.lines import at, head_of, read_lines, read_text
+from misstep.io.yaml_text import yaml_documents
 
 FORMAT = "balrog"
 _ENVIRONMENTS = ("textworld", "babyai", "babaisai", "crafter", "minihack", "nle")

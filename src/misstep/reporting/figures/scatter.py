@@ -18,6 +18,7 @@ from misstep.analysis.summary import Estimate
 from misstep.analysis.table import Table, distinct
 from misstep.analysis.words import listed
 from misstep.errors import InputError
+from misstep.io.text import count
 from misstep.reporting.captions import estimates_note
 from misstep.reporting.colours import GREEN, INK, KINDS, MUTED
 from misstep.reporting.figures import marks, style
@@ -25,7 +26,6 @@ from misstep.reporting.figures.layout import PanelFigure
 from misstep.reporting.figures.point_labels import label_points
 from misstep.reporting.figures.style import Chart
 from misstep.reporting.subject import Subject
-from misstep.text import count
 
 _MOST_SETTINGS = 8
 _MOST_ROWS = 4

@@ -21,11 +21,11 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
+from misstep.io.text import is_name
 from misstep.reporting import sheet
 from misstep.reporting.colours import INK, MUTED, RULE, SERIES
 from misstep.reporting.figures.layout import POINTS, PanelFigure, text_width
 from misstep.reporting.table_formats import name_pieces
-from misstep.text import is_name
 
 T = TypeVar("T")
 

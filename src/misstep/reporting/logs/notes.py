@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from misstep.core.diagnosis import Alarm, DiagnosedEpisode, DiagnosisColumns, Difference, NeedReading, UnwantedAction
+from misstep.io.text import count
 from misstep.reporting.logs.passages import as_json, named_value, safe_text
-from misstep.text import count
 
 OUTCOME_LABELS = {"failed": "Failed", "succeeded": "Succeeded", "unknown": "Outcome unknown"}
 _STATUS_LABELS = {"met": "Met", "not_used": "Found, not used", "never_found": "Never found", "not_met": "Not met"}

@@ -18,11 +18,11 @@ from misstep.analysis.summary import basis, estimate
 from misstep.analysis.table import Row, Table
 from misstep.analysis.words import listed
 from misstep.core.logged_episode import UnreadEpisode
+from misstep.io.text import count, dollars
 from misstep.reporting.logs.passages import safe_text
 from misstep.reporting.sentences.findings import MOST_PAIRS, findings
 from misstep.reporting.sentences.logs import CAUSE_LABELS, HOW_TO_DIAGNOSE, cause_sentence, describe_miss
 from misstep.reporting.sheet import Entry, Measure, Sheet
-from misstep.text import count, dollars
 
 _MOST_IN_ALL_PAIRS = 5
 _SKILLS = {

@@ -20,7 +20,8 @@ from misstep.analysis.conditions import Row, value_of
 from misstep.analysis.misses import Miss, group_misses
 from misstep.core.diagnosis import DiagnosedEpisode
 from misstep.core.logged_episode import UnreadEpisode
-from misstep.files import replacing
+from misstep.io.text import count, printable
+from misstep.io.writing import replacing
 from misstep.reporting.html import asset, colour_variables, policy, template
 from misstep.reporting.logs.notes import OUTCOME_LABELS
 from misstep.reporting.logs.overview import Overview
@@ -28,7 +29,6 @@ from misstep.reporting.logs.passages import safe_text
 from misstep.reporting.logs.transcript import transcript
 from misstep.reporting.sentences import logs as words
 from misstep.store.logs import diagnosed_row
-from misstep.text import count, printable
 
 _SCRIPTS = ("episodes", "table", "pane", "viewer")  # they share one scope, in this order
 _TASK_CHARACTERS = 4000  # held for each task, so that an opening that all tasks share can be left out

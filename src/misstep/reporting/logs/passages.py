@@ -7,8 +7,8 @@ from textwrap import indent
 from typing import NamedTuple
 
 from misstep.core.needs.answers import plain_words
+from misstep.io.text import count, printable
 from misstep.loops.secrets import masked
-from misstep.text import count, printable
 
 _LINE_WIDTH = 100  # a longer line counts as several when deciding what to fold
 _LAST_LINES = 3  # errors usually stand at the end of a result

@@ -11,12 +11,12 @@ from misstep.analysis.causes import count_causes, outcome_of
 from misstep.core.diagnosis import DiagnosedEpisode
 from misstep.core.row import Row
 from misstep.errors import InputError
+from misstep.io.text import count
 from misstep.reporting.logs.notes import OUTCOME_LABELS, Need
 from misstep.reporting.logs.passages import Passage, safe_text
 from misstep.reporting.logs.transcript import Entry, transcript
 from misstep.reporting.sentences.logs import CAUSE_LABELS, cause_sentence
 from misstep.store.reader import Run
-from misstep.text import count
 
 
 def log_contents(run: Run) -> str:

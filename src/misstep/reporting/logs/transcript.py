@@ -9,6 +9,7 @@ from pathlib import PurePath
 from misstep.core.diagnosis import DiagnosedEpisode, NeedReading
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
 from misstep.core.needs.record import has_failed
+from misstep.io.text import count, dollars
 from misstep.reporting.logs.notes import (
     Need,
     Note,
@@ -19,7 +20,6 @@ from misstep.reporting.logs.notes import (
     unwanted_notes,
 )
 from misstep.reporting.logs.passages import Marker, Passage, passages, safe_text
-from misstep.text import count, dollars
 
 _SPEAKERS = {"system": "System prompt", "user": "User", "program": "Harness", "assistant": "Agent"}
 _TASK_LINES, _MESSAGE_LINES, _RESULT_LINES = 16, 14, 7

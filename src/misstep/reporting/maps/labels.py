@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from os.path import commonprefix
 
-from misstep.text import printable
+from misstep.io.text import printable
 
 _LINE_LENGTHS = (6, 9, 12, 16)  # letters
 _LEAD_IN = 4  # letters shown before the first that differs

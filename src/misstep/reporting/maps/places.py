@@ -8,6 +8,7 @@ from misstep.analysis.words import listed
 from misstep.core.scene import ReadyTask, Scene
 from misstep.core.scene_knowledge import SceneKnowledge
 from misstep.core.ways import Exits
+from misstep.io.text import printable
 from misstep.reporting.colours import INK, KINDS, MAP, MUTED
 from misstep.reporting.maps import place_symbols as shapes
 from misstep.reporting.maps import symbols
@@ -16,7 +17,6 @@ from misstep.reporting.maps.layout import is_dense, lay_out
 from misstep.reporting.maps.sketch import Board, Mark, Sketch
 from misstep.reporting.maps.symbols import NOTE, Layer, Symbol
 from misstep.store.playback import Step
-from misstep.text import printable
 
 _MOST_LISTED = 12
 _MOST_ARROWS = 4

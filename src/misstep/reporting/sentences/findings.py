@@ -19,9 +19,9 @@ from misstep.analysis.table import Rows, Table
 from misstep.analysis.words import listed
 from misstep.core.vocabulary import Vocabulary
 from misstep.envs.adapters import vocabulary_of
+from misstep.io.text import count
 from misstep.reporting.sentences.logs import HOW_TO_DIAGNOSE, cause_sentence
 from misstep.reporting.sentences.refusals import refusal_findings
-from misstep.text import count
 
 MOST_PAIRS = 3  # of all pairs of agents, no more than this get a sentence each
 _MOST_NAMED = 6

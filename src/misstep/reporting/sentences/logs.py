@@ -8,7 +8,7 @@ from misstep.analysis.causes import OUTCOMES, CauseCounts
 from misstep.analysis.misses import Miss
 from misstep.analysis.text_tables import TextTable
 from misstep.analysis.words import listed
-from misstep.text import count
+from misstep.io.text import count
 
 HOW_TO_DIAGNOSE = (
     "To see why episodes fail, score the logs with --references FILE (a patch, the expected calls or an answer for "

@@ -8,7 +8,7 @@ from misstep.analysis.conditions import show_level
 from misstep.analysis.refusals import Refusal, most_refused
 from misstep.analysis.table import Table
 from misstep.analysis.text_tables import TextTable
-from misstep.text import count, quoted
+from misstep.io.text import count, quoted
 
 _LONGEST_COMMAND = 70
 _NOTABLE_SHARE = 0.25  # of an agent's errors

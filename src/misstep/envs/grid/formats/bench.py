@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from misstep.core import fields
 from misstep.core.digest import digest
 from misstep.envs.grid.grid import BLOCKED, OPEN, Cell, Grid
 from misstep.envs.grid.world import Task, World
 from misstep.errors import InputError, unknown
-from misstep.files import at
-from misstep.formats import fields
+from misstep.io.lines import at
 from misstep.limits import MAX_TASKS, check_grid_size, check_limit
 
 _LEVELS = {"exploration_level": "generation.exploration_profile", "task_level": "generation.dag_profile"}

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from textwrap import dedent
 from typing import Any
 
+from misstep.core import fields
 from misstep.core.tasks import NO_NEEDS
 from misstep.envs.grid.drawing import START, marks_of, needs_text
 from misstep.envs.grid.grid import BLOCKED, OPEN, Cell, Grid
 from misstep.envs.grid.world import Task, World
 from misstep.envs.typed_parts import at_line, given_as, label_of, read_extras, read_tasks, whole
 from misstep.errors import InputError, check_choice
-from misstep.files import at
-from misstep.formats import fields
+from misstep.io.lines import at
 from misstep.limits import MAX_GRID_SIDE, check_grid_size, check_limit
 
 _KEYS = ("id", "map", "tasks", "goal", "start", "budget_steps", "setting", "seed", "split", "canary")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from misstep import limits
 from misstep.errors import InputError
-from misstep.files import join_lines
+from misstep.io.lines import join_lines
 
 _MOST_TITLE_LINES = 10
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from misstep.errors import InputError
-from misstep.files import kinds
-from misstep.files.lines import STANDARD_INPUT, PathLike, head_of
+from misstep.io import kinds
+from misstep.io.lines import STANDARD_INPUT, PathLike, head_of
 
 WALKS, STUDY, LOG = "a file of walks", "a study", "an agent's log"
 _VAGUE = (None, kinds.JSON, kinds.SETTINGS, kinds.TEXT, kinds.DAMAGED)

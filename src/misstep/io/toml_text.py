@@ -6,7 +6,8 @@ import tomllib
 from typing import Any
 
 from misstep.errors import InputError
-from misstep.files import at, parse_json
+from misstep.io.json_text import parse_json
+from misstep.io.lines import at
 from misstep.limits import MAX_NESTING, check_limit
 
 MAX_TOML_CHARS = 2_000_000

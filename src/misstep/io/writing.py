@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from misstep.errors import InputError
-from misstep.files.kinds import ROWS, RUN, kind_of
-from misstep.files.lines import PathLike
+from misstep.io.kinds import ROWS, RUN, kind_of
+from misstep.io.lines import PathLike
 
 COMPRESSIONS = (".gz", ".zst", ".xz", ".bz2")
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from misstep.errors import InputError
-from misstep.files.lines import STANDARD_INPUT, PathLike, head_of
+from misstep.io.lines import STANDARD_INPUT, PathLike, head_of
 
 RUN, PAGE, ROWS = "a run file", "an HTML page", "a run's exported rows"
 WORLDS, FINDINGS = "a file of worlds", "the output of misstep trace"

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from misstep.core.row import FIELDS, Waste
 from misstep.core.tasks import Needs
 from misstep.errors import InputError
-from misstep.text import is_name
+from misstep.io.text import is_name
 
 T = TypeVar("T")
 _KINDS = {str: "text", int: "a whole number", list: "a list", dict: "a mapping of names to values"}

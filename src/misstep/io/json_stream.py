@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from misstep import limits
 from misstep.errors import InputError
-from misstep.files.json_text import JsonError, check_nesting, parse_json
-from misstep.files.lines import NOT_UTF_8, PIECE, PathLike, file_name, has_bad_bytes, join_lines, read_lines
+from misstep.io.json_text import JsonError, check_nesting, parse_json
+from misstep.io.lines import NOT_UTF_8, PIECE, PathLike, file_name, has_bad_bytes, join_lines, read_lines
 
 _SPACE = re.compile(r"[\s,]*")
 _OPENS_A_DOCUMENT = re.compile(r'\s*(?:\{\s*(?:"|$)|\[\s*(?:[{\[]|$))')

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from misstep.errors import InputError, missing_extra
-from misstep.files import PathLike, file_name
+from misstep.io.lines import PathLike, file_name
 
 _ROWS_AT_ONCE = 16  # a row may be a whole episode
 

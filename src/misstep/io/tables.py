@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from misstep.errors import missing_extra
-from misstep.text import printable, spreadsheet_safe
+from misstep.io.text import printable, spreadsheet_safe
 
 Rows = Iterable[Mapping[str, Any]]
 _ROWS_IN_A_GROUP = 5000

@@ -1,1 +1,0 @@
-"""Reading and writing world files and walks."""
