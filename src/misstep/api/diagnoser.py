@@ -18,7 +18,7 @@ from misstep.logs.labels import Labels
 from misstep.logs.metadata import own_task_id
 from misstep.logs.scan import Read
 from misstep.loops.episode_watch import EpisodeWatch
-from misstep.loops.secrets import masked
+from misstep.loops.secrets import HIDDEN, masked, secrets_of
 
 _log = logging.getLogger("misstep")
 
@@ -109,10 +109,14 @@ class Diagnoser:
             _log.info("%s had no other success on the same task, and so got no diagnosis.", count(left, "episode"))
 
 
-def _masked(value: Any) -> Any:
-    """Rows are exported and shown, so they hold no likely secret."""
+def _masked(value: Any, label: str = "", secrets: Sequence[str] = ()) -> Any:
+    """Rows are exported and shown, so they hold no likely secret, also where it stands apart from its label."""
     if isinstance(value, dict):
-        return {key: _masked(item) for key, item in value.items()}
+        secrets = secrets_of(value["name"]) if label == "need_readings" else secrets
+        labels = dict.fromkeys(("expected", "actual"), value.get("argument", ""))
+        return {key: _masked(item, labels.get(key, key), secrets) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(_masked, value))
-    return masked(value) if isinstance(value, str) else value
+        return [_masked(item, label, secrets) for item in value]
+    if not isinstance(value, str):
+        return value
+    return HIDDEN if value in secrets or value in secrets_of(f'{label}="{value}"') else masked(value)

@@ -12,6 +12,7 @@ from misstep.errors import InputError
 from misstep.io.lines import STANDARD_INPUT, PathLike
 from misstep.logs.by_task import ByTask
 from misstep.logs.fields import FieldNames
+from misstep.logs.names import is_off_the_scale
 from misstep.logs.outcomes import Outcomes
 from misstep.logs.reading import read_logs
 from misstep.logs.references import read_predictions, read_references
@@ -38,21 +39,27 @@ def diagnose_logs(
     tools = ToolKinds(_names(read_only), _names(changing))
     file = None if references == SUCCESSES else references
     listed = None if file is None else ByTask(file, read_references(file, tools))
-    patches = None if predictions is None else ByTask(predictions, read_predictions(predictions))
+    predicted = {} if predictions is None else read_predictions(predictions)
     diagnoser = Diagnoser(paths, label, tools, listed)
     beside = [file, outcomes, predictions]
 
     def joined(notify: bool) -> Iterator[Read]:
         known = None if outcomes is None else Outcomes(outcomes)
+        patches = None if predictions is None else ByTask(predictions, predicted)
         for episode in read_logs(paths, fields=fields, skip=beside, on_file=on_file):
             if isinstance(episode, LoggedEpisode):
                 if known:
                     known.join(episode)
                 if patches and (patch := patches.find(episode)) is not None:
                     episode.patch = patch
+                _check_reward(episode)
             yield episode
         if known and notify:
             known.check_joined()
+        if patches and notify:
+            patches.check("prediction", "Their patches are taken from their logs.")
+            if id := patches.shared_id():
+                raise InputError(f"several episodes of {id!r} have one prediction. Score each run with its own file.")
 
     if references == SUCCESSES:
         if STANDARD_INPUT in paths or not all(Path(path).is_dir() or Path(path).is_file() for path in paths):
@@ -63,11 +70,18 @@ def diagnose_logs(
             yield replace(episode, agent=diagnoser.labels.of(episode))
         else:
             yield diagnoser.diagnose(episode, EpisodeWatch(episode, LoopMonitor()).watch())
-    if patches:
-        patches.check("prediction", "Their patches are taken from their logs.")
     if listed:
         listed.check("reference", "They have no diagnosis.")
     diagnoser.give_notices()
+
+
+def _check_reward(episode: LoggedEpisode) -> None:
+    """Scoring on would count the rewards of 0 as failures, and no episode as a success."""
+    if episode.success is None and is_off_the_scale(reward := episode.fields.get("reward")):
+        raise InputError(
+            f"{episode.file}, episode {episode.id} has a reward of {reward}, and only on a scale up to 1 does a reward "
+            "tell a success. Say which episodes succeeded, with --outcomes FILE or --fields success=NAME."
+        )
 
 
 def _names(given: Iterable[str] | None) -> tuple[str, ...]:

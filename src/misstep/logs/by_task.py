@@ -1,6 +1,7 @@
 """Finds an episode's entry in a file that lists tasks, and keeps count of the ids that match none."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping
 from typing import Generic, TypeVar
 
@@ -17,18 +18,22 @@ _MOST_NAMED = 5
 class ByTask(Generic[Entry]):
     def __init__(self, path: PathLike, entries: Mapping[str, Entry]) -> None:
         self._name, self._entries = file_name(path), entries
-        self._matched: set[str] = set()
+        self._matched: Counter[str] = Counter()
         self._unmatched: dict[str, None] = {}
 
     def find(self, episode: LoggedEpisode) -> Entry | None:
         """An episode that names no task takes the id under which it is listed, such as its file's name."""
-        key = next((key for key in keys_of(episode) if key in self._entries), None)
+        key = next((key for key in keys_of(episode, by_task=True) if key in self._entries), None)
         if key is None:
             self._unmatched[own_task_id(episode)] = None
             return None
-        self._matched.add(key)
+        self._matched[key] += 1
         episode.task_id = episode.task_id or key
         return self._entries[key]
+
+    def shared_id(self) -> str | None:
+        """An id whose entry went to several episodes."""
+        return next((id for id, times in self._matched.items() if times > 1), None)
 
     def check(self, noun: str, consequence: str) -> None:
         """Refuses if most ids match nothing, since the file is then another benchmark's, or spells ids otherwise."""

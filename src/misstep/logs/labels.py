@@ -1,6 +1,7 @@
 """The name of the agent behind a logged episode."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
@@ -20,6 +21,7 @@ class Labels:
     def __init__(self, paths: Sequence[PathLike], label: str | None = None) -> None:
         self._label = None if label is None else fields.label(label, "the label").strip()
         self._paths = {Path(path): _name_of(Path(path)) for path in paths if path != STANDARD_INPUT}
+        self._namesakes = Counter(self._paths.values())
         self._shared_folder = os.path.commonpath([path.resolve().parent for path in self._paths] or [Path()])
 
     def of(self, episode: LoggedEpisode | UnreadEpisode) -> str:
@@ -34,7 +36,11 @@ class Labels:
         id = episode.id if isinstance(episode, LoggedEpisode) else None
         is_alone = isinstance(episode, LoggedEpisode) and id == episode.file and NUMBER_IN_FILE not in episode.fields
         is_one_task = name in (episode.task_id, id) or (is_alone and given == file)
-        return (Path(self._shared_folder).name if is_one_task and len(self._paths) > 1 else name) or _DEFAULT
+        if is_one_task and len(self._paths) > 1:
+            return Path(self._shared_folder).name or _DEFAULT
+        if self._namesakes[name] > 1:  # `old/logs` and `new/logs` are two agents
+            return (given.resolve().parent.relative_to(self._shared_folder) / name).as_posix()
+        return name or _DEFAULT
 
 
 def _name_of(path: Path) -> str:

@@ -45,13 +45,16 @@ def own_task_id(episode: LoggedEpisode) -> str:
     return (episode.task_id or id).strip()
 
 
-def keys_of(episode: LoggedEpisode) -> list[str]:
+def keys_of(episode: LoggedEpisode, by_task: bool = False) -> list[str]:
     """The names under which another file may list the episode, the most particular first.
 
     An episode that names no task also goes by its file's name, or that of a folder above it, as a session does.
+    In a file that lists tasks, an episode's own number is no name, since another task may have that number.
     """
     with_trial = f"{episode.task_id or episode.id}/{episode.trial}" if episode.trial else None
     keys = [with_trial, word(episode.id), episode.task_id]
+    if by_task and episode.task_id:
+        keys = [with_trial, episode.task_id, None if str(episode.id).isdigit() else word(episode.id)]
     if episode.task_id is None and not str(episode.id).startswith(f"{episode.file}#"):
         path = Path(episode.file)
         pieces = path.name.split(".")
@@ -65,7 +68,7 @@ def describe(episode: LoggedEpisode, record: Json) -> None:
     episode.trial = word(names.first(record, names.TRIAL)) or episode.trial
     episode.agent = word(record.get("agent")) or word(field(record, "agent", "name")) or episode.agent
     flags = (value for value in _values(record, _OUTCOMES_IF_A_FLAG) if isinstance(value, bool))
-    outcomes = chain(map(names.truth, _values(record, _OUTCOMES)), flags)
+    outcomes = chain(map(names.outcome, _values(record, _OUTCOMES)), flags)
     episode.success = next((outcome for outcome in outcomes if outcome is not None), episode.success)
     endings = (value[:_LONGEST_FIELD] for value in _values(record, _ENDINGS) if value and isinstance(value, str))
     episode.ending = next(endings, episode.ending)

@@ -88,6 +88,17 @@ def truth(value: object) -> bool | None:
     return value >= 1 - 1e-6 if isinstance(value, int | float) and value == value else None
 
 
+def outcome(value: object) -> bool | None:
+    """A reward above 1 is on a scale that does not say how much is a success."""
+    return None if is_off_the_scale(value) else truth(value)
+
+
+def is_off_the_scale(reward: object) -> bool:
+    with suppress(ValueError):
+        return isinstance(reward, str | int | float) and float(str(reward).replace(",", ".")) > 1 + 1e-6
+    return False
+
+
 def names_a_call_or_result(word: object) -> bool:
     """Whether a key, a type or a role is such as `toolUse`, `tool-result` or `function_calls`."""
     return isinstance(word, str) and len(word) < 80 and _is_call_or_result(word)

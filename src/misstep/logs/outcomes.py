@@ -26,11 +26,13 @@ class Outcomes:
         self._by_id: dict[str, bool] = {}
         self._used: Counter[str] = Counter()
         self._unmatched, self._first_unmatched = 0, ""
-        for place, id, value in _entries(path):
+        records = list(table_records(path, _is_header, "outcomes", "'id' and 'success'"))
+        self._by_task = all(_id_field(record) in names.TASK_ID for _, record in records)
+        for place, id, value in (entry for record in records for entry in _in_record(*record)):
             if word(id) is None or str(value).lower() in _NO_OUTCOME:
                 continue
-            if (outcome := names.truth(value)) is None:
-                raise InputError(f"{place}: {repr(value)[:100]} is no outcome. Use true, false or a reward.")
+            if (outcome := names.outcome(value)) is None:
+                raise InputError(f"{place}: {repr(value)[:100]} is no outcome. Use true, false or a reward up to 1.")
             if self._by_id.setdefault(str(word(id)), outcome) != outcome:
                 raise InputError(f"{place}: {id!r} has both succeeded and failed. Keep one.")
         if not self._by_id:
@@ -46,7 +48,7 @@ class Outcomes:
         return None
 
     def join(self, episode: LoggedEpisode) -> None:
-        if (outcome := self.find(keys_of(episode))) is not None:
+        if (outcome := self.find(keys_of(episode, self._by_task))) is not None:
             episode.success = outcome
 
     def check_joined(self) -> None:
@@ -60,26 +62,28 @@ class Outcomes:
             _log.warning("%s has no outcome for %s, such as %r.", self._name, missing, self._first_unmatched)
         [(key, times)] = self._used.most_common(1)
         if times > 1:
-            _log.warning("%s: %d episodes go by %r, and all got its outcome.", self._name, times, key)
+            raise InputError(
+                f"{self._name} has one outcome for {key!r}, and {times} episodes go by that name. Score each agent "
+                "with its own outcomes, and tell trials apart by a 'trial' field or an 'id' of their own."
+            )
 
 
 def _is_header(columns: Sequence[str]) -> bool:
     return not set(_ID).isdisjoint(columns) and not set(names.OUTCOME).isdisjoint(columns)
 
 
-def _entries(path: PathLike) -> Iterator[tuple[str, object, object]]:
-    """Each place, id and value."""
-    for place, record in table_records(path, _is_header, "outcomes", "'id' and 'success'"):
-        yield from _in_record(place, record)
+def _id_field(record: dict[str, Any]) -> str | None:
+    return next((key for key in _ID if key in record), None)
 
 
 def _in_record(place: str, record: dict[str, Any]) -> Iterator[tuple[str, object, object]]:
+    """Each place, id and value."""
     resolved = record.get("resolved_ids", record.get("resolved"))
     if isinstance(resolved, list):
         yield from ((place, id, True) for id in resolved)
         for failed in map(record.get, _FAILED_LISTS):
             yield from ((place, id, False) for id in (failed if isinstance(failed, list) else ()))
-    elif (key := next((key for key in _ID if key in record), None)) is not None:
+    elif (key := _id_field(record)) is not None:
         trial = word(names.first(record, names.TRIAL))
         yield (
             place,

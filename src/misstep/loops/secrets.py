@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-_HIDDEN = "[secret]"
+HIDDEN = "[secret]"
 # A pattern opens with a plain text, which is quick to search for, and is compiled only when that text is found. The
 # secret is its group, or else the whole match. Repeats are bounded or end the match, so the time is linear.
 _KEY = r"(?=[\w-]{0,60}[A-Z0-9])[\w-]{16,}+"
@@ -39,6 +39,10 @@ _LABELS = {
     "credential": "s?",
     "cookie": "",
 }
+# A value without quotes is code if it is a call, an index or an attribute of `self`, or is a name like its label.
+_CODE = re.compile(
+    r"[a-z_][a-z_.]*[(\[][a-z_.(\[]*(?:-?\d?\])?|self\.[a-z_.]+|(?<= = )(?:[a-z_.]+[_.])?(?:password|token|api_key)"
+)
 _OPTION = r"--(?:[a-z]{1,20}-)?(?:[a-z]{3,7}[_-]?)?\Z"
 
 
@@ -49,7 +53,11 @@ def masked(text: str) -> str:
         if start >= end:
             kept.append(text[end:start])
         end = max(end, stop)
-    return _HIDDEN.join([*kept, text[end:]])
+    return HIDDEN.join([*kept, text[end:]])
+
+
+def secrets_of(text: str) -> list[str]:
+    return [text[start:stop] for start, stop in _secrets_in(text)]
 
 
 def _secrets_in(text: str) -> Iterator[tuple[int, int]]:
@@ -60,6 +68,8 @@ def _secrets_in(text: str) -> Iterator[tuple[int, int]]:
         pattern, position = re.compile(label + _LABELS[label] + _VALUE), 0
         while match := pattern.search(lower, position):
             position = match.end("gap")
+            if lower[match.start(2) - 1] not in "\"'" and _CODE.fullmatch(lower, *match.span(2)):
+                continue
             if match["gap"] != " " or re.search(_OPTION, lower[max(match.start() - 32, 0) : match.start()]):
                 yield match.span(2)
                 position = match.end()

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
@@ -96,7 +97,10 @@ class CallNeed:
 
 
 def _includes(actual: object, expected: object) -> bool:
-    """An object may have more keys than the expected one. 10 equals 10.0, but true does not equal 1."""
+    """An object may have more keys than the expected one. 10 equals 10.0 and "10", but true does not equal 1."""
+    if isinstance(actual, str) != isinstance(expected, str):  # many logs and tables keep every argument as text
+        with suppress(ValueError, RecursionError):
+            actual, expected = (json.loads(one) if isinstance(one, str) else one for one in (actual, expected))
     if isinstance(expected, Mapping):
         given = actual if isinstance(actual, Mapping) else {}
         return all(_includes(given.get(name), value) for name, value in expected.items())

@@ -2,7 +2,7 @@
 
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.conversation import Conversation
-from misstep.logs.names import truth
+from misstep.logs.names import is_off_the_scale, outcome
 from misstep.logs.readers.base import Reader
 from misstep.logs.values import (
     Json,
@@ -38,7 +38,8 @@ class Inspect(Reader):
         builder = self.whole(sample, f"{word(sample.get('id'))}/{word(sample.get('epoch')) or 1}")
         scores = sample.get("scores")
         value = field(next(iter(scores.values()), None), "value") if isinstance(scores, dict) else None
-        builder.episode.success = False if value == "P" else truth(value)  # P is partly correct
+        builder.episode.success = False if value == "P" else outcome(value)  # P is partly correct
+        builder.episode.fields |= {"reward": value} if is_off_the_scale(value) else {}
         builder.episode.task_id = word(sample.get("id"))
         builder.episode.ending = word(field(sample, "limit", "type")) and f"{sample['limit']['type']} limit"
         builder.episode.ending = "error" if sample.get("error") else builder.episode.ending

@@ -5,6 +5,7 @@ mini-swe-agent. The Responses API's `program` items are no steps.
 """
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import ClassVar
 
 from misstep.logs import names
@@ -57,7 +58,7 @@ class Messages(Reader):
             messages = required_objects(record, key)
             builder = self.whole(record)
             builder.system_message(words_in(record.get("system")))
-            self.add(Conversation(builder, self.has_person), messages)
+            self.add(Conversation(builder, self.has_person), _with_agents_as_assistants(messages))
             builder.episode.task = builder.episode.task or task_in(record)
         else:
             conversation = self.conversation(record)
@@ -88,6 +89,17 @@ class Messages(Reader):
     def messages_in(cls, record: Json) -> list[Json]:
         """The record's messages, or the record as one."""
         return next((objects(record[key]) for key in cls.keys if key in record), [record])
+
+
+def _with_agents_as_assistants(messages: list[Json]) -> list[Json]:
+    """In a group chat, the other agents speak as named users. One whose code another named user answers is an agent."""
+    named = [(one, word(one.get("name")) if role_of(one) == "user" else None) for one in messages]
+    agents = {
+        name
+        for (one, name), (_, answerer) in pairwise(named)
+        if name and answerer not in (None, name) and "```" in words_in(one.get("content"))
+    }
+    return [one | {"role": "assistant"} if name in agents else one for one, name in named]
 
 
 class MiniSweAgent(Messages):
