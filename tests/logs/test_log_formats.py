@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from misstep.api.diagnoser import Diagnoser
 from misstep.api.traces import trace
 from misstep.core.logged_episode import LoggedEpisode
+from misstep.core.needs.record import EpisodeRecord
 from misstep.errors import InputError
 from misstep.io.json_stream import Record
 from misstep.logs.scan import Scan
@@ -162,7 +163,8 @@ def test_any_damage_gives_rows_or_a_clear_error(name, changes):
                 row = json.loads(json.dumps(watch.row(), allow_nan=False))
                 assert row["steps"] == len(row["timeline"]) == len(list(episode.calls()))
                 episode.reference = {"calls": [{"tool": "back", "arguments": {"pages": 1}}], "answer": "soup"}
-                assert Diagnoser([]).diagnose(episode, watch).columns["needs"] >= 1
+                needs = Diagnoser([]).diagnose(episode, watch).columns["needs"]
+                assert needs is None if EpisodeRecord(episode).lacks_results() else needs >= 1
 
 
 def test_the_samples_of_real_logs(shared_data, caplog):

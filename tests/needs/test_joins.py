@@ -83,3 +83,37 @@ def test_agents_that_speak_as_named_users_take_steps(tmp_path):
     messages = [{"role": "user", "name": name, "content": text} for name, text in said]
     [found] = diagnose_logs([save(tmp_path / "log", [{"messages": messages}])])
     assert [(call.arguments, call.result) for call in found.episode.calls()] == [("ls", "a.py"), ("pytest", "ok")]
+
+
+def test_runs_with_different_references_are_not_compared(cli, tmp_path):
+    log = save(tmp_path / "log", [episode(task, success=True) for task in range(3)])
+    for label, shift in [("old", 0), ("same", 0), ("other", 1)]:
+        file = save(tmp_path / "references", [{"id": task, "calls": [refund(task + shift)]} for task in range(3)])
+        cli("score", log, "--references", file, "--label", label, "--out", tmp_path / f"{label}.db")
+    assert cli("compare", tmp_path / "old.db", tmp_path / "same.db").code == 0
+    refused = cli("compare", tmp_path / "old.db", tmp_path / "other.db")
+    assert refused.code == 2
+    assert "different references" in " ".join(refused.err.split())
+
+
+def test_walks_that_open_with_a_comment_are_refused_by_their_line(cli, tmp_path):
+    (file := tmp_path / "walks.jsonl").write_text('# my walks\n{"id": "a", "scenes": [{"place": "hall"}]}\n')
+    refused = cli("score", file)
+    assert "line 1" in refused.err
+    assert "These formats are read" not in refused.err
+
+
+def test_an_unread_episode_of_balrog_has_its_submissions_name(tmp_path):
+    (folder := tmp_path / "submissions/2024_a/textworld/coin").mkdir(parents=True)
+    (folder.parents[1] / "metadata.yaml").write_text("name: Model A\n")
+    (folder / "coin_run_00.csv").write_text("Step,Action,Observation,Reward,Done\n0,look,A hall.,0,False\n")
+    [_, unread] = diagnose_logs([save(tmp_path / "log", [episode(1)]), tmp_path / "submissions"])
+    assert unread.agent == "Model A"
+
+
+@pytest.mark.parametrize(
+    ("answer", "reply", "met"),
+    [("5", "3.5", 0), ("5", "5.2", 0), ("5", "-5", 0), ("-5", "5", 0), ("5", "It is 5.0.", 1), ("5", "pages 3-5", 1)],
+)
+def test_an_answer_is_the_whole_number(answer, reply, met, diagnose):
+    assert diagnose([("search", {}, "Nothing.")], {"answer": answer}, final_answer=reply)["needs_met"] == met

@@ -129,7 +129,16 @@ def comparable_groups(table: Table, by: str) -> list[list[Any]]:
 
 @cached_on_table
 def code_change(table: Table) -> str | None:
-    """Says so if a user's environment was changed between the runs that these rows come from."""
+    """Says so if a user's environment or a task's reference was changed between the runs of these rows."""
+    references: dict[object, dict[object, set[str]]] = {}  # by task and condition
+    for row in (row for row in table.rows if isinstance(row.get("reference_id"), str) and row["reference_id"]):
+        references.setdefault(row["world_id"], {}).setdefault(row.get("condition"), set()).add(row["reference_id"])
+    for task, held in references.items():
+        if not set.intersection(*held.values()):
+            return (
+                f"these runs were scored against different references, as on the task {task!r}. "
+                "Score them again with the same --references, --read-only and --changing."
+            )
     codes = {(row.get("env"), row["env_code"]) for row in table.rows if row.get("env_code")}
     if len(codes) == len(dict(codes)):
         return None

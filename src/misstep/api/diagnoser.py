@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from hashlib import sha256
 from typing import Any, cast
 
 from misstep.core.diagnosis import DiagnosedEpisode, DiagnosisColumns
 from misstep.core.logged_episode import LoggedEpisode
-from misstep.core.needs.calls import ToolKinds
+from misstep.core.needs.calls import CallNeed, ToolKinds
 from misstep.core.needs.diagnose import diagnose, diagnosis_columns
+from misstep.core.needs.readings import Need
 from misstep.core.needs.record import EpisodeRecord
 from misstep.core.needs.reference import Reference, read_reference, reference_from
 from misstep.errors import InputError
@@ -62,6 +64,7 @@ class Diagnoser:
         columns = {
             "success": episode.success,
             **_masked(diagnosis_columns(record, diagnose(record, references))),
+            "reference_id": _digest(references) if references and self._successes is None else None,
             "steps": steps,
             "looping": alarm is not None,
             "loop_reason": alarm and alarm.reason,
@@ -107,6 +110,16 @@ class Diagnoser:
             )
         if self._successes is not None and (left := self._episodes - self._referenced):
             _log.info("%s had no other success on the same task, and so got no diagnosis.", count(left, "episode"))
+
+
+def _digest(references: Sequence[Reference]) -> str:
+    """Tells whether two episodes were held to the same needs. Evidence counts, and the order of the needs does not."""
+    listed = sorted(sorted(_need_key(need) for need in reference.needs) for reference in references)
+    return "ref-" + sha256(ascii(listed).encode()).hexdigest()[:12]
+
+
+def _need_key(need: Need) -> str:
+    return repr((str(need.call), need.evidence) if isinstance(need, CallNeed) else need)
 
 
 def _masked(value: Any, label: str = "", secrets: Sequence[str] = ()) -> Any:

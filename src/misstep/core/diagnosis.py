@@ -86,6 +86,7 @@ class DiagnosisColumns(TypedDict):
     used_share: float | None
     need_readings: list[NeedReading] | None
     unwanted_actions: list[UnwantedAction] | None
+    reference_id: str | None  # a hash of the task's references; None also where other successes served
     steps: int
     looping: bool
     loop_reason: str | None

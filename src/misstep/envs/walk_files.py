@@ -16,7 +16,7 @@ from misstep.errors import InputError
 from misstep.io.csv_text import as_table
 from misstep.io.json_stream import json_records
 from misstep.io.json_text import JsonError, parse_json
-from misstep.io.lines import STANDARD_INPUT, PathLike, at, file_name, read_lines
+from misstep.io.lines import STANDARD_INPUT, PathLike, at, file_name, head_of, read_lines
 from misstep.io.yaml_text import number
 
 _DATA_FILE = re.compile(r"[^.].*\.(jsonl?|ndjson|csv|tsv)(\.(gz|zst|xz|bz2))?", re.IGNORECASE)
@@ -52,7 +52,9 @@ def holds_walks(file: PathLike, replayed: bool) -> bool:
     try:
         with closing(walk_records(file)) as records:
             _, first = next(records, ("", None))
-    except InputError:
+    except InputError:  # reading it as walks then names the bad line
+        with suppress(InputError):
+            return Path(file).is_file() and bool(re.search(r'"(?:moves|scenes)":', head_of(Path(file))))
         return False
     if not isinstance(first, Mapping):
         return False

@@ -10,8 +10,12 @@ from misstep.core.needs.readings import last_step, reading
 from misstep.core.needs.record import EpisodeRecord, flat_text
 
 # Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
-_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\W_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+")
-_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+# A number keeps its sign and its decimals, since neither -5 nor 3.5 is 5.
+_WORD = re.compile(
+    r"(?:(?<![^\s(\[=:])-)?\d+(?:\.\d+)?(?!\w)|"
+    r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\W_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+"
+)
+_NEEDLESS = re.compile(r"(?<=\d)(?:,(?=\d{3}\b)|\.0+\b(?!\.\d))")  # as in 1,000.00
 
 
 @dataclass(frozen=True)
@@ -56,5 +60,5 @@ def is_final(tool: str) -> bool:
 
 def plain_words(text: str) -> str:
     """The words without case or punctuation, between spaces, so that `in` matches whole words."""
-    text = _THOUSANDS.sub("", unicodedata.normalize("NFKC", text).casefold())
+    text = _NEEDLESS.sub("", unicodedata.normalize("NFKC", text).casefold())
     return f" {' '.join(_WORD.findall(text))} "

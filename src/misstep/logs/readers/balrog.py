@@ -5,6 +5,7 @@ The layout is SUBMISSION/ENVIRONMENT/TASK/TASK_run_NN.csv. BabyAI's tasks lie a 
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -55,8 +56,11 @@ def environment_of(path: Path) -> str | None:
 def agent_of(path: Path) -> str | None:
     """The agent that played an episode, also one that cannot be read."""
     folder = _environment_folder(path)
+    record: Mapping[str, Any] = {}
+    with suppress(InputError):
+        record = _read_record(path)
     try:
-        return _agent_name(folder.parent if folder else None, _read_record(path))
+        return _agent_name(folder.parent if folder else None, record)
     except InputError:
         return folder.parent.name if folder else None
 
