@@ -6,8 +6,8 @@ from misstep.analysis.curves import Point
 from misstep.analysis.summary import Estimate, basis
 from misstep.analysis.table import Table
 from misstep.reporting.sample import Sample
-from misstep.reporting.sheet import title_of
 from misstep.reporting.subject import Subject
+from misstep.reporting.table import title_of
 
 EPISODE_LAPSE = (
     "Each lapse counts the steps that had both a right and a wrong move: while no task was ready (exploration), while "

@@ -12,8 +12,8 @@ from misstep.analysis.pairing import PLAYERS
 from misstep.analysis.summary import basis
 from misstep.reporting.captions import STAR
 from misstep.reporting.sample import Sample
-from misstep.reporting.sheet import Entry, Measure, Sheet, title_of
 from misstep.reporting.subject import Subject
+from misstep.reporting.table import Entry, Measure, ResultTable, report_table, title_of
 
 _MOST_IN_ALL_PAIRS = 10
 _SKILLS = "skill-differences", "Differences in success and in each skill"
@@ -21,7 +21,7 @@ _SKILLS = "skill-differences", "Differences in success and in each skill"
 Pairs = Sequence[tuple[Any, Any]]
 
 
-def asked(subject: Subject) -> Iterator[Sheet]:
+def asked(subject: Subject) -> Iterator[ResultTable]:
     """With a factor or a baseline, the differences in skill are the answer."""
     played = subject.played
     if played.contrasts:
@@ -30,7 +30,7 @@ def asked(subject: Subject) -> Iterator[Sheet]:
         yield from _sheet(subject, played, field, pairs, _skills(subject), *_SKILLS, family)
 
 
-def others(subject: Subject) -> Iterator[Sheet]:
+def others(subject: Subject) -> Iterator[ResultTable]:
     played = subject.played
     if not played.contrasts:
         yield from _between_groups(subject, played, _skills(subject), *_SKILLS)
@@ -40,7 +40,7 @@ def others(subject: Subject) -> Iterator[Sheet]:
         yield sheet._replace(caption=sheet.caption + note)
 
 
-def on_probes(subject: Subject) -> Iterator[Sheet]:
+def on_probes(subject: Subject) -> Iterator[ResultTable]:
     return _between_groups(subject, subject.probed, LAPSES, "probe-differences", "Paired differences")
 
 
@@ -48,7 +48,9 @@ def _skills(subject: Subject) -> list[str]:
     return subject.known([subject.outcome, *EPISODE_LAPSES, WASTE[0], STYLE])
 
 
-def _between_groups(subject: Subject, sample: Sample, metrics: Sequence[str], name: str, title: str) -> Iterator[Sheet]:
+def _between_groups(
+    subject: Subject, sample: Sample, metrics: Sequence[str], name: str, title: str
+) -> Iterator[ResultTable]:
     """Each against the baseline; or else every pair, or each against the first where those would be too many."""
     levels = list(sample.own.levels(sample.field))
     pairs = sample.baseline_pairs or [two[::-1] for two in combinations(levels, 2)]
@@ -68,7 +70,7 @@ def _sheet(
     name: str,
     title: str,
     family: Pairs | None = None,
-) -> Iterator[Sheet]:
+) -> Iterator[ResultTable]:
     table, whole = sample.compared, basis(sample.compared)
     question: dict[str, Any] = {
         "by": field,
@@ -87,7 +89,7 @@ def _sheet(
     }
     notes = {header: column for header, column in notes.items() if any(column)}
     rows: list[list[Entry]] = [
-        [*(show_level(level, field) for level in pair), *(Measure.of(one, whole) for one in gaps), *texts]
+        [*(show_level(level, field) for level in pair), *(Measure.of_difference(one, whole) for one in gaps), *texts]
         for (pair, gaps), *texts in zip(found.items(), *notes.values(), strict=True)
     ]
     unpaired = ", unless it is marked as unpaired, within the settings that both played" * ("compared" in notes)
@@ -96,7 +98,7 @@ def _sheet(
         f"Each pair is on the {table.unit}s that both finished{unpaired}.{points} {STAR} {subject.note(table, metrics)}"
     )
     if rows:
-        yield Sheet(name, title, caption, [field, "minus", *map(title_of, metrics), *notes], rows).explained(whole)
+        yield report_table(name, title, caption, [field, "minus", *map(title_of, metrics), *notes], rows, whole)
 
 
 def _confounds(sample: Sample, field: str, pairs: Pairs) -> dict[tuple[Any, Any], Sequence[str]]:

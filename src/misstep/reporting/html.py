@@ -9,8 +9,8 @@ from markupsafe import Markup
 
 from misstep.io.text import printable
 from misstep.reporting import colours
-from misstep.reporting.sheet import Measure, Sheet
-from misstep.reporting.table_formats import entry_text, name_pieces
+from misstep.reporting.table import Measure, ResultTable, entry_text
+from misstep.reporting.table_formats import name_pieces
 
 
 def asset(name: str) -> str:
@@ -46,7 +46,7 @@ def template(text: str) -> jinja2.Template:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters["breakable"] = lambda entry: Markup("<wbr>").join(name_pieces(entry_text(entry)))
     environment.tests["measure"] = lambda entry: isinstance(entry, Measure)
-    environment.tests["sheet"] = lambda item: isinstance(item, Sheet)
+    environment.tests["sheet"] = lambda item: isinstance(item, ResultTable)
     return environment.from_string(text)
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from misstep.reporting import differences, tables
 from misstep.reporting.figures import assists, course, factors, heat, outcomes, probes, scatter, skills
 from misstep.reporting.figures.style import Chart
-from misstep.reporting.sheet import Sheet
 from misstep.reporting.subject import Subject
+from misstep.reporting.table import ResultTable
 
-Maker = Callable[[Subject], Iterable[Chart | Sheet]]
+Maker = Callable[[Subject], Iterable[Chart | ResultTable]]
 
 
 class Section(NamedTuple):

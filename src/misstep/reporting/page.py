@@ -13,8 +13,8 @@ from misstep.reporting.figures.layout import PanelFigure
 from misstep.reporting.figures.style import Chart, render
 from misstep.reporting.opening import Opening
 from misstep.reporting.outline import Section
-from misstep.reporting.sheet import Sheet
 from misstep.reporting.subject import Subject
+from misstep.reporting.table import ResultTable
 from misstep.reporting.terms import Term, all_terms, terms_in
 
 # They share one scope, in this order.
@@ -64,7 +64,7 @@ class Picture(NamedTuple):
 def page(
     subject: Subject,
     opening: Opening,
-    contents: Mapping[Section, Sequence[Picture | Sheet]],
+    contents: Mapping[Section, Sequence[Picture | ResultTable]],
     replays: tuple[dict[str, Any], list[str]],
     title: str,
     preface: str,

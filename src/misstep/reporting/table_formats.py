@@ -8,10 +8,8 @@ from typing import Any
 
 from tabulate import tabulate
 
-from misstep.analysis.text_tables import TextTable
 from misstep.io.tables import write_csv
-from misstep.io.text import printable
-from misstep.reporting.sheet import Entry, Measure, Sheet
+from misstep.reporting.table import Entry, Measure, ResultTable, entry_text
 
 _MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|~&$#!]")
 _LATEX = str.maketrans(
@@ -23,19 +21,12 @@ _LATEX = str.maketrans(
 )
 
 
-def entry_text(entry: Entry) -> str:
-    """The entry on one line, without any interval."""
-    if isinstance(entry, Measure):
-        return entry.text
-    return "-" if entry is None else f"{entry:,}" if isinstance(entry, int) else " ".join(printable(entry).split())
-
-
 def name_pieces(name: str) -> list[str]:
     """The name, split where a line may end."""
     return re.split(r"(?<=[ ,:/-])(?! )", name)
 
 
-def as_csv(sheet: Sheet, method: Mapping[str, Any]) -> str:
+def as_csv(sheet: ResultTable, method: Mapping[str, Any]) -> str:
     """Numbers in full, with each interval and own count in columns of its own. `method` stands in for the caption."""
     measured = [
         next((entry for entry in column if isinstance(entry, Measure)), None)
@@ -66,24 +57,14 @@ def markdown_text(text: str) -> str:
     return _MARKDOWN_SPECIALS.sub(r"\\\g<0>", entry_text(text))
 
 
-def as_markdown(sheet: Sheet) -> str:
-    rows = [[markdown_text(_in_full(entry)) for entry in row] for row in sheet.rows]
+def as_markdown(sheet: ResultTable) -> str:
+    rows = [[markdown_text(cell) for cell in row] for row in sheet.text_rows]
     sides = ["left" if is_text else "right" for is_text in sheet.is_text]
     table = tabulate(rows, list(map(markdown_text, sheet.headers)), "pipe", disable_numparse=True, colalign=sides)
     return f"{table}\n\n{markdown_text(f'{sheet.title}. {sheet.caption}')}\n"
 
 
-def as_text(sheet: Sheet) -> TextTable:
-    return TextTable(sheet.headers, [list(map(_in_full, row)) for row in sheet.rows], sum(sheet.is_text))
-
-
-def _in_full(entry: Entry) -> str:
-    if not isinstance(entry, Measure):
-        return entry_text(entry)
-    return " ".join(filter(None, (entry.text, entry.interval and f"({entry.interval})", entry.mark)))
-
-
-def as_latex(sheet: Sheet) -> str:
+def as_latex(sheet: ResultTable) -> str:
     """For `\\input`. Intervals stand on a line of their own, so that the table fits a page.
 
     Not through tabulate, whose LaTeX leaves a row's leading bracket or star to be read as a command's argument.

@@ -16,8 +16,8 @@ from misstep.analysis.table import Table
 from misstep.reporting import captions
 from misstep.reporting.episodes import REFERENCE_NAME
 from misstep.reporting.sentences.methods import pairing_note
-from misstep.reporting.sheet import Entry, Measure, Sheet, title_of
 from misstep.reporting.subject import Subject
+from misstep.reporting.table import Entry, Measure, ResultTable, report_table, title_of
 
 _MOST_UNNUMBERED = 10
 _MOST_TIES_NAMED = 4
@@ -46,7 +46,7 @@ def _described(
     metrics: Sequence[str],
     table: Table | None = None,
     reference: Groups | None = None,
-) -> Sheet:
+) -> ResultTable:
     """A row for each group of the `table`, which is by default the episodes that are compared."""
     table = table or subject.compared
     whole, groups = basis(table), {**_split(subject, table), **(reference or {})}
@@ -62,10 +62,10 @@ def _described(
         for row, part in zip(rows, groups.values(), strict=True):
             row += [int(np.nansum(part.numbers(field))) for field in ("unjudged_steps", "steps")]
         caption += " Steps that were not judged enter no rate."
-    return Sheet(name, title, f"{caption} {subject.note(table, metrics)}".strip(), headers, rows).explained(whole)
+    return report_table(name, title, f"{caption} {subject.note(table, metrics)}".strip(), headers, rows, whole)
 
 
-def summary(subject: Subject) -> Iterator[Sheet]:
+def summary(subject: Subject) -> Iterator[ResultTable]:
     caption = pairing_note(subject.compared, subject.played.field)
     if subject.assisted:
         caption += " Only the episodes without help are described from here on."
@@ -85,7 +85,7 @@ def _shortened(command: str) -> str:
     return command if len(command) <= _LONGEST_COMMAND else f"{command[:_LONGEST_COMMAND]}…"
 
 
-def refusals(subject: Subject) -> Iterator[Sheet]:
+def refusals(subject: Subject) -> Iterator[ResultTable]:
     field = subject.played.field
     rows: list[list[Entry]] = [
         [show_level(one.condition, field), _shortened(one.command), one.times, one.episodes, Measure(_SHARE, one.share)]
@@ -94,10 +94,10 @@ def refusals(subject: Subject) -> Iterator[Sheet]:
     if rows:
         headers = field, "command", "times refused", "episodes", "of its refused commands"
         caption = "A command that is refused again and again often points to a fault in the prompt or the harness."
-        yield Sheet("refused-commands", "The most repeated refused commands", caption, headers, rows)
+        yield report_table("refused-commands", "The most repeated refused commands", caption, headers, rows)
 
 
-def left_out(subject: Subject) -> Iterator[Sheet]:
+def left_out(subject: Subject) -> Iterator[ResultTable]:
     finished, field = subject.played.finished, subject.played.field
     whole, done, unfinished = basis(finished), finished.levels(field), Table(finished.interrupted).levels(field)
     rows: list[list[Entry]] = [
@@ -116,10 +116,10 @@ def left_out(subject: Subject) -> Iterator[Sheet]:
             "Unfinished episodes enter no other figure. If they are the harder ones, leaving them out inflates "
             f"success. Each row is on all of its own worlds, shared or not. {subject.note(finished)}"
         )
-        yield Sheet("left-out", "Success with the unfinished episodes", caption, headers, rows).explained(whole)
+        yield report_table("left-out", "Success with the unfinished episodes", caption, headers, rows, whole)
 
 
-def details(subject: Subject) -> Iterator[Sheet]:
+def details(subject: Subject) -> Iterator[ResultTable]:
     if len(subject.played.compared) < len(finished := subject.played.finished):
         caption = "With the worlds that some condition has not finished, so not for comparing."
         yield _described(
@@ -143,7 +143,7 @@ def details(subject: Subject) -> Iterator[Sheet]:
             yield _described(subject, name, title, _UNKNOWN, metrics)
 
 
-def repeats(subject: Subject) -> Iterator[Sheet]:
+def repeats(subject: Subject) -> Iterator[ResultTable]:
     rows: list[list[Entry]] = [
         [one.condition, METRICS[one.metric].title, Measure(one.metric, one.sd), one.n, round(one.varying * one.n)]
         for one in repeat_noise(subject.compared, aggregate=subject.aggregate)
@@ -151,10 +151,10 @@ def repeats(subject: Subject) -> Iterator[Sheet]:
     if rows:
         headers = "condition", "metric", "standard deviation", "worlds repeated", "worlds whose repeats differ"
         caption = f"How far one pass through the same worlds moves from the next. {subject.note(intervals=False)}"
-        yield Sheet("repeats", "Noise between repeats", caption, headers, rows)
+        yield report_table("repeats", "Noise between repeats", caption, headers, rows)
 
 
-def assists(subject: Subject) -> Iterator[Sheet]:
+def assists(subject: Subject) -> Iterator[ResultTable]:
     whole, conditions = basis(subject.compared), subject.played.compared.levels()
 
     def wasted(condition: str) -> Measure:
@@ -164,17 +164,18 @@ def assists(subject: Subject) -> Iterator[Sheet]:
     for one in subject.assisted:
         rows.append([one.name, "none", Measure.of(one.unassisted, whole), None, None, wasted(one.condition), None])
         for given in one.helps:
-            gap = Measure.of(one.remaining, whole) if one.remaining and given.assist == "both" else None
-            measures = (Measure.of(value, whole) for value in (given.success, given.gain, given.taken_over))
+            gap = Measure.of_difference(one.remaining, whole) if one.remaining and given.assist == "both" else None
+            gain = Measure.of_difference(given.gain, whole)
+            measures = Measure.of(given.success, whole), gain, Measure.of(given.taken_over, whole)
             rows.append([one.name, given.assist, *measures, wasted(given.gain.condition), gap])
     if rows:
         headers = "condition", "help", "success", "points gained", "moves taken over", "steps wasted", "gap to frontier"
         caption = "Paired on the same worlds. Wasted steps count all moves, whoever made them."
         caption += f" {captions.STAR} {subject.note()}"
-        yield Sheet("assists", "Success with each kind of help", caption, headers, rows).explained(whole)
+        yield report_table("assists", "Success with each kind of help", caption, headers, rows, whole)
 
 
-def probe_ranks(subject: Subject) -> Iterator[Sheet]:
+def probe_ranks(subject: Subject) -> Iterator[ResultTable]:
     probed = subject.probed
     field, whole = probed.field, basis(probed.compared)
     ranked = rank(probed.compared, "lapse", by=field) if len(comparable_groups(probed.compared, field)) == 1 else []
@@ -193,5 +194,6 @@ def probe_ranks(subject: Subject) -> Iterator[Sheet]:
         if ranked
         else "Some agents share no probe, so they are not ranked."
     )
-    sheet = Sheet("probe-ranks", "Agents ranked on probes", f"{caption} {subject.note(probed.compared)}", headers, rows)
-    yield sheet.explained(whole)
+    yield report_table(
+        "probe-ranks", "Agents ranked on probes", f"{caption} {subject.note(probed.compared)}", headers, rows, whole
+    )

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from misstep.analysis.metrics import METRICS
-from misstep.analysis.text_tables import Block, html
 from misstep.analysis.words import listed
 from misstep.io.writing import replacing
 from misstep.reporting.figures import style
@@ -12,9 +11,9 @@ from misstep.reporting.opening import Opening
 from misstep.reporting.outline import Section, sections
 from misstep.reporting.page import Picture, page
 from misstep.reporting.payload import payload
-from misstep.reporting.sheet import Measure, Sheet
 from misstep.reporting.subject import Subject
-from misstep.reporting.table_formats import as_csv, as_latex, as_markdown, as_text, markdown_text
+from misstep.reporting.table import Block, Measure, ResultTable, notebook_html
+from misstep.reporting.table_formats import as_csv, as_latex, as_markdown, markdown_text
 from misstep.reporting.terms import all_terms, terms_in, with_meanings
 from misstep.runs.progress import show_progress
 
@@ -29,7 +28,7 @@ class Written(list[Path]):
     screen: Sequence[Block] = ()
 
     def _repr_html_(self) -> str | None:
-        return html([*self.screen, f"Wrote {listed(self, _MOST_NAMED)}."]) if self.screen else None
+        return notebook_html([*self.screen, f"Wrote {listed(self, _MOST_NAMED)}."]) if self.screen else None
 
 
 def write_file(path: Path, content: str | bytes) -> Path:
@@ -61,9 +60,9 @@ def write_report(
             done += steps
             bar.advance(100 * done // max(1, work) - bar.new)
 
-        contents: dict[Section, list[Picture | Sheet]] = {}
+        contents: dict[Section, list[Picture | ResultTable]] = {}
         for section, item in items:
-            if isinstance(item, Sheet):
+            if isinstance(item, ResultTable):
                 contents.setdefault(section, []).append(item)
                 if tables:
                     alone = item._replace(caption=with_meanings(item.caption, item.title, terms))
@@ -88,20 +87,20 @@ def write_report(
             bar.status("Replaying the episodes")
             replays = payload(subject.episodes, advance)
             written.insert(0, write_file(out, page(subject, opening, contents, replays, title, preface)))
-    sheets = (item for section, item in items if section.anchor in _IN_A_NOTEBOOK and isinstance(item, Sheet))
+    sheets = (item for section, item in items if section.anchor in _IN_A_NOTEBOOK and isinstance(item, ResultTable))
     written.screen = list(_screen(opening, sheets))
     return written
 
 
-def _screen(opening: Opening, sheets: Iterable[Sheet]) -> Iterator[Block]:
+def _screen(opening: Opening, sheets: Iterable[ResultTable]) -> Iterator[Block]:
     yield opening.what_was_run
     yield from opening.findings
     yield from (f"Warning: {caution}" for caution in opening.cautions)
     for sheet in sheets:
-        yield from (as_text(sheet), f"{sheet.title}. {sheet.caption}")
+        yield from (sheet, f"{sheet.title}. {sheet.caption}")
 
 
-def _write_sheet(subject: Subject, sheet: Sheet, folder: Path) -> Iterator[Path]:
+def _write_sheet(subject: Subject, sheet: ResultTable, folder: Path) -> Iterator[Path]:
     of_probes = sheet.name.startswith("probe")
     pooled = all(METRICS[entry.metric].pooled for row in sheet.rows for entry in row if isinstance(entry, Measure))
     aggregate = "pooled" if pooled or of_probes else subject.aggregate

@@ -22,7 +22,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
 from misstep.io.text import is_name
-from misstep.reporting import sheet
+from misstep.reporting import table
 from misstep.reporting.colours import INK, MUTED, RULE, SERIES
 from misstep.reporting.figures.layout import POINTS, PanelFigure, text_width
 from misstep.reporting.table_formats import name_pieces
@@ -165,7 +165,7 @@ def add_legend(figure: PanelFigure, handles: Sequence[Artist], names: Sequence[o
 
 
 def title_of(metric: str) -> str:
-    title = sheet.title_of(metric)
+    title = table.title_of(metric)
     return title[:1].upper() + title[1:]
 
 

@@ -22,7 +22,7 @@ from misstep.io.text import count, dollars
 from misstep.reporting.logs.passages import safe_text
 from misstep.reporting.sentences.findings import MOST_PAIRS, findings
 from misstep.reporting.sentences.logs import CAUSE_LABELS, HOW_TO_DIAGNOSE, cause_sentence, describe_miss
-from misstep.reporting.sheet import Entry, Measure, Sheet
+from misstep.reporting.table import Entry, Measure, ResultTable, report_table
 
 _MOST_IN_ALL_PAIRS = 5
 _SKILLS = {
@@ -111,12 +111,12 @@ class Overview:
         return cautions(self.table, by=self.field, aggregate=self.aggregate) if self.rows else []
 
     @cached_property
-    def comparison(self) -> list[Sheet]:
+    def comparison(self) -> list[ResultTable]:
         """The summary of each agent, and their differences."""
         return [*self._summary(), *self._difference_sheets()] if self.rows else []
 
     @property
-    def sheets(self) -> list[Sheet]:
+    def sheets(self) -> list[ResultTable]:
         """Every table, for files. The page lays the causes and the misses out in its own way."""
         return [sheet for sheet in (self._cause_sheet(), *self.comparison, self._miss_sheet()) if sheet.rows]
 
@@ -127,7 +127,7 @@ class Overview:
         skills = [f"“{METRICS[name].title.capitalize()}” {_SKILLS[name]}." for name in metrics if name in _SKILLS]
         return " ".join([*skills, f"Small print gives 95% intervals, which rest on {basis(self.table)}."])
 
-    def _summary(self) -> Iterator[Sheet]:
+    def _summary(self) -> Iterator[ResultTable]:
         # An agent that finds less finds only the easy needs, so two agents' own shares of used needs do not compare.
         skills = ["found_share"] if len(self.counts) > 1 else list(_SKILLS)
         measured = self._measured("success", *skills, "looping", "steps", "tokens", "cost")
@@ -143,7 +143,7 @@ class Overview:
         names = ["agent" if field == "condition" else field for field in self.fields]
         headers = [*names, "episodes", *(METRICS[name].title for name in metrics)]
         caption = f"Means over each row's own episodes, in which every task counts the same. {self._method(metrics)}"
-        yield Sheet("summary", "Summary", caption, headers, rows).explained(whole)
+        yield report_table("summary", "Summary", caption, headers, rows, whole)
 
     @cached_property
     def _differences(self) -> dict[tuple[Any, Any], list[Difference]]:
@@ -168,13 +168,14 @@ class Overview:
                 found.setdefault((one.condition, one.baseline), []).append(one)
         return found
 
-    def _difference_sheets(self) -> Iterator[Sheet]:
+    def _difference_sheets(self) -> Iterator[ResultTable]:
         compared = {pair: own for pair, own in self._differences.items() if any(one.n for one in own)}
         if not compared:
             return
         metrics, whole = [one.metric for one in next(iter(compared.values()))], basis(self.table)
         rows: list[list[Entry]] = [
-            [*map(self.name, pair), *(Measure.of(one, whole) for one in own)] for pair, own in compared.items()
+            [*map(self.name, pair), *(Measure.of_difference(one, whole) for one in own)]
+            for pair, own in compared.items()
         ]
         used = " The share used is compared only on the needs that both found." if "used_share" in metrics else ""
         caption = (
@@ -183,9 +184,9 @@ class Overview:
             f"{self._method([])}"
         )
         headers = [self.heading, "minus", *(METRICS[name].title for name in metrics)]
-        yield Sheet("differences", "Differences", caption, headers, rows).explained(whole)
+        yield report_table("differences", "Differences", caption, headers, rows, whole)
 
-    def _cause_sheet(self) -> Sheet:
+    def _cause_sheet(self) -> ResultTable:
         rows: list[list[Entry]] = [
             [self.name(one.condition), outcome, counts.total(), *(counts[cause] for cause in self.causes)]
             for one in self.counts
@@ -194,9 +195,9 @@ class Overview:
         ]
         headers = [self.heading, "outcome", "episodes", *(CAUSE_LABELS[cause] for cause in self.causes)]
         caption = "Episodes by diagnosis. Successes are read in the same way as failures, as a control."
-        return Sheet("causes", "Causes", caption, headers, rows)
+        return report_table("causes", "Causes", caption, headers, rows)
 
-    def _miss_sheet(self) -> Sheet:
+    def _miss_sheet(self) -> ResultTable:
         rows: list[list[Entry]] = [
             [
                 self.name(miss.condition),
@@ -206,4 +207,4 @@ class Overview:
             for miss in self.misses
         ]
         caption = "The episodes of each outcome that have the miss. An episode can have several."
-        return Sheet("misses", "Misses", caption, [self.heading, "miss", *self.outcomes], rows)
+        return report_table("misses", "Misses", caption, [self.heading, "miss", *self.outcomes], rows)

@@ -10,7 +10,7 @@ from misstep.reporting.figures import style
 from misstep.reporting.logs.figure import cause_charts
 from misstep.reporting.logs.overview import Overview
 from misstep.reporting.logs.page import PackedEpisode, episode_key, write_page
-from misstep.reporting.table_formats import as_csv, as_latex, as_markdown, as_text, markdown_text
+from misstep.reporting.table_formats import as_csv, as_latex, as_markdown, markdown_text
 from misstep.reporting.writing import Written, write_file
 from misstep.runs.progress import show_progress
 from misstep.store.reader import StoredEpisode
@@ -49,7 +49,7 @@ def write_log_report(
             written += [write_file(tables / f"{sheet.name}.{suffix}", text) for suffix, text in texts.items()]
     if figures and overview.rows:
         written += _write_figures(overview, figures)
-    shown = (as_text(sheet) for sheet in sheets if sheet.name != "misses")
+    shown = (sheet for sheet in sheets if sheet.name != "misses")
     written.screen = [*overview.splits, *overview.findings, *overview.cautions, *shown]
     return written
 

@@ -1,0 +1,144 @@
+"""A table of results, which a terminal, a notebook, a page and a file each show in their own way.
+
+Importing this module does not import NumPy, so that short commands start quickly.
+"""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import TYPE_CHECKING, NamedTuple
+
+from misstep.analysis.metrics import METRICS
+from misstep.io.text import printable
+
+if TYPE_CHECKING:
+    from misstep.analysis.paired import Difference
+    from misstep.analysis.summary import Basis, Estimate
+
+
+def title_of(metric: str) -> str:
+    """The metric's name in a heading. Episodes and probes never share a table, so the word "episode" is left out."""
+    return METRICS[metric].title.removeprefix("episode ")
+
+
+class Measure(NamedTuple):
+    """A cell that holds an estimate or a difference, with its 95% interval.
+
+    `own_count` is the number of clusters behind the value, if that is smaller than the number in the caption.
+    """
+
+    metric: str
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    own_count: int | None = None
+    is_difference: bool = False
+    starred: bool = False
+
+    @staticmethod
+    def of(one: "Estimate", basis: "Basis") -> "Measure":
+        return Measure(one.metric, one.value, one.low, one.high, basis.own_count(one))
+
+    @staticmethod
+    def of_difference(one: "Difference", basis: "Basis") -> "Measure":
+        return Measure(one.metric, one.difference, one.low, one.high, basis.own_count(one), True, one.distinguishable)
+
+    @property
+    def text(self) -> str:
+        return METRICS[self.metric].show(self.value, self.is_difference) + "*" * self.starred
+
+    @property
+    def interval(self) -> str:
+        return "" if self.low is None else METRICS[self.metric].show_interval(self.low, self.high, self.is_difference)
+
+    @property
+    def mark(self) -> str:
+        return "" if self.own_count is None else f"[{self.own_count:,}]"
+
+    @property
+    def small_print(self) -> str:
+        return f"{self.interval} {self.mark}".strip()
+
+
+Entry = str | int | Measure | None
+
+
+def entry_text(entry: Entry) -> str:
+    """The cell as one line of text, without its interval."""
+    if isinstance(entry, Measure):
+        return entry.text
+    return "-" if entry is None else f"{entry:,}" if isinstance(entry, int) else " ".join(printable(entry).split())
+
+
+def _with_interval(entry: Entry) -> str:
+    if not isinstance(entry, Measure):
+        return entry_text(entry)
+    return " ".join(filter(None, (entry.text, entry.interval and f"({entry.interval})", entry.mark)))
+
+
+class ResultTable(NamedTuple):
+    """Rows of names and numbers under their headers.
+
+    In a terminal or a notebook the first `left` columns are aligned left. A table in a report also has a `title`,
+    a `caption`, and a `name` for the files that it is saved in.
+    """
+
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Entry]]
+    left: int = 1
+    name: str = ""
+    title: str = ""
+    caption: str = ""
+
+    @property
+    def text_rows(self) -> list[list[str]]:
+        """Every cell as text, with its interval."""
+        return [[_with_interval(entry) for entry in row] for row in self.rows]
+
+    @property
+    def is_text(self) -> list[bool]:
+        """For each column, whether it holds words and not numbers."""
+        return [any(isinstance(entry, str) for entry in column) for column in zip(*self.rows, strict=True)]
+
+    @property
+    def has_own_counts(self) -> bool:
+        return any(isinstance(entry, Measure) and entry.mark for row in self.rows for entry in row)
+
+
+Block = str | ResultTable
+
+
+def report_table(
+    name: str,
+    title: str,
+    caption: str,
+    headers: Sequence[str],
+    rows: Sequence[Sequence[Entry]],
+    basis: "Basis | None" = None,
+) -> ResultTable:
+    """A table for a report. If a cell gives its own count, the caption ends with the key that `basis` has for it."""
+    table = ResultTable(headers, rows, name=name, title=title)
+    if basis and table.has_own_counts:
+        caption = f"{caption} {basis.legend}"
+    return table._replace(left=sum(table.is_text), caption=caption)
+
+
+def notebook_html(blocks: Iterable[Block]) -> str:
+    """Paragraphs and tables as HTML for a notebook. The classes stop it from reading a `$` in a name as mathematics."""
+    parts = (
+        f"<p>{escape(printable(block))}</p>" if isinstance(block, str) else _html_table(block)
+        for block in blocks
+        if block
+    )
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _html_table(table: ResultTable) -> str:
+    def line(cells: Sequence[str], tag: str) -> str:
+        each = (
+            f'<{tag} style="text-align:{"left" if index < table.left else "right"}">{escape(printable(cell))}</{tag}>'
+            for index, cell in enumerate(cells)
+        )
+        return f"<tr>{''.join(each)}</tr>"
+
+    body = "".join(line(row, "td") for row in table.text_rows)
+    return f"<table><thead>{line(table.headers, 'th')}</thead><tbody>{body}</tbody></table>"
