@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from misstep.core.scene import ReadyTask, Scene
-from misstep.core.ways import Exits, Ways
+from misstep.core.ways import ExitGraph, Exits
 
 
 class SceneKnowledge:
@@ -13,7 +13,7 @@ class SceneKnowledge:
         self.goal = first.goal
         self.latest = first
         self.last_progress = first.step
-        self.ways = Ways()
+        self.ways = ExitGraph()
         self.numbers: dict[str, int] = {}
         """The places stood on, in order."""
         self.unexplored: set[str] = set()

@@ -1,5 +1,6 @@
 """Parses one JSON text, within the limits and with a cause that a user can act on."""
 
+import hashlib
 import json
 from typing import Any
 
@@ -49,3 +50,8 @@ def is_too_deep(value: Any) -> bool:
         if not level:
             return False
     return True
+
+
+def digest(value: object) -> str:
+    """SHA-256 of a value as compact JSON with sorted keys."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()

@@ -2,14 +2,26 @@
 
 import json
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
-from misstep.loops.commentary import without_commentary
 from misstep.loops.memory import LazyText
 from misstep.loops.noise import uuids_in
 from misstep.loops.values import as_text, excerpt, fingerprint
-from misstep.loops.words import word_set, words_in
+
+_WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]")
+
+
+def word_set(words: str) -> frozenset[str]:
+    """Sets of words cost nothing at import, unlike patterns, and a hook starts anew for each call."""
+    return frozenset(words.split())
+
+
+@lru_cache(maxsize=512)
+def words_in(text: str) -> tuple[str, ...]:
+    """In lower case, with `readFile` and `read_file` as two words."""
+    return tuple(map(str.lower, _WORD.findall(text)))
+
 
 _SEARCHING = word_set("grep egrep rg search find glob lookup which")
 _READING = _SEARCHING | word_set("cat read view open head tail nl awk ls list show diff")
@@ -34,7 +46,7 @@ _FILE = re.compile(r"(?<![\w./*@-])(?:[\w.-]{0,80}/[\w./-]{1,200}|[\w-]{1,80}\.[
 _SLEEP = r"(?i)(?:^|[;:&|(\n]|\bdo |-l?c\W{1,4})\s{0,8}(?:time\.|asyncio\.|start-|\S{0,4}/bin/)?sleep[ (]"
 
 
-class Call(LazyText):
+class WatchedCall(LazyText):
     """`text` is the tool's name and its arguments, without those that only comment on the call."""
 
     def __init__(self, action: object, tool: str | None) -> None:
@@ -168,3 +180,34 @@ def _parsed(value: object) -> object:
         except ValueError:
             pass
     return value
+
+
+_COMMENTS = word_set("explanation justification rationale reason reasoning thought thoughts intent purpose why")
+_CAPTIONS = word_set("description summary")  # these comment on code or a file, and elsewhere are the point of a call
+_CODE = ("command", "cmd", "code", "script")
+
+
+def without_commentary(tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    comments = _comments(tool, tuple(arguments))
+    return {key: _plain(tool, key, value) for key, value in arguments.items() if key not in comments}
+
+
+def _plain(tool: str, key: str, value: Any) -> Any:
+    if isinstance(value, str) and key in _CODE and "#" in value:  # the lines that open it, and the end of a single line
+        return re.sub(r"\A(?:#.*+\n\s*+)++(?=.)|(?<=\S) {1,4}# [^\"'\n]{0,200}+\Z", "", value)
+    if isinstance(value, list):
+        return [_plain(tool, "", item) for item in value]
+    if isinstance(value, dict) and all(isinstance(name, str) for name in value):
+        return without_commentary(tool, value) or value
+    return value
+
+
+@lru_cache(maxsize=256)
+def _comments(tool: str, keys: tuple[str, ...]) -> frozenset[str]:
+    """A tool for thinking has nothing but commentary, and so keeps it."""
+    unneeded = _COMMENTS
+    if any(key in _CODE or "path" in words_in(key) for key in keys):
+        unneeded |= (_CAPTIONS | {"title"} if "code" in keys else _CAPTIONS) - set(words_in(tool))
+    comments = {key for key in keys if not unneeded.isdisjoint(words_in(key))}
+    is_thinking = re.search("(?i)think|thought|reason|reflect|plan", tool) or (not tool and len(comments) == len(keys))
+    return frozenset(() if is_thinking else comments)

@@ -4,20 +4,77 @@ import re
 from collections import deque
 from collections.abc import Hashable, Iterable, Mapping
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from misstep.core.stale import StaleScore
 from misstep.errors import InputError
-from misstep.loops.alarms import WARNING_PREFIX, in_a_cycle, with_a_repeat
-from misstep.loops.alarms import LoopReading as LoopReading
-from misstep.loops.calls import Call
+from misstep.loops.calls import WatchedCall
 from misstep.loops.memory import Recent
 from misstep.loops.noise import MASK, PageRefs, without_likely_noise, without_noise
-from misstep.loops.repeats import SHOWN, Count, Repeats
+from misstep.loops.repeats import SHOWN, Count, Reason, RepeatCounter
 from misstep.loops.results import NOT_ENDED
 from misstep.loops.sameness import ResultKeys
-from misstep.loops.steps import Step
-from misstep.loops.values import as_text, fingerprint, unescaped
+from misstep.loops.steps import WatchedStep
+from misstep.loops.values import as_text, excerpt, fingerprint, unescaped
 from misstep.loops.waiting import Waiting
+
+WARNING_PREFIX = "Loop monitor: "  # tells a warning that is sent as a user's message from what a person says
+_WORK_OUT = "so work out why it does not change and try a different approach."
+_MESSAGES = {
+    "same_failure": f"You have got the same failure {{times}} times{{quoted}}, {_WORK_OUT}",
+    "same_result": f"You have got the same result {{times}} times{{quoted}}, {_WORK_OUT}",
+    "no_change": "You have made {times} edits that changed nothing{quoted}, so read the file and decide anew.",
+    "reread": "You have gone back {times} times to text that you had read, so use what you know or look elsewhere.",
+    "same_message": "You have sent the same message {times} times{quoted}, so act on it or say what stops you.",
+}
+
+
+class LoopReading(NamedTuple):
+    """What the monitor makes of one step. The fields from `reason` on are empty unless `looping`."""
+
+    step: int  # counts from 1
+    looping: bool = False
+    stale: int = 0  # c + e + n
+    c: int = 0
+    e: int = 0
+    n: int = 0
+    repeats: int = 0  # how often this step's outcome has come
+    progress: bool = False
+    exempt: bool = False
+    reason: Reason | None = None
+    cycle: tuple[str, ...] = ()  # its last calls, oldest first
+    cycle_length: int = 0
+    repeated_result: str | None = None
+    message: str = ""  # for the model
+    steps: tuple[int, ...] = ()  # the latest of those behind the alarm
+
+
+def in_a_cycle(
+    reading: LoopReading, calls: tuple[str, ...], length: int, result: str, steps: tuple[int, ...]
+) -> LoopReading:
+    if length == 1:
+        what = f"you keep repeating `{calls[0]}`, and it brings nothing new"
+    else:
+        shown = ", ".join(f"`{call}`" for call in calls)
+        what = f"your last {length} steps ({'..., ' * (length > len(calls))}{shown}) only went over old ground"
+    return reading._replace(
+        looping=True,
+        reason="cycle",
+        cycle=calls,
+        cycle_length=length,
+        repeated_result=excerpt(result, 160) or None,
+        message=f"You are going in circles: {what}, so try something different.",
+        steps=steps,
+    )
+
+
+def with_a_repeat(reading: LoopReading, count: Count, result: str) -> LoopReading:
+    shown = excerpt(result, 160)
+    message = _MESSAGES[count.reason].format(times=count.times, quoted=f" (`{shown}`)" if shown else "")
+    return reading._replace(
+        looping=True, reason=count.reason, repeated_result=shown, message=message, steps=count.steps
+    )
+
 
 _ENDLESS = 2**30  # steps; a deque's length has to fit a machine word
 _NO_COUNT = Count(0)
@@ -76,7 +133,7 @@ class LoopMonitor:
         self.turns = 0  # the model's replies so far
         self._turn_start = 0  # the steps watched before this turn
         self._steps = self._watched = 0
-        self._last_calls: deque[Call] = deque(maxlen=SHOWN)
+        self._last_calls: deque[WatchedCall] = deque(maxlen=SHOWN)
         self._said: Recent[tuple[int, int]] = Recent(window)  # since the last call: times, and new requests before
         self._heard: Recent[bool] = Recent(window)
         self._new_requests = 0
@@ -86,7 +143,7 @@ class LoopMonitor:
         self._score = StaleScore()
         self._unseen_in_segment = 0
         self._segment: deque[int] = deque(maxlen=SHOWN)  # its last steps
-        self._repeats = Repeats(self._window, self._memory)
+        self._repeats = RepeatCounter(self._window, self._memory)
         self._waiting = Waiting(self._wait_limit, self._window)
         self._states: Recent[tuple[int, int]] = Recent(self._memory)  # first visit, which is its number, and last
         self._moves: Recent[int] = Recent(self._memory)
@@ -129,12 +186,12 @@ class LoopMonitor:
         if not parallel or not self.turns:
             self.turns, self._turn_start = self.turns + 1, self._watched
         self._said.clear()
-        call, score = Call(action, tool), self._score
+        call, score = WatchedCall(action, tool), self._score
         if progress:
             score.reset()
             self._segment.clear()
             self._waiting = Waiting(self._wait_limit, self._window)
-            self._repeats = Repeats(self._window, self._memory)
+            self._repeats = RepeatCounter(self._window, self._memory)
         if self._exempt and self._is_exempt(tool, action, call.text):
             return self._passed_over()
 
@@ -160,7 +217,7 @@ class LoopMonitor:
         return with_a_repeat(reading, count, text) if count.times >= self._repeat_threshold else reading
 
     def user_turn(self, text: str = "") -> None:
-        """Takes what a person says, which starts the counts afresh. Step numbers go on."""
+        """Takes what a person says, which starts the counts afresh. WatchedStep numbers go on."""
         text = as_text(text)
         if not text.startswith(WARNING_PREFIX):
             self._new_requests += not self._heard.swap(fingerprint(text), True)
@@ -185,11 +242,13 @@ class LoopMonitor:
             return reading
         return with_a_repeat(reading, Count(reading.repeats, (), "same_message"), text)
 
-    def _read(self, call: Call, result: str, failed: bool | None) -> Step:
+    def _read(self, call: WatchedCall, result: str, failed: bool | None) -> WatchedStep:
         call_text, result = call.text, unescaped(result)
         if self._declared:
             call_text, result = self._without_declared(call_text), self._without_declared(result)
-        step = Step(self._steps, self.turns, call, self._refs.in_call(call_text), self._refs.in_result(result), failed)
+        step = WatchedStep(
+            self._steps, self.turns, call, self._refs.in_call(call_text), self._refs.in_result(result), failed
+        )
         step.result_key = self._result_keys.key_of(step)
         return step
 

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from misstep.loops.memory import Recent
-from misstep.loops.steps import Step
+from misstep.loops.steps import WatchedStep
 
 Reason = Literal["cycle", "same_failure", "same_result", "no_change", "reread", "same_message"]
 SHOWN = 8  # steps behind an alarm
@@ -23,7 +23,7 @@ class Count(NamedTuple):
     reason: Reason = "same_failure"
     turn: int = 0  # of the last step
 
-    def and_again(self, step: Step) -> "Count":
+    def and_again(self, step: WatchedStep) -> "Count":
         if step.turn == self.turn:
             return self
         return Count(self.times + 1, (*self.steps[1 - SHOWN :], step.number), self.reason, step.turn)
@@ -32,18 +32,18 @@ class Count(NamedTuple):
 _ONCE = Count()
 
 
-class Repeats:
+class RepeatCounter:
     """Each rule starts with a cheap test, so that the text of a step is studied only if something has come back."""
 
     def __init__(self, window: int, memory: int) -> None:
-        self._latest: deque[Step] = deque(maxlen=window)
+        self._latest: deque[WatchedStep] = deque(maxlen=window)
         self._latest_results: deque[bytes] = deque(maxlen=window)
         self._latest_calls: deque[int] = deque(maxlen=window)
         self._results: Recent[bool] = Recent(memory)
         self._by_call: Recent[tuple[bytes, int, int, Count | None]] = Recent(memory)  # result, step, turn, its run
         self._errors: Count | None = None
 
-    def add(self, step: Step) -> Count:
+    def add(self, step: WatchedStep) -> Count:
         """How often this step's outcome has now come, by the rule that counts the most."""
         step.is_new_result = not self._results.swap(step.result_key, True)
         counts = [self._same_call_failing(step), self._same_error_running(step)]
@@ -58,7 +58,7 @@ class Repeats:
             counts.append(self._reread(step))
         return max(filter(None, counts), key=attrgetter("times")) if any(counts) else _ONCE
 
-    def _same_call_failing(self, step: Step) -> Count | None:
+    def _same_call_failing(self, step: WatchedStep) -> Count | None:
         """One call with one failure, however far apart. Looking again for a missing file counts only when close."""
         result, number, turn, run = self._by_call.get(step.call_key) or (None, 0, 0, None)
         step.is_new_call = result is None
@@ -73,7 +73,7 @@ class Repeats:
         self._by_call.swap(step.call_key, (step.result_key, step.number, step.turn, run))
         return run
 
-    def _same_error_running(self, step: Step) -> Count | None:
+    def _same_error_running(self, step: WatchedStep) -> Count | None:
         """Different calls in a row whose errors differ only in what they quote from the call."""
         run, self._errors = self._errors, None
         last = self._latest[-1] if self._latest else None
@@ -83,13 +83,13 @@ class Repeats:
             self._errors = (run or _count([last], "same_failure")).and_again(step)
         return self._errors
 
-    def _same_result(self, step: Step) -> Count | None:
+    def _same_result(self, step: WatchedStep) -> Count | None:
         """One failure within the window, or the same data with no news between."""
         if step.kind == "failure":
             return _count((other for other in self._latest if other.result_key == step.result_key), "same_failure")
         if step.kind != "data":
             return None
-        same: list[Step] = []
+        same: list[WatchedStep] = []
         named: set[bytes] = set()
         for other in self._latest:
             is_news = (other.is_new_result and other.kind == "data") or (
@@ -99,7 +99,7 @@ class Repeats:
             same = ([] if is_news else same) + [other] * (other.result_key == step.result_key)
         return _count(same, "same_result")
 
-    def _no_change(self, step: Step) -> Count | None:
+    def _no_change(self, step: WatchedStep) -> Count | None:
         """Edits that cannot change a file; or edits of one file that repeat the last, or say that they did nothing."""
         if step.call.replaces_with_the_same:
             return _count((other for other in self._latest if other.call.replaces_with_the_same), "no_change")
@@ -112,7 +112,7 @@ class Repeats:
                 idle.append(edit)
         return _count(idle, "no_change") if step in idle else None
 
-    def _reread(self, step: Step) -> Count | None:
+    def _reread(self, step: WatchedStep) -> Count | None:
         """One call with other numbers that brings the same lines. It counts once a part is read a third time."""
         once: set[int] = set()
         twice: set[int] = set()
@@ -136,12 +136,12 @@ class Repeats:
         return _count((other for other in again if other in since_a_change), "reread")
 
 
-def _is_one_run(step: Step, old: set[int]) -> bool:
+def _is_one_run(step: WatchedStep, old: set[int]) -> bool:
     longest = max(map(len, bytes(map(old.__contains__, step.lines)).split(b"\0")))
     return longest >= _OLD_SHARE * len(step.lines)
 
 
-def _count(steps: Iterable[Step], reason: Reason) -> Count:
+def _count(steps: Iterable[WatchedStep], reason: Reason) -> Count:
     count = Count(0, (), reason)
     for step in steps:
         count = count.and_again(step)

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from misstep.loops.calls import HEAD, Call
+from misstep.loops.calls import HEAD, WatchedCall
 from misstep.loops.words import word_set
 
 Kind = Literal["failure", "silent_failure", "acknowledgement", "data"]
@@ -53,7 +53,7 @@ _WRAPPING = word_set(
 )
 
 
-def has_failed(call: Call, result: str) -> bool | None:
+def has_failed(call: WatchedCall, result: str) -> bool | None:
     """An exit code or an error flag in the result decides. Without one, its words can only say that it failed."""
     code = _EXIT_CODE.match(result, result.startswith("<"))
     if not code:
@@ -75,7 +75,7 @@ def gemini_shell_failed(result: str) -> bool:
     return bool(re.search(r"(?m)^(?:Exit Code: -?[1-9]|Signal: (?![(0]))", result[-200:]))
 
 
-def _sounds_like_failure(call: Call, result: str) -> bool:
+def _sounds_like_failure(call: WatchedCall, result: str) -> bool:
     ends = _ends(result)
     if call.reads and (len(result) > 2 * _ENDS or result.count("\n") > 3):  # a file may well speak of errors
         return False
@@ -87,7 +87,7 @@ def _sounds_like_failure(call: Call, result: str) -> bool:
     return any(word not in sought for word in re.findall(_FAILURE, re.sub(_NO_FAILURE, "", ends)))
 
 
-def kind_of(call: Call, result: str, failed: bool | None) -> Kind:
+def kind_of(call: WatchedCall, result: str, failed: bool | None) -> Kind:
     """A silent failure is how a search ends: exit code 1 without output, or "no matches" marked as an error."""
     if not failed and len(result) <= _BRIEF and not _own_words(result.lower()) and not result.startswith("["):
         return "acknowledgement"  # the commonest repeat by far, an empty output
@@ -131,7 +131,7 @@ def _own_words(ends: str) -> frozenset[str]:
     return frozenset(re.findall(r"\b[a-z]{2,}+\b", _without_tags(ends))) - _WRAPPING
 
 
-def _is_empty(call: Call, ends: str) -> bool:
+def _is_empty(call: WatchedCall, ends: str) -> bool:
     """Whether there is nothing but a shell's wrapper and the command again."""
     if len(ends) > _ENDS or not ends.isascii():
         return False
@@ -139,7 +139,7 @@ def _is_empty(call: Call, ends: str) -> bool:
     return not _own_words(ends) or (bool(_EXIT_CODE.search(ends)) and all(word in command for word in _own_words(ends)))
 
 
-def _is_silent(call: Call, error: str) -> bool:
+def _is_silent(call: WatchedCall, error: str) -> bool:
     if _is_empty(call, error):
         is_probe = call.reads or call.files or re.search(r"grep|\b(?:command -v|test -\w|cmp|lsof)\b", call.text[:HEAD])
         return not error or bool(is_probe and _EXIT_CODE.findall(error) == ["1"])

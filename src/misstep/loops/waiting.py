@@ -5,13 +5,13 @@ from collections import deque
 
 from misstep.loops.calls import HEAD
 from misstep.loops.results import is_still_going
-from misstep.loops.steps import Step
+from misstep.loops.steps import WatchedStep
 
 
 class Waiting:
     def __init__(self, limit: int, window: int) -> None:
         self._limit = limit
-        self._latest: deque[Step] = deque(maxlen=window)
+        self._latest: deque[WatchedStep] = deque(maxlen=window)
         self._results: deque[bytes] = deque(maxlen=window)
         self._waits = 0  # that brought no news, since the last progress
         self._is_idle = False
@@ -21,7 +21,7 @@ class Waiting:
         if not self._is_idle:
             self._waits = 0
 
-    def passes_over(self, step: Step) -> bool:
+    def passes_over(self, step: WatchedStep) -> bool:
         """Whether the step only found, after a wait, what the agent had found before it."""
         self._is_idle = step.result_key in self._results and self._follows_a_wait(step)
         self._latest.append(step)
@@ -29,7 +29,7 @@ class Waiting:
         self._waits += self._is_idle and step.is_wait
         return self._is_idle and self._waits < self._limit
 
-    def _follows_a_wait(self, step: Step) -> bool:
+    def _follows_a_wait(self, step: WatchedStep) -> bool:
         between = [step]
         for other in reversed(self._latest):
             if other.result_key == step.result_key and (step.is_wait or other.call_key == step.call_key):
@@ -39,7 +39,7 @@ class Waiting:
         return False
 
 
-def _is_in_vain(step: Step) -> bool:
+def _is_in_vain(step: WatchedStep) -> bool:
     """Tests that fail do not pass by waiting, and a tool for waiting that fails has not waited."""
     if step.kind != "failure" or is_still_going(step.text) or "timed out" in step.text.lower():
         return False

@@ -7,7 +7,7 @@ Exits = Mapping[str, str | None]
 _NO_EXITS: Exits = {}
 
 
-class Ways:
+class ExitGraph:
     """Distances to a place are kept once they were asked for, and mended as exits come in."""
 
     def __init__(self) -> None:
