@@ -25,7 +25,7 @@ from misstep.analysis.intervals import POWER
 from misstep.analysis.looks import FIRST_LOOK, RULE_FIELD, looks
 from misstep.analysis.metrics import METRICS
 from misstep.analysis.table import Table
-from misstep.core.marks import AGENT
+from misstep.core.verdict import AGENT
 from misstep.runs.estimate import rough_tokens
 
 BASE = "noisy:explore=0.3,exploit=0.3"

@@ -11,7 +11,7 @@ from statistics import fmean
 
 from benchmarks.pools import Pool
 from misstep.analysis.answers import answers
-from misstep.analysis.metrics import EPISODE_LAPSES, THIRDS
+from misstep.analysis.metrics import EPISODE_LAPSES, SKILLS
 from misstep.analysis.summary import summarize
 
 BASE = (0.4, 0.4, 0.4)
@@ -34,7 +34,7 @@ def naming(folder, seeds, trials):
     pools = {lapses: Pool(folder, noisy(lapses), "wide", seeds, seed) for seed, lapses in enumerate(agents)}
     print("| Planted | Its skill named | The other | Mixed | The paper's rate for the other differs |")
     for skill, *pair in PAIRS:
-        rng, other, found = random.Random(0), THIRDS[1 - THIRDS.index(skill)], []
+        rng, other, found = random.Random(0), SKILLS[1 - SKILLS.index(skill)], []
         for _ in range(trials):
             worlds = pools[BASE].draw_worlds(rng)
             rows = [
@@ -53,7 +53,7 @@ def recovery(folder, seeds, trials):
     for budget in (3, 10):
         pool, rng = Pool(folder, noisy(RECOVERED), "wide", seeds, budget, budget=budget), random.Random(0)
         runs = [summarize(pool.play("a", pool.draw_worlds(rng), rng), metrics=EPISODE_LAPSES) for _ in range(trials)]
-        for skill, planted, found in zip(THIRDS, RECOVERED, zip(*runs, strict=True), strict=True):
+        for skill, planted, found in zip(SKILLS, RECOVERED, zip(*runs, strict=True), strict=True):
             near = fmean(abs(one.value - planted) <= 0.05 for one in found)
             held = fmean(one.low <= planted <= one.high for one in found)
             mean = fmean(one.value for one in found)

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 import misstep
 from misstep.agents.protocol import History
 from misstep.agents.registry import resolve_agent
-from misstep.core.digest import digest
 from misstep.core.episode import ScoredEpisode
 from misstep.errors import InputError
+from misstep.io.json_text import digest
 from misstep.plugins.specs import parse_spec
 from tests.support.worlds import drawn, random_worlds
 

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from misstep.core.episode import ScoredEpisode
-from misstep.core.marks import ASSISTANT
 from misstep.core.scorer import RULES
 from misstep.core.stale import StaleScore
+from misstep.core.verdict import ASSISTANT
 from misstep.envs.grid.grid import Grid
 from misstep.envs.grid.moves import LETTER_OF_MOVE
 from misstep.envs.grid.world import Task, World

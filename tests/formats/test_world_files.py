@@ -11,12 +11,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from misstep.core.digest import digest
 from misstep.envs.grid.formats.world_json import world_from_json, world_to_json
 from misstep.envs.grid.world import Task
 from misstep.envs.selection import select_worlds
 from misstep.envs.world_files import read_worlds, write_worlds
 from misstep.errors import InputError
+from misstep.io.json_text import digest
 from tests.support.suites import suite
 from tests.support.worlds import drawn, random_worlds
 

@@ -9,11 +9,11 @@ from misstep.agents.lm.conversation import Conversation
 from misstep.agents.lm.factors import Factors
 from misstep.agents.lm.memory import PARTS
 from misstep.agents.lm.prompts import REASON_REMINDER, WORDING_VERSION, reply_schema
-from misstep.core.digest import digest
 from misstep.core.episode import ScoredEpisode
 from misstep.envs.grid.grid import MOVES, Grid, neighbour
 from misstep.envs.grid.wording import REPLY_FORMATS, STRATEGIES
 from misstep.envs.grid.world import Task
+from misstep.io.json_text import digest
 from tests.support.worlds import drawn, random_worlds
 
 WORLD = drawn("#B#. A@G.", G="AB|A")

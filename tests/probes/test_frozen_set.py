@@ -11,7 +11,7 @@ from misstep.core.episode import ScoredEpisode
 from misstep.envs.grid.generation.suites import suite_worlds
 from misstep.envs.grid.grid import MOVES, neighbour
 from misstep.errors import InputError
-from misstep.runs.probes import THIRDS, load_probes, probe_set_hash
+from misstep.runs.probes import SKILLS, load_probes, probe_set_hash
 from tests.support.habits import HABITS
 
 SIZE = 9000
@@ -96,7 +96,7 @@ def test_the_stored_facts_are_true(states):
 
 
 def test_the_thirds_take_turns(states):
-    assert [state.facts["third"] for state in states] == list(THIRDS) * (SIZE // 3)
+    assert [state.facts["third"] for state in states] == list(SKILLS) * (SIZE // 3)
 
 
 @pytest.mark.parametrize("third", range(3))
@@ -112,11 +112,11 @@ def test_no_habit_pays_on_any_prefix_from_60_on(states, third):
 @pytest.mark.parametrize("third", range(3))
 def test_each_third_is_spread_over_distance_length_and_age(states, third, size):
     part = states[third:size:3]
-    ages = (7, 15, 31) if THIRDS[third] == "exploitation" else (3, 7, 15)
+    ages = (7, 15, 31) if SKILLS[third] == "exploitation" else (3, 7, 15)
     for field, ends in {"distance": (1, 2, 4), "length": (16, 32, 48), "age": ages}.items():
         bins = np.searchsorted(ends, [getattr(state, field) for state in part])
         shares = np.bincount(bins, minlength=4) / len(part)
-        if (THIRDS[third], field) == ("mixed", "length") and size >= 6000:
+        if (SKILLS[third], field) == ("mixed", "length") and size >= 6000:
             assert shares.min() >= 0.12  # few walks reach case 4 within 16 steps, so these run out
         else:
             assert shares == pytest.approx([0.25] * 4, abs=0.03), field

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from misstep import InputError, ScoredEpisode, probe
-from misstep.runs.probes import LENGTHS, THIRDS, load_probes, probe_set_hash
+from misstep.runs.probes import LENGTHS, SKILLS, load_probes, probe_set_hash
 from tests.probes.test_frozen_set import play_back
 from tests.support.habits import HABITS, STRAIGHT_LINES
 
@@ -32,7 +32,7 @@ def error_chance(moves, sound):
     return sum(move not in sound for move in moves) / len(moves)
 
 
-@pytest.fixture(scope="module", params=list(product(LENGTHS, THIRDS)), ids=str)
+@pytest.fixture(scope="module", params=list(product(LENGTHS, SKILLS)), ids=str)
 def group(request):
     length, skill = request.param
     return load_probes(probe_set=2, skill=skill, length=length)
@@ -85,7 +85,7 @@ def test_no_habit_pays_from_ten_histories_on(group):
 
 
 def test_the_straight_line_pays_on_the_first_set():
-    for skill, line in product(THIRDS, STRAIGHT_LINES.values()):
+    for skill, line in product(SKILLS, STRAIGHT_LINES.values()):
         asked = list(choices(load_probes(100, skill=skill)))
         errors = sum(error_chance(line(seen, targets), sound) for seen, targets, sound in asked)
         assert errors / sum(error_chance(seen.legal_moves, sound) for seen, _, sound in asked) < 0.4
@@ -93,7 +93,7 @@ def test_the_straight_line_pays_on_the_first_set():
 
 def test_any_prefix_has_equal_shares_of_the_skills_and_lengths_asked_for():
     kinds = [(one[0].facts["length"], one[0].facts["third"]) for one in histories(load_probes(probe_set=2))]
-    assert kinds == [(48, skill) for skill in THIRDS] * HISTORIES[48]
+    assert kinds == [(48, skill) for skill in SKILLS] * HISTORIES[48]
     some = load_probes(probe_set=2, skill=["mixed", "exploration"], length=[432, 48])
     kinds = [(one[0].facts["length"], one[0].facts["third"]) for one in histories(some)]
     assert kinds == list(product((48, 432), ("exploration", "mixed"))) * HISTORIES[432]
@@ -121,4 +121,4 @@ def test_a_choice_outside_the_sets_is_refused(choice, complaint):
 def test_planted_lapses_are_recovered():
     planted = {"noisy:explore=0.2,exploit=0.8": (0.2, 0.8, 0.5), "noisy:explore=0.7,exploit=0": (0.7, 0, 0.35)}
     for row in probe(agents=list(planted), probe_set=2, probes=4500, progress=False).lapses():
-        assert [row[f"{third}_lapse"] for third in THIRDS] == pytest.approx(planted[row["agent"]], abs=0.08)
+        assert [row[f"{third}_lapse"] for third in SKILLS] == pytest.approx(planted[row["agent"]], abs=0.08)

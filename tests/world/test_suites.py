@@ -2,11 +2,11 @@ from statistics import mean
 
 import pytest
 
-from misstep.core.digest import digest
 from misstep.envs.grid.generation.names import renamed
 from misstep.envs.grid.generation.suites import SUITES, suite_worlds
 from misstep.envs.grid.generation.training import training_world
 from misstep.errors import InputError
+from misstep.io.json_text import digest
 from tests.support.suites import frontier_episode, suite
 
 # If one of these fails, undo the change. Changed worlds need a new suite name.

@@ -11,7 +11,7 @@ from typing import Any
 
 from misstep.analysis.conditions import show_level
 from misstep.analysis.contrasts import Pair, asked
-from misstep.analysis.metrics import HEADLINE, METRICS, STYLE, THIRDS, WASTE, skills_for
+from misstep.analysis.metrics import HEADLINE, METRICS, SKILLS, STYLE, WASTE, skills_for
 from misstep.analysis.paired import Difference, differences, show_gap
 from misstep.analysis.pairing import described
 from misstep.analysis.table import Rows
@@ -192,7 +192,7 @@ def _rivals(answer: Answer, skills: Mapping[str, Difference], success: Differenc
     return " ".join(sentences)
 
 
-def disagreement(found: Iterable[Answer], scopes: Sequence[str] = THIRDS[:2]) -> Iterator[str]:
+def disagreement(found: Iterable[Answer], scopes: Sequence[str] = SKILLS[:2]) -> Iterator[str]:
     """One line, if anywhere the paper's rate for a skill and its lapse do not show the same."""
     cases: dict[str, list[str]] = {}
     for answer in (one for one in found if one.factor != "assist"):

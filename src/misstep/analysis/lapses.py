@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from misstep.analysis.conditions import show_level
-from misstep.analysis.metrics import LAPSES, THIRDS
+from misstep.analysis.metrics import LAPSES, SKILLS
 from misstep.analysis.summary import Estimate, estimate, summarize
 from misstep.analysis.table import Rows, Table
 
@@ -29,7 +29,7 @@ def too_easy(lapses: Iterable[Mapping[str, Any]], *, by: str = "condition") -> l
     """Advice, if any of these `lapse_rows` has a lapse that is below chance, and can't be told from 0."""
     names = []
     for row in lapses:
-        ends = {third: (row[f"{third}_lapse_low"], row[f"{third}_lapse_high"]) for third in THIRDS}
+        ends = {third: (row[f"{third}_lapse_low"], row[f"{third}_lapse_high"]) for third in SKILLS}
         if easy := [third for third, (low, high) in ends.items() if low is not None and low < _NO_LAPSE and high < 1]:
             names.append(f"{show_level(row[by], by)} ({', '.join(easy)})")
     advice = (

@@ -15,7 +15,7 @@ from misstep.errors import InputError, unknown
 AGGREGATIONS = ("mean", "pooled")
 ENDINGS = ("budget_exhausted", "moves_ended", "context_overflow", "output_limit", "abandoned", "lost")
 FAILURE_CAUSES = ("never_found", "not_returned", "unclear", "limit_hit")
-THIRDS = ("exploration", "exploitation", "mixed")
+SKILLS = ("exploration", "exploitation", "mixed")
 LOG_ENDINGS = ("gave_up", "hit_limit", "acted_without_evidence")
 STYLE = "explore_first_share"
 _READ_AS_TEXT = "Read a CSV file with dtype={'cases': str, 'errors': str, 'new_cells': str}."
@@ -232,7 +232,7 @@ def _episode_metrics() -> Iterable[Metric]:
     for scope in _CASES:
         title = f"{scope} error on equal prefixes"
         yield Metric(f"prefix_{scope}_error_rate", title, "rate", "lower", _prefix(scope), paired_only=True)
-    for third in THIRDS:
+    for third in SKILLS:
         read = _ratio(f"{third}_choice_errors", f"{third}_chance_errors", f"{third}_choices")
         yield Metric(f"episode_{third}_lapse", f"episode {third} lapse", "lapse", "lower", read, pooled=True)
     for part, words in (("", ""), ("_exploring", " in exploring"), ("_exploiting", " in exploiting")):
@@ -276,9 +276,9 @@ def _log_metrics() -> Iterable[Metric]:
 
 
 def _probe_metrics() -> Iterable[Metric]:
-    for third in THIRDS:
+    for third in SKILLS:
         yield Metric(f"{third}_lapse", f"{third} lapse", "lapse", "lower", _lapse(third))
-    yield Metric("lapse", "lapse", "lapse", "lower", _lapse(*THIRDS))
+    yield Metric("lapse", "lapse", "lapse", "lower", _lapse(*SKILLS))
     yield Metric("invalid_share", "invalid answers", "share", "lower", _each("invalid"))
     yield Metric("unreadable_share", "unreadable answers", "share", "lower", _each("unreadable"))
 
@@ -308,8 +308,8 @@ METRICS = _Metrics(LOG_METRICS | EPISODE_METRICS | PROBE_METRICS)
 
 HEADLINE = ("success", "exploration_error_rate", "exploitation_error_rate")
 PREFIXES = ("prefix_exploration_error_rate", "prefix_exploitation_error_rate")
-LAPSES = tuple(f"{third}_lapse" for third in THIRDS)
-EPISODE_LAPSES = tuple(f"episode_{third}_lapse" for third in THIRDS)
+LAPSES = tuple(f"{third}_lapse" for third in SKILLS)
+EPISODE_LAPSES = tuple(f"episode_{third}_lapse" for third in SKILLS)
 WASTE = ("wasted_share", "wasted_exploring_share", "wasted_exploiting_share")
 
 
@@ -327,7 +327,7 @@ def lapses_for(table: Table) -> tuple[str, ...]:
 
 def skills_for(table: Table) -> dict[str, str]:
     """Each skill that rows of this kind can show, with the metric that measures it."""
-    return dict(zip(THIRDS, NEED_SHARES if table.holds_logs else lapses_for(table), strict=False))
+    return dict(zip(SKILLS, NEED_SHARES if table.holds_logs else lapses_for(table), strict=False))
 
 
 def declared_for(table: Table) -> dict[str, Metric]:

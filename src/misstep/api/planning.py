@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from misstep.agents.registry import resolve_agent
 from misstep.analysis.decisions import pairs_to_decide
-from misstep.analysis.metrics import EPISODE_LAPSES, LAPSES, THIRDS
+from misstep.analysis.metrics import EPISODE_LAPSES, LAPSES, SKILLS
 from misstep.analysis.power import TYPICAL_LAPSE, size_needed
 from misstep.analysis.table import Table
 from misstep.envs.grid.generation.suites import suite_worlds
@@ -132,7 +132,7 @@ def _samples(plan: Plan) -> Iterator[_Sample]:
     yield _Sample(command, start, ("success", *EPISODE_LAPSES[:2]), len(episodes.worlds))
     if all(one.assist == "none" and one.names is None for one in episodes.conditions):
         yield _Sample("probe", probe_plan(episodes.conditions, _PILOT_PROBES), LAPSES[:2], probes_available())
-        for skill in THIRDS[:2]:
+        for skill in SKILLS[:2]:
             start = probe_plan(episodes.conditions, _PILOT_PROBES, probe_set=2, skill=skill)
             yield _Sample(f"probe --probe-set 2 --skill {skill}", start, [f"{skill}_lapse"], probes_available(2, skill))
 

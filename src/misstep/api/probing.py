@@ -14,16 +14,16 @@ from typing import TYPE_CHECKING, Any
 
 from misstep.agents.registry import AgentLike
 from misstep.api.running import RunResult, with_ways
-from misstep.core.digest import digest
 from misstep.core.endings import CONTEXT_OVERFLOW, INTERRUPTED, OUTPUT_LIMIT
 from misstep.envs.grid.world import GRID
 from misstep.errors import InputError, check_choice
+from misstep.io.json_text import digest
 from misstep.io.lines import PathLike
 from misstep.models.calls import Model
 from misstep.runs.arguments import study_with_arguments
 from misstep.runs.carried_reasoning import with_default_carrying
 from misstep.runs.plan import MODEL_FACTORS, Condition, Plan
-from misstep.runs.probes import THIRDS, Lengths, Skills, probe_plan
+from misstep.runs.probes import SKILLS, Lengths, Skills, probe_plan
 from misstep.runs.runner import Played, Resources, execute
 from misstep.runs.stop_rule import stop_rule
 from misstep.store import identity
@@ -210,7 +210,7 @@ def _plan(count: int, settings: Mapping[str, Any]) -> Plan:
     plan = probe_plan(study.conditions(), count, repeats=study.repeats, seed=study.seed, **choice)
     rule = stop_rule(study.until_decided, study.margin, len(plan.conditions), probes=True)
     third = rule and rule.metric.removesuffix("_lapse")
-    if third in THIRDS and all(probe.facts["third"] != third for probe in plan.probes):
+    if third in SKILLS and all(probe.facts["third"] != third for probe in plan.probes):
         raise InputError(f"none of these probes tests {third}, so its lapse can't be decided. Give --skill {third}.")
     return replace(plan, stop_rule=rule, accept_change=study.accept_change)
 

@@ -14,7 +14,7 @@ from misstep.analysis.metrics import (
     METRICS,
     NEED_SHARES,
     PREFIXES,
-    THIRDS,
+    SKILLS,
     WASTE,
     error_kinds,
 )
@@ -157,7 +157,7 @@ def _about_metrics(found: Comparison, question: Question) -> Iterator[str]:
     pooled = question.by != "condition"
     if question.bears_on("success", *EPISODE_LAPSES, *LAPSES):
         yield from (one.sentence for one in told if one.factor and pooled)
-    rates = zip(THIRDS, HEADLINE[1:], PREFIXES, strict=False)
+    rates = zip(SKILLS, HEADLINE[1:], PREFIXES, strict=False)
     yield from disagreement(told, [scope for scope, *names in rates if question.bears_on(*names)])
     if question.bears_on("success"):
         yield from (one.sentence for one in found.bottlenecks)

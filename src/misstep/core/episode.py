@@ -5,10 +5,9 @@ from itertools import compress, repeat
 from typing import Any
 
 from misstep.core import endings, totals
-from misstep.core.marks import AGENT
 from misstep.core.protocols import Moves, World
 from misstep.core.scorer import Scorer
-from misstep.core.verdict import Verdict
+from misstep.core.verdict import AGENT, Verdict
 from misstep.errors import MisstepError
 
 _CAUSES = {

@@ -3,10 +3,10 @@
 from collections.abc import Hashable, Iterator, Mapping
 from itertools import islice
 
-from misstep.core.marks import GAIN, INVALID, NEW, PROGRESS
 from misstep.core.protocols import NOWHERE
 from misstep.core.scene import ReadyTask, Scene
 from misstep.core.scene_knowledge import SceneKnowledge
+from misstep.core.verdict import GAIN, INVALID, NEW, PROGRESS
 
 
 class GraphMap(SceneKnowledge):

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from misstep.core.marks import CASE_MASK, ERROR, GAIN, INVALID, NEW, PROGRESS
 from misstep.core.scene import Scene
+from misstep.core.verdict import CASE_MASK, ERROR, GAIN, INVALID, NEW, PROGRESS
 from misstep.core.vocabulary import Vocabulary
 
 _LONGEST_NAME = 100

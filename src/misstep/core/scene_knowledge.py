@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
+from misstep.core.exit_graph import ExitGraph, Exits
 from misstep.core.scene import ReadyTask, Scene
-from misstep.core.ways import ExitGraph, Exits
 
 
 class SceneKnowledge:

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import Any
 
-from misstep.core.marks import CASE_MASK, ERROR, GAIN, INVALID, NEW, PROGRESS
 from misstep.core.protocols import PAST_ANY_PLACE, Map
 from misstep.core.reasons import JudgedStep, reason
 from misstep.core.scene import ReadyTask, Scene
 from misstep.core.scene_knowledge import SceneKnowledge
 from misstep.core.stale import StaleScore
 from misstep.core.stretches import Stretches
-from misstep.core.verdict import Verdict
+from misstep.core.verdict import CASE_MASK, ERROR, GAIN, INVALID, NEW, PROGRESS, Verdict
 from misstep.core.vocabulary import Vocabulary
 from misstep.errors import MisstepError, check_choice
 

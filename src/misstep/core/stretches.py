@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from misstep.core.marks import GAIN, IS_JUDGED, PROGRESS
 from misstep.core.protocols import Map
+from misstep.core.verdict import GAIN, IS_JUDGED, PROGRESS
 
 
 class Stretch(NamedTuple):

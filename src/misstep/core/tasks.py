@@ -3,8 +3,8 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from misstep.core.digest import digest
 from misstep.errors import InputError, unknown
+from misstep.io.json_text import digest
 from misstep.io.text import is_name
 from misstep.limits import MAX_TASKS, check_limit
 

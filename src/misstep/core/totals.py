@@ -6,9 +6,19 @@ from itertools import compress
 from math import fsum
 from typing import Any
 
-from misstep.core.marks import CASE_MASK, ERROR, INVALID, IS_JUDGED, NEW, PROGRESS, table
 from misstep.core.stretches import Stretch
-from misstep.core.verdict import EXPLOITATION_CASES, EXPLORATION_CASES, SKILL_CASES
+from misstep.core.verdict import (
+    CASE_MASK,
+    ERROR,
+    EXPLOITATION_CASES,
+    EXPLORATION_CASES,
+    INVALID,
+    IS_JUDGED,
+    NEW,
+    PROGRESS,
+    SKILL_CASES,
+    table,
+)
 from misstep.core.vocabulary import ERROR_TYPES
 
 _CASE_DIGIT = table(lambda mark: ord("0") + (mark & CASE_MASK))

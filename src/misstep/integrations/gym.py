@@ -16,7 +16,7 @@ from misstep.agents.lm.memory import is_users
 from misstep.agents.lm.prompts import TOOL, system_prompt
 from misstep.core.endings import GOAL_ACTIVATED
 from misstep.core.episode import ScoredEpisode
-from misstep.core.marks import CASE_MASK, ERROR
+from misstep.core.verdict import CASE_MASK, ERROR
 from misstep.envs.grid import known_map
 from misstep.envs.grid.drawing import plain
 from misstep.envs.grid.generation.suites import check_whole

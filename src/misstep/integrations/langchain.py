@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Annotated, Any, NotRequired
 
 from misstep.errors import missing_extra
-from misstep.loops.alarms import WARNING_PREFIX
 from misstep.loops.guard import LoopError as LoopError
 from misstep.loops.guard import LoopGuard
-from misstep.loops.monitor import LoopReading
+from misstep.loops.monitor import WARNING_PREFIX, LoopReading
 from misstep.loops.values import as_text, fingerprint
 
 try:

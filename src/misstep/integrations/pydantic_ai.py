@@ -15,10 +15,9 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from misstep.loops.alarms import WARNING_PREFIX
 from misstep.loops.guard import LoopError as LoopError
 from misstep.loops.guard import LoopGuard
-from misstep.loops.monitor import LoopReading
+from misstep.loops.monitor import WARNING_PREFIX, LoopReading
 from misstep.loops.values import fingerprint
 
 

@@ -3,8 +3,7 @@
 from typing import Any
 
 from misstep.errors import MisstepError
-from misstep.loops.alarms import WARNING_PREFIX
-from misstep.loops.monitor import LoopMonitor, LoopReading, check_at_least
+from misstep.loops.monitor import WARNING_PREFIX, LoopMonitor, LoopReading, check_at_least
 
 _UNHEEDED = 3  # alarms after a warning, before a stop
 

@@ -4,8 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from misstep.loops.calls import HEAD, WatchedCall
-from misstep.loops.words import word_set
+from misstep.loops.calls import HEAD, WatchedCall, word_set
 
 Kind = Literal["failure", "silent_failure", "acknowledgement", "data"]
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
-from misstep.core.marks import AGENT, ASSISTANT
 from misstep.core.row import Row
 from misstep.core.scene import Scene
+from misstep.core.verdict import AGENT, ASSISTANT
 from misstep.envs.grid import world as grid
 from misstep.envs.grid.drawing import draw_world, plain
 from misstep.envs.grid.moves import LETTER_OF_MOVE

@@ -8,10 +8,10 @@ from misstep.agents.registry import resolve_agent
 from misstep.agents.scripted import frontier_move
 from misstep.analysis.bottleneck import REFERENCE
 from misstep.analysis.table import Row
-from misstep.core.digest import digest
 from misstep.core.episode import ScoredEpisode
 from misstep.core.protocols import World
 from misstep.envs.grid.world import GRID
+from misstep.io.json_text import digest
 from misstep.store.reader import StoredEpisode
 from misstep.store.records import scores_of
 from misstep.store.rows import StoredCondition

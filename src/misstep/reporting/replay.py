@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from misstep.core.marks import AGENT
 from misstep.core.protocols import World
 from misstep.core.scene import Scene
+from misstep.core.verdict import AGENT
 from misstep.envs.grid.world import World as GridWorld
 from misstep.envs.scenes.world import SceneWorld
 from misstep.io.text import printable

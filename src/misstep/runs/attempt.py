@@ -7,8 +7,8 @@ from misstep.agents.protocol import History
 from misstep.agents.scripted import frontier_move
 from misstep.core.endings import INTERRUPTED
 from misstep.core.episode import ScoredEpisode
-from misstep.core.marks import ASSISTANT, SCRIPT
 from misstep.core.protocols import World
+from misstep.core.verdict import ASSISTANT, SCRIPT
 from misstep.envs.selection import named
 from misstep.runs.plan import ASSISTED_CASES, Job, Probe
 from misstep.store.records import Outcome, outcome_of

@@ -13,8 +13,8 @@ from misstep.agents.lm.factors import Factors
 from misstep.agents.lm.memory import is_users, summary_parts
 from misstep.agents.lm.prompts import reply_tool, system_prompt
 from misstep.agents.scripted import frontier_move
-from misstep.core.condition_names import condition_names
-from misstep.core.marks import AGENT
+from misstep.core.row import condition_names
+from misstep.core.verdict import AGENT
 from misstep.io.text import count, dollars
 from misstep.models.calls import Message, Model, Price, Usage
 from misstep.models.prices import least_cacheable_tokens, price_of

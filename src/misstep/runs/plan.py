@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, TypeVar
 
 from misstep.agents.lm.factors import Factors
 from misstep.agents.registry import AgentMaker
-from misstep.core.digest import digest
 from misstep.core.protocols import World
 from misstep.core.row import FACTORS as FACTORS
 from misstep.core.row import setting_name
@@ -15,6 +14,7 @@ from misstep.envs.drafts import Draft
 from misstep.envs.grid.world import GRID
 from misstep.envs.walk_names import family_of
 from misstep.errors import InputError
+from misstep.io.json_text import digest
 from misstep.limits import MAX_EPISODES, check_limit
 from misstep.models.calls import Model
 from misstep.runs.stop_rule import StopRule

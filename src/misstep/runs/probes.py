@@ -15,7 +15,7 @@ from misstep.errors import InputError, check_choice
 from misstep.runs.plan import Condition, Plan, Probe
 
 DATA_FILES = {1: "probes.json.gz", 2: "probes-2.json.gz"}
-THIRDS = ("exploration", "exploitation", "mixed")  # a set takes one of each in turn
+SKILLS = ("exploration", "exploitation", "mixed")  # a set takes one of each in turn
 LENGTHS = (48, 144, 432)  # of the second set's histories, in steps
 
 Skills = str | Sequence[str] | None
@@ -46,7 +46,7 @@ def _frozen_set(probe_set: int) -> _FrozenSet:
 
 def _first_set(content: Mapping[str, Any]) -> Iterator[_Record]:
     for number, (index, script, distance, age) in enumerate(content["probes"]):
-        facts = {"third": THIRDS[number % 3], "distance": distance, "fact_age": age}
+        facts = {"third": SKILLS[number % 3], "distance": distance, "fact_age": age}
         yield _Record(number, content["worlds"][index], script, facts)
 
 
@@ -56,7 +56,7 @@ def _second_set(histories: Sequence[Mapping[str, Any]]) -> Iterator[_Record]:
         # A probe reads what the one before it left in the cache. The last has nobody to leave anything for.
         left = [step for step, _, _ in history["probes"][:-1]]
         for place, (step, distance, age) in enumerate(history["probes"]):
-            facts = {"third": THIRDS[history["third"]], "distance": distance, "fact_age": age}
+            facts = {"third": SKILLS[history["third"]], "distance": distance, "fact_age": age}
             facts["length"] = history["length"]
             shared = tuple(left[max(0, place - 1) : place + 1])
             yield _Record(next(numbers), history["world"], history["script"][:step], facts, shared)
@@ -83,9 +83,9 @@ def probes_available(probe_set: int = 1, skill: Skills = None) -> int:
 
 
 def _chosen(probe_set: int, skill: Skills, length: Lengths) -> list[_Record]:
-    skills = _listed(skill) or THIRDS
+    skills = _listed(skill) or SKILLS
     for name in skills:
-        check_choice("skill", name, THIRDS)
+        check_choice("skill", name, SKILLS)
     records = [record for record in _frozen_set(probe_set).records if record.facts["third"] in skills]
     if probe_set == 1:
         if length is not None:

@@ -11,10 +11,10 @@ from misstep.agents.lm.factors import Factors
 from misstep.core.diagnosis import LOGS
 from misstep.core.endings import GOAL_ACTIVATED, INTERRUPTED, MOVES_ENDED
 from misstep.core.episode import ScoredEpisode
-from misstep.core.marks import AGENT
 from misstep.core.protocols import World
 from misstep.core.row import FACTORS, world_columns
 from misstep.core.scorer import RULES
+from misstep.core.verdict import AGENT
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.selection import named
 from misstep.envs.world_json import any_world_from_json

@@ -5,7 +5,7 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Iterable
 
-from misstep.core.digest import digest
+from misstep.io.json_text import digest
 from misstep.models.calls import Request
 from misstep.store.calls import MOVE, Call
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, cast
 
 from misstep.core.diagnosis import LOGS, DiagnosedEpisode, DiagnosisColumns
-from misstep.core.digest import digest
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
 from misstep.core.row import MEASURED, Names, Row
+from misstep.io.json_text import digest
 from misstep.io.text import printable
 
 if sys.version_info >= (3, 14):

@@ -8,9 +8,9 @@ from functools import cached_property
 from itertools import count, zip_longest
 from typing import Any
 
-from misstep.core.digest import digest
 from misstep.core.endings import INTERRUPTED
 from misstep.errors import InputError
+from misstep.io.json_text import digest
 from misstep.store import identity, ledger
 from misstep.store.calls import read_calls
 from misstep.store.editing import Record, delete_episode, insert, select

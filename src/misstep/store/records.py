@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from misstep.core import endings
 from misstep.core.episode import ScoredEpisode
-from misstep.core.marks import ASSISTANT
 from misstep.core.protocols import Moves
 from misstep.core.scene import Scene
+from misstep.core.verdict import ASSISTANT
 from misstep.store.calls import Call
 from misstep.store.scenes import pack_scenes
 

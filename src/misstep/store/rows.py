@@ -6,10 +6,9 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from misstep.core.condition_names import condition_names
 from misstep.core.diagnosis import LOGS
 from misstep.core.endings import INTERRUPTED
-from misstep.core.row import FACTORS, MEASURED, USAGE, Row
+from misstep.core.row import FACTORS, MEASURED, USAGE, Row, condition_names
 from misstep.envs.grid.world import GRID
 from misstep.envs.walk_names import setting_with_level
 from misstep.store.code_changes import ENV_CODE, environment_code

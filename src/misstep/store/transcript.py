@@ -8,7 +8,7 @@ from typing import NamedTuple
 from misstep.agents.lm.conversation import Conversation
 from misstep.agents.lm.own_wording import StoredWords
 from misstep.core.endings import CONTEXT_OVERFLOW
-from misstep.core.marks import AGENT
+from misstep.core.verdict import AGENT
 from misstep.models.calls import Answer, Message, Tool
 from misstep.store.calls import MOVE, Call
 from misstep.store.journal import unpack

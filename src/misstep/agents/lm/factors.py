@@ -7,9 +7,9 @@ from typing import Any
 from misstep.agents.lm import memory as memories
 from misstep.agents.lm.own_wording import wording_identity
 from misstep.agents.lm.prompts import REPLY_STYLES, WORDING_VERSION, check_template, system_prompt
-from misstep.core.digest import digest
 from misstep.envs.grid.wording import STRATEGIES
 from misstep.errors import InputError, check_choice, unknown
+from misstep.io.json_text import digest
 from misstep.limits import MAX_STEPS
 from misstep.models.calls import REASONING_LEVELS
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from misstep.core.digest import digest
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
 from misstep.envs.alfworld.dialogue import Dialogue, read_dialogue
 from misstep.envs.alfworld.quest import APPLIANCES, Quest, kind_of, read_quest
@@ -14,6 +13,7 @@ from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.walks import Walk
 from misstep.errors import InputError
 from misstep.io.json_stream import Record
+from misstep.io.json_text import digest
 from misstep.io.lines import at
 from misstep.logs.scan import Scan
 

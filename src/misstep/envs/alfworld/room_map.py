@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from misstep.core.graph_map import GraphMap
-from misstep.core.marks import INVALID
 from misstep.core.protocols import NOWHERE
 from misstep.core.scene import Scene
+from misstep.core.verdict import INVALID
 
 FAILED = "failed"  # the view of a scene whose action did nothing
 

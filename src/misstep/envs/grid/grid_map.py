@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from misstep.core.marks import GAIN, NEW, PROGRESS
 from misstep.core.protocols import PAST_ANY_PLACE
 from misstep.core.tasks import achievable
+from misstep.core.verdict import GAIN, NEW, PROGRESS
 from misstep.envs.grid.cells import CellSet
 from misstep.envs.grid.gains import GainSearch
 from misstep.envs.grid.knowledge import Knowledge

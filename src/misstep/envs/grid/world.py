@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from misstep.core import tasks as task_graphs
-from misstep.core.budget import steps_allowed
-from misstep.core.digest import digest
+from misstep.core.endings import steps_allowed
 from misstep.core.tasks import NO_NEEDS, Needs
 from misstep.core.vocabulary import Vocabulary
 from misstep.envs.grid.grid import Cell, Grid
@@ -17,6 +16,7 @@ from misstep.envs.grid.play import GridPlay
 from misstep.envs.grid.vocabulary import VOCABULARY
 from misstep.envs.grid.wording import GRID_WORDING, GridWording
 from misstep.errors import InputError
+from misstep.io.json_text import digest
 from misstep.limits import check_grid_size
 
 GRID = "grid"

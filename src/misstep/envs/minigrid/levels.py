@@ -7,7 +7,6 @@ from itertools import count
 from typing import Any
 
 from misstep.core import fields
-from misstep.core.digest import digest
 from misstep.core.row import setting_name
 from misstep.envs.minigrid.board import RADIUS
 from misstep.envs.minigrid.mission import instructions_of
@@ -15,6 +14,7 @@ from misstep.envs.minigrid.things import THINGS
 from misstep.envs.minigrid.wording import rules_of
 from misstep.envs.scenes.world import SceneWorld
 from misstep.errors import InputError, check_choice, missing_extra, unknown
+from misstep.io.json_text import digest
 from misstep.plugins.specs import import_users_module
 
 FAMILIES = ("Empty", "FourRooms", "DoorKey", "MultiRoom", "KeyCorridor", "ObstructedMaze")

@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
-from misstep.core.marks import CASE_MASK, GAIN, INVALID, NEW, PROGRESS
 from misstep.core.protocols import NOWHERE
 from misstep.core.scene import Scene
+from misstep.core.verdict import CASE_MASK, GAIN, INVALID, NEW, PROGRESS
 from misstep.envs.minigrid.actions import DONE, DROP, FORWARD, LEFT, PICKUP, RIGHT, TOGGLE, action_played
 from misstep.envs.minigrid.board import FACINGS, Pose, each, point_of, sees_any
 from misstep.envs.minigrid.frontier import frontier_moves

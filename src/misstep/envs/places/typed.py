@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from misstep.core import fields
-from misstep.core.budget import DEFAULT_MULTIPLIER
+from misstep.core.endings import DEFAULT_MULTIPLIER
+from misstep.core.exit_graph import Ways
 from misstep.core.tasks import NO_NEEDS, Needs, check_tasks, graph_id
-from misstep.core.ways import Ways
 from misstep.envs.places.play import PLACES, RULES, Places
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.typed_parts import at_line, given_as, label_of, read_extras, read_tasks

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from misstep.core import fields
-from misstep.core.digest import digest
 from misstep.core.scene import Scene, checked_scene
 from misstep.envs.scenes.spellings import Spellings
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.walks import Walk
 from misstep.errors import InputError
+from misstep.io.json_text import digest
 from misstep.limits import MAX_STEPS, check_limit
 
 SCENES = "scenes"  # the environment's name in the rows

@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any
 
 from misstep.core import fields
-from misstep.core.digest import digest
 from misstep.core.row import setting_name
 from misstep.envs.scenes.live import Environment, described
 from misstep.envs.scenes.world import SceneWorld
 from misstep.errors import InputError
+from misstep.io.json_text import digest
 from misstep.io.lines import at
 from misstep.plugins.source import code_identity
 from misstep.plugins.specs import resolve_settings

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from typing import Any
 
-from misstep.core.budget import steps_allowed
-from misstep.core.digest import digest
+from misstep.core.endings import steps_allowed
 from misstep.core.protocols import Map, Wording
 from misstep.core.scene import Scene
 from misstep.core.scene_play import Recording, ScenePlay
@@ -14,6 +13,7 @@ from misstep.core.vocabulary import Vocabulary
 from misstep.envs.adapters import adapter_of, is_users, vocabulary_of
 from misstep.envs.scenes.live import Environment, LiveScenes
 from misstep.errors import InputError
+from misstep.io.json_text import digest
 
 FORMAT = "misstep-scene-world/1"
 

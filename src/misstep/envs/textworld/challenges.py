@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from misstep.core import fields
-from misstep.core.budget import DEFAULT_MULTIPLIER
-from misstep.core.digest import digest
+from misstep.core.endings import DEFAULT_MULTIPLIER
 from misstep.envs.grid.generation.suites import check_whole
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.textworld.game import Game
 from misstep.envs.textworld.generation import game_file
 from misstep.errors import InputError, check_choice
+from misstep.io.json_text import digest
 
 RULES = (
     "You are playing a text game. Type one short command each turn, such as: go north, go east, go south, go west, "

@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Mapping
 
 from misstep.core.graph_map import GraphMap
-from misstep.core.marks import CASE_MASK, GAIN, INVALID, PROGRESS
 from misstep.core.protocols import NOWHERE
 from misstep.core.scene import Scene
+from misstep.core.verdict import CASE_MASK, GAIN, INVALID, PROGRESS
 from misstep.envs.textworld.tasks import UNKNOWN_GOAL
 
 

@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from misstep.core.digest import digest
+from misstep.io.json_text import digest
 
 SPARE_SEEDS_APART = 1_000_003
 _GENERATOR = threading.Lock()  # TextWorld's parsers and its random generator are global

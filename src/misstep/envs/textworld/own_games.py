@@ -8,8 +8,7 @@ from itertools import takewhile
 from operator import eq
 from pathlib import Path, PureWindowsPath
 
-from misstep.core.budget import DEFAULT_MULTIPLIER
-from misstep.core.digest import digest
+from misstep.core.endings import DEFAULT_MULTIPLIER
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.textworld.challenges import rules_of
 from misstep.envs.textworld.commands import refusal
@@ -18,6 +17,7 @@ from misstep.envs.textworld.generation import playable_file
 from misstep.envs.textworld.house import House
 from misstep.envs.textworld.quests import quest_of
 from misstep.errors import InputError
+from misstep.io.json_text import digest
 
 ENV = "textworld"
 _SUFFIXES = (".ulx", ".z8")

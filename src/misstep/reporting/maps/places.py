@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import Any
 
 from misstep.analysis.words import listed
+from misstep.core.exit_graph import Exits
 from misstep.core.scene import ReadyTask, Scene
 from misstep.core.scene_knowledge import SceneKnowledge
-from misstep.core.ways import Exits
 from misstep.io.text import printable
 from misstep.reporting.colours import INK, KINDS, MAP, MUTED
 from misstep.reporting.maps import place_symbols as shapes

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from misstep.core import fields
-from misstep.core.digest import digest
 from misstep.envs.grid.grid import BLOCKED, OPEN, Cell, Grid
 from misstep.envs.grid.world import Task, World
 from misstep.errors import InputError, unknown
+from misstep.io.json_text import digest
 from misstep.io.lines import at
 from misstep.limits import MAX_TASKS, check_grid_size, check_limit
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import TypeVar
 
-from misstep.core.digest import digest
+from misstep.io.json_text import digest
 
 T = TypeVar("T")
 
