@@ -13,8 +13,7 @@ from misstep.loops.memory import Recent
 from misstep.loops.noise import MASK, PageRefs, without_likely_noise, without_noise
 from misstep.loops.repeats import SHOWN, Count, Reason, RepeatCounter
 from misstep.loops.results import NOT_ENDED
-from misstep.loops.sameness import ResultKeys
-from misstep.loops.steps import WatchedStep
+from misstep.loops.steps import ResultKeys, WatchedStep
 from misstep.loops.values import as_text, excerpt, fingerprint, unescaped
 from misstep.loops.waiting import Waiting
 
