@@ -117,3 +117,6 @@ class ExitGraph:
                 if steps.get(before, further + 1) > further:
                     steps[before] = further
                     queue.append(before)
+
+
+Ways = ExitGraph
