@@ -118,7 +118,7 @@ class Request:
     tool: Tool | None = None
     carry_reasoning: bool = True  # whether earlier turns go back with their reasoning
     shared: tuple[int, ...] = ()  # the lengths, in messages, of the prefixes that other requests begin with too
-    allowance: Allowance | None = None
+    auto_limit: Allowance | None = None
     # These two are dropped whenever a model rejects them.
     tool_choice: Literal["required"] | None = "required"
     system_role: Literal[True] | None = True  # without it, the system prompt opens the first turn

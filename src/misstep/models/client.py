@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from misstep.errors import InputError, check_choice
-from misstep.models import overhearing, patience, settings, sizes
+from misstep.models import overhearing, retry_policy, settings, sizes
 from misstep.models.calls import REASONING_LEVELS, Answer, Fault, Kind, Meter, Model, ProviderRefusal, Request
 from misstep.models.endpoint import find_endpoint
 from misstep.models.notices import Notices
@@ -45,7 +45,7 @@ class Client:
         self.model = model
         self._concurrency = concurrency
         self._timeout = (
-            patience.from_environment("MISSTEP_TIMEOUT", TIMEOUT_SECONDS, least=1) if timeout is None else timeout
+            retry_policy.from_environment("MISSTEP_TIMEOUT", TIMEOUT_SECONDS, least=1) if timeout is None else timeout
         )
         self._endpoint = find_endpoint(model)
         self._redactor = Redactor(self._endpoint.secrets)
@@ -94,13 +94,13 @@ class Client:
             request = latest()
             if meter:
                 limit = await held.enter_async_context(meter.room_for(request))
-                request = replace(latest(), max_output_tokens=limit, allowance=request.allowance)
+                request = replace(latest(), max_output_tokens=limit, auto_limit=request.auto_limit)
             outcome = await self._connect().attempt(request)
             if isinstance(outcome, Answer):
                 self._throttle.answered()
                 outcome = check(request, outcome) or outcome
             elif outcome.kind is Kind.LIMITED:
-                self._throttle.pushed_back(ticket, pause=patience.pause(outcome))
+                self._throttle.pushed_back(ticket, pause=retry_policy.pause(outcome))
             if meter and isinstance(outcome, Answer):
                 meter.count(request, outcome.usage)
             elif meter and isinstance(outcome, Fault) and outcome.billed:

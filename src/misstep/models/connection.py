@@ -7,7 +7,7 @@ from pydantic_ai.direct import model_request
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.settings import ModelSettings
 
-from misstep.models import faults, overhearing, replies, responses, transcripts
+from misstep.models import faults, messages, overhearing, replies
 from misstep.models.calls import Answer, Fault, Kind, Model, Request, Usage
 from misstep.models.endpoint import COMPATIBLE, Endpoint
 from misstep.models.notices import Notices
@@ -37,7 +37,7 @@ class Connection:
     ) -> None:
         self._extra, self._endpoint, self._notices, self._timeout = model.extra, endpoint, notices, timeout
         self._provider = PROVIDERS[endpoint.provider](endpoint, model.extra, concurrency=concurrency, timeout=timeout)
-        self._transcripts = transcripts.Transcripts(period=64 + 8 * concurrency)
+        self._transcripts = messages.Transcripts(period=64 + 8 * concurrency)
         self._endings = replies.Endings(notices, always_stated=endpoint.provider != COMPATIBLE)
         self._tariff = Tariff(model)
         self._redact = redactor.reply
@@ -96,10 +96,10 @@ class Connection:
         return None
 
     def _read(self, request: Request, response: ModelResponse) -> Answer | Fault:
-        responses.count_cached_tokens(response)
-        called = responses.called_tool(response, request)
-        given = responses.reply_of(response, request, output_limit(request, self._extra))
-        in_tags = responses.thought_in_tags(response)
+        replies.count_cached_tokens(response)
+        called = replies.called_tool(response, request)
+        given = replies.reply_of(response, request, output_limit(request, self._extra))
+        in_tags = replies.thought_in_tags(response)
         reply = given if called else replies.mended(given, self._notices, thought_in_tags=in_tags)
         if fault := self._endings.fault(reply):
             return fault
@@ -108,11 +108,11 @@ class Connection:
         if request.tool and request.tool_choice and not response.tool_calls and reply.ending is Ending.FINISHED:
             self._notices.warn_once("no call", _NO_CALL)
         return Answer(
-            text=transcripts.clean(reply.text, self._redact),
-            thinking=transcripts.clean(reply.thinking, self._redact),
-            raw=transcripts.to_raw(response, request.messages, self._redact, mended=reply != given),
+            text=messages.clean(reply.text, self._redact),
+            thinking=messages.clean(reply.thinking, self._redact),
+            raw=messages.to_raw(response, request.messages, self._redact, mended=reply != given),
             cut_off=reply.cut_off,
-            reasoning_dropped=responses.reasoning_dropped(response),
+            reasoning_dropped=replies.reasoning_dropped(response),
             called_tool=called,
             repeating=reply.ending is Ending.REPEATING,
             **usage._asdict(),
@@ -121,10 +121,10 @@ class Connection:
     def _point_out_surprises(self, response: ModelResponse) -> None:
         # A dated name extends the one asked for. Compatible servers report file names and the like.
         asked = self._endpoint.model_name.partition(":")[0]
-        served = transcripts.clean(response.model_name or "", self._redact)
+        served = messages.clean(response.model_name or "", self._redact)
         if self._endpoint.provider != COMPATIBLE and served and asked not in served:
             self._notices.warn_once(served, f"the provider says that its answers come from {served!r}.")
-        if responses.reasoning_dropped(response):
+        if replies.reasoning_dropped(response):
             self._notices.warn_once(
                 "reasoning dropped",
                 "the provider drops its earlier reasoning from some prompts, as it does once a summary or a window "

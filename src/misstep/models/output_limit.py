@@ -36,17 +36,17 @@ class OutputLimit:
         """The request with the limit to send, and an allowance that lets a cap lower it."""
         if request.max_output_tokens or self._given_elsewhere:
             return request
-        own = request.allowance or Allowance()
+        own = request.auto_limit or Allowance()
         bound = own.bound or self._context_length
         limit = own.account_limit or (None if bound else self._limit)
-        return replace(request, max_output_tokens=limit, allowance=own._replace(least=self._too_few + 1, bound=bound))
+        return replace(request, max_output_tokens=limit, auto_limit=own._replace(least=self._too_few + 1, bound=bound))
 
     def fault(self, sent: Request, answer: Answer) -> Fault | None:
         """The fault, if the answer was cut off by a limit that is neither the user's nor the model's maximum."""
-        if not answer.cut_off or sent.allowance is None:
+        if not answer.cut_off or sent.auto_limit is None:
             return None
         limit, written = sent.max_output_tokens, answer.output_tokens or 0
-        if limit is None and sent.allowance.bound:
+        if limit is None and sent.auto_limit.bound:
             # A context fills up at any number of tokens, and a server's default is a round one.
             is_default = written and (written % 100 == 0 or written % 128 == 0)
             return Fault(Kind.UNUSABLE, _UNKNOWN_DEFAULT, billed=answer.usage) if is_default else None
@@ -54,7 +54,7 @@ class OutputLimit:
             if 0 < written < _SMALLEST_DEFAULT:
                 return None
             self._limit = self._limit or min(self._maximum, LONGEST_REPLY * (1 if written < LONGEST_REPLY else 4))
-        elif limit == sent.allowance.account_limit:
+        elif limit == sent.auto_limit.account_limit:
             return Fault(Kind.ACCOUNT_LIMIT, f"it left room for only {limit:,} output tokens", billed=answer.usage)
         elif limit >= self._usual(sent):
             if written < 0.9 * limit or limit >= self._maximum:
@@ -66,13 +66,13 @@ class OutputLimit:
     def mended(self, request: Request, sent: Request, fault: Fault) -> Request | None:
         """The request to try next, if the server may have refused only the limit that was chosen here."""
         limit = sent.max_output_tokens
-        if limit is None or sent.allowance is None:
+        if limit is None or sent.auto_limit is None:
             return None
         if fault.kind is Kind.ACCOUNT_LIMIT:
             room = limit - excess_over_account_limit(fault.cause, counted=limit)
-            return replace(request, allowance=Allowance(account_limit=room)) if 0 < room < limit else None
+            return replace(request, auto_limit=Allowance(account_limit=room)) if 0 < room < limit else None
         # A server that finds the limit too large writes less than that when it is given none.
-        unlimited = replace(request, allowance=Allowance(bound=limit))
+        unlimited = replace(request, auto_limit=Allowance(bound=limit))
         if fault.kind is Kind.OVERFLOW:
             if found := _CONTEXT_LENGTH.search(fault.cause):
                 self._context_length = int(found[1])
@@ -92,4 +92,4 @@ class OutputLimit:
 
     def _usual(self, sent: Request) -> int:
         """The limit that a call gets unless a cap is short of money."""
-        return (sent.allowance and sent.allowance.bound) or self._limit or LONGEST_REPLY
+        return (sent.auto_limit and sent.auto_limit.bound) or self._limit or LONGEST_REPLY

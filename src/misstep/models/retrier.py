@@ -79,7 +79,7 @@ class Retrier:
         if fault := fault or self._output_limit.fault(sent, answer):
             return fault
         self.counts.add(sizes.exchange(answer.raw))
-        self._control = self._control or (replace(sent, max_output_tokens=None) if sent.allowance else sent)
+        self._control = self._control or (replace(sent, max_output_tokens=None) if sent.auto_limit else sent)
         return None
 
     async def _next_request(self, request: Request, sent: Request, fault: Fault, failures: Failures) -> Request:
@@ -146,7 +146,7 @@ class Retrier:
     def _drop_or_refuse(self, request: Request, name: str, fault: Fault) -> None:
         cause = self._notices.quote(fault.cause)
         setting = name if name in ("schema", "system_role") else f"{name}={getattr(request, name)}"
-        if name == "max_output_tokens" and request.allowance:
+        if name == "max_output_tokens" and request.auto_limit:
             problem = f"it rejects the output limit that misstep chose ({cause}). Leave out any cap, or set a limit."
             raise ProviderRefusal(self._notices.about(problem))
         if not settings.may_drop(request, name):
