@@ -18,8 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 import misstep
-from misstep.agents.lm.factors import Factors
-from misstep.agents.lm.prompts import as_reply, system_prompt
+from misstep.agents.lm.factors import Factors, as_reply, system_prompt
 from misstep.analysis.decisions import decide
 from misstep.analysis.intervals import POWER
 from misstep.analysis.looks import FIRST_LOOK, RULE_FIELD, looks

@@ -18,9 +18,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from misstep.agents.flawed import Noisy
 from misstep.agents.protocol import History
-from misstep.agents.scripted import Sweep
+from misstep.agents.scripted import Noisy, Sweep
 from misstep.core.episode import ScoredEpisode
 from misstep.envs.grid.formats.world_json import world_to_json
 from misstep.envs.grid.generation.draws import Draws

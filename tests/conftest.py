@@ -84,4 +84,4 @@ def write_module(tmp_path, monkeypatch):
 
 @pytest.fixture
 def no_waits(monkeypatch):
-    monkeypatch.setattr("misstep.models.patience._LONGEST_WAIT", 0.001)
+    monkeypatch.setattr("misstep.models.retry_policy._LONGEST_WAIT", 0.001)

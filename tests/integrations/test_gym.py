@@ -12,8 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import misstep
-from misstep.agents.lm.factors import Factors
-from misstep.agents.lm.prompts import system_prompt
+from misstep.agents.lm.factors import Factors, system_prompt
 from misstep.core.episode import ScoredEpisode
 from misstep.envs.grid.grid import MOVES, Grid
 from misstep.envs.grid.world import Task

@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from misstep.agents.lm.conversation import Conversation
-from misstep.agents.lm.factors import Factors
+from misstep.agents.lm.factors import REASON_REMINDER, WORDING_VERSION, Factors, reply_schema
 from misstep.agents.lm.memory import PARTS
-from misstep.agents.lm.prompts import REASON_REMINDER, WORDING_VERSION, reply_schema
 from misstep.core.episode import ScoredEpisode
 from misstep.envs.grid.grid import MOVES, Grid, neighbour
 from misstep.envs.grid.wording import REPLY_FORMATS, STRATEGIES

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from misstep.agents.lm.factors import Factors
-from misstep.agents.lm.prompts import system_prompt
+from misstep.agents.lm.factors import Factors, system_prompt
 from misstep.envs.grid.wording import RULES, STRATEGIES
 from misstep.errors import InputError
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from misstep.agents.lm.harness import HarnessError
+from misstep.agents.lm.turns import HarnessError
 from misstep.store.journal import pack, unpack
 from misstep.store.transcript import transcript
 from tests.support.fake_models import erratic

@@ -3,8 +3,7 @@ import re
 
 import pytest
 
-from misstep.agents.lm.factors import Factors
-from misstep.agents.lm.prompts import system_prompt
+from misstep.agents.lm.factors import Factors, system_prompt
 from misstep.api.running import estimate
 from misstep.errors import InputError
 from misstep.models.calls import Model, Price

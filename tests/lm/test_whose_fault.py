@@ -97,7 +97,7 @@ def test_a_wait_that_is_named_in_the_body_is_kept(episode, monkeypatch):
     waits = []
     for module in ("models.retrier", "integrations.inspect_calls"):
         monkeypatch.setattr(f"misstep.{module}.backoff", lambda failures, asked: waits.append(asked) or 0)
-    monkeypatch.setattr("misstep.models.patience.pause", lambda fault: 0)
+    monkeypatch.setattr("misstep.models.retry_policy.pause", lambda fault: 0)
     with ChatServer(solver, fault=faults_in_turn(None, None, *[case("wait-in-a-list")] * 3)) as server:
         assert episode(server)[:2] == ("RRRR", "goal_activated")
     assert set(waits) == {40}

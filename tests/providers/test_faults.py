@@ -6,7 +6,7 @@ import time
 import pytest
 
 from misstep.models.calls import ContextOverflow, Model, ProviderRefusal, ProviderUnavailable
-from misstep.models.patience import backoff
+from misstep.models.retry_policy import backoff
 from tests.support import wire_formats
 from tests.support.clients import PROVIDERS, calling, serving
 from tests.support.model_servers import TRANSIENT, Raw, Reply, faults_in_turn, seeded_faults

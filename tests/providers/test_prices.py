@@ -2,7 +2,7 @@ import pytest
 
 from misstep.errors import InputError
 from misstep.models.calls import Model, Price
-from misstep.models.prices import Tariff, least_cacheable_tokens, price_of
+from misstep.models.prices import Pricing, least_cacheable_tokens, price_of
 from tests.support import wire_formats
 from tests.support.clients import serving
 from tests.support.model_servers import Reply
@@ -49,7 +49,7 @@ def test_cache_writes_have_a_price_of_their_own(provider):
 
 
 def test_the_most_that_a_call_can_cost_takes_cache_writes_and_long_prompts_into_account():
-    tariff = Tariff(Model("openai:gpt-5.6"))
+    tariff = Pricing(Model("openai:gpt-5.6"))
     assert tariff.most(1000, 100) == pytest.approx((1000 * 6.25 + 100 * 30) / 1e6)
     assert tariff.most(300_000, 100) == pytest.approx((300_000 * 12.5 + 100 * 45) / 1e6)
 

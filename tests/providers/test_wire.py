@@ -267,7 +267,7 @@ def test_a_model_without_cache_marks_gets_none():
 
 
 def test_each_message_is_converted_once_and_forgotten_when_unused():
-    cache = conversion.Transcripts(period=5)
+    cache = conversion.MessageConverter(period=5)
     [first] = cache.convert(OPENING[:1])
     assert all(cache.convert(OPENING)[0] is first for _ in range(20))
     for _ in range(10):

@@ -9,10 +9,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from misstep.agents.flawed import Forgetful, Noisy
 from misstep.agents.planner import Planner
 from misstep.agents.protocol import Agent
-from misstep.agents.scripted import Frontier, RandomWalk, Sweep
+from misstep.agents.scripted import Forgetful, Frontier, Noisy, RandomWalk, Sweep
 from misstep.errors import InputError, check_choice
 from misstep.io.lines import at
 from misstep.plugins.source import code_identity

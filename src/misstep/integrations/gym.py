@@ -11,9 +11,8 @@ except ImportError:
     raise missing_extra("gym", "A Gymnasium environment") from None
 
 from misstep.agents.lm.conversation import Conversation
-from misstep.agents.lm.factors import Factors
+from misstep.agents.lm.factors import TOOL, Factors, system_prompt
 from misstep.agents.lm.memory import is_users
-from misstep.agents.lm.prompts import TOOL, system_prompt
 from misstep.core.endings import GOAL_ACTIVATED
 from misstep.core.episode import ScoredEpisode
 from misstep.core.verdict import CASE_MASK, ERROR

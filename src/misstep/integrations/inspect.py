@@ -15,10 +15,8 @@ try:
 except ImportError:
     raise missing_extra("inspect", "The Inspect task") from None
 
-from misstep.agents.lm.factors import Factors, carries_by_default
-from misstep.agents.lm.first_replies import FirstReplies
-from misstep.agents.lm.prompts import WORDING_VERSION
-from misstep.agents.lm.turns import Turns
+from misstep.agents.lm.factors import WORDING_VERSION, Factors, carries_by_default
+from misstep.agents.lm.turns import FirstReplies, Turns
 from misstep.agents.protocol import History
 from misstep.core.endings import CONTEXT_OVERFLOW, INTERRUPTED
 from misstep.core.episode import ScoredEpisode

@@ -23,10 +23,10 @@ from misstep.integrations.inspect_messages import Messages, as_offered, without_
 from misstep.models import faults, overhearing, refusals, replies, sizes
 from misstep.models.calls import Answer, Fault, Kind, Request
 from misstep.models.notices import Notices
-from misstep.models.patience import backoff
 from misstep.models.redaction import Redactor
 from misstep.models.replies import Ending, Reply
 from misstep.models.retrier import Check, Retrier
+from misstep.models.retry_policy import backoff
 
 _Way = Callable[..., Awaitable[ModelOutput]]
 _NO_CONTENT = "(no content)"  # Inspect's own words, in place of a reply that Google left out

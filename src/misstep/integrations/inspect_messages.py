@@ -12,7 +12,7 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import ToolDef, ToolParams
 
-from misstep.agents.lm.prompts import NO_REPLY
+from misstep.agents.lm.factors import NO_REPLY
 from misstep.models.calls import NOT_CARRIED_OUT, Message, Tool
 
 

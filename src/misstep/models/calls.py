@@ -94,7 +94,7 @@ class Tool(NamedTuple):
     parameters: Mapping[str, Any]  # a JSON schema for an object
 
 
-class Allowance(NamedTuple):
+class AutoLimit(NamedTuple):
     """Marks a request whose output limit is not the user's, so that a cap may set or lower it."""
 
     least: int = 1  # a smaller limit has cut a reply off
@@ -118,7 +118,7 @@ class Request:
     tool: Tool | None = None
     carry_reasoning: bool = True  # whether earlier turns go back with their reasoning
     shared: tuple[int, ...] = ()  # the lengths, in messages, of the prefixes that other requests begin with too
-    auto_limit: Allowance | None = None
+    auto_limit: AutoLimit | None = None
     # These two are dropped whenever a model rejects them.
     tool_choice: Literal["required"] | None = "required"
     system_role: Literal[True] | None = True  # without it, the system prompt opens the first turn

@@ -69,7 +69,7 @@ class Client:
     def recall(self, answers: Iterable[Answer]) -> None:
         """Takes this model's answers from earlier goes, which show how long a prompt it can take."""
         for answer in answers:
-            self._retrier.counts.add(sizes.exchange(answer.raw))
+            self._retrier.counts.add(sizes.call_size(answer.raw))
 
     def recall_served(self, names: Iterable[str]) -> None:
         """Takes the server's names for the model that gave the stored answers. Another model's answer is refused."""

@@ -11,7 +11,7 @@ from misstep.models import faults, messages, overhearing, replies
 from misstep.models.calls import Answer, Fault, Kind, Model, Request, Usage
 from misstep.models.endpoint import COMPATIBLE, Endpoint
 from misstep.models.notices import Notices
-from misstep.models.prices import Tariff
+from misstep.models.prices import Pricing
 from misstep.models.providers import PROVIDERS
 from misstep.models.redaction import Redactor
 from misstep.models.replies import Ending
@@ -37,9 +37,9 @@ class Connection:
     ) -> None:
         self._extra, self._endpoint, self._notices, self._timeout = model.extra, endpoint, notices, timeout
         self._provider = PROVIDERS[endpoint.provider](endpoint, model.extra, concurrency=concurrency, timeout=timeout)
-        self._transcripts = messages.Transcripts(period=64 + 8 * concurrency)
+        self._transcripts = messages.MessageConverter(period=64 + 8 * concurrency)
         self._endings = replies.Endings(notices, always_stated=endpoint.provider != COMPATIBLE)
-        self._tariff = Tariff(model)
+        self._tariff = Pricing(model)
         self._redact = redactor.reply
 
     async def attempt(self, request: Request) -> Answer | Fault:

@@ -30,7 +30,7 @@ _MENDED = "mended"  # in a stored reply's metadata: its answer was not where the
 _MOST_CACHE_MARKS = 3  # providers take four, and one is on the system prompt
 
 
-class Transcripts:
+class MessageConverter:
     """Converts each message once. What no request has used for two periods of `period` requests is forgotten."""
 
     def __init__(self, period: int) -> None:

@@ -8,7 +8,7 @@ import re
 from dataclasses import replace
 
 from misstep.models import settings
-from misstep.models.calls import LONGEST_REPLY, Allowance, Answer, Fault, Kind, Request
+from misstep.models.calls import LONGEST_REPLY, Answer, AutoLimit, Fault, Kind, Request
 from misstep.models.refusals import excess_over_account_limit
 
 _LARGEST_LIMIT = 4 * LONGEST_REPLY
@@ -36,7 +36,7 @@ class OutputLimit:
         """The request with the limit to send, and an allowance that lets a cap lower it."""
         if request.max_output_tokens or self._given_elsewhere:
             return request
-        own = request.auto_limit or Allowance()
+        own = request.auto_limit or AutoLimit()
         bound = own.bound or self._context_length
         limit = own.account_limit or (None if bound else self._limit)
         return replace(request, max_output_tokens=limit, auto_limit=own._replace(least=self._too_few + 1, bound=bound))
@@ -70,9 +70,9 @@ class OutputLimit:
             return None
         if fault.kind is Kind.ACCOUNT_LIMIT:
             room = limit - excess_over_account_limit(fault.cause, counted=limit)
-            return replace(request, auto_limit=Allowance(account_limit=room)) if 0 < room < limit else None
+            return replace(request, auto_limit=AutoLimit(account_limit=room)) if 0 < room < limit else None
         # A server that finds the limit too large writes less than that when it is given none.
-        unlimited = replace(request, auto_limit=Allowance(bound=limit))
+        unlimited = replace(request, auto_limit=AutoLimit(bound=limit))
         if fault.kind is Kind.OVERFLOW:
             if found := _CONTEXT_LENGTH.search(fault.cause):
                 self._context_length = int(found[1])

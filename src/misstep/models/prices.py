@@ -39,7 +39,7 @@ def least_cacheable_tokens(model: Model) -> int:
     return next((least for pattern, least in _LEAST_CACHED if re.search(pattern, name)), _USUAL_LEAST_CACHED)
 
 
-class Tariff:
+class Pricing:
     """Prices each answer of one model: at the user's price, else as the provider billed it, else at list price."""
 
     def __init__(self, model: Model) -> None:

@@ -13,7 +13,7 @@ from misstep.models.calls import Answer, Fault, Kind, Message, PromptRejected, P
 from misstep.models.endpoint import COMPATIBLE, Endpoint
 from misstep.models.notices import Notices
 from misstep.models.output_limit import OutputLimit
-from misstep.models.patience import Failures, Patience, backoff, default_retries
+from misstep.models.retry_policy import Failures, RetryPolicy, backoff, default_retries
 from misstep.models.server_checks import PromptCounts, ServedModel
 
 Check = Callable[[Request, Answer], Fault | None]
@@ -50,7 +50,7 @@ class Retrier:
         self.served = ServedModel(accepted_change)
         self._notices, self._context_length = notices, context_length
         self._may_drop_turns = endpoint is None or endpoint.provider in (COMPATIBLE, "openrouter")
-        self._patience = Patience(default_retries() if retries is None else retries, endpoint, notices)
+        self._patience = RetryPolicy(default_retries() if retries is None else retries, endpoint, notices)
         self._rejections = settings.Rejections()
         self._output_limit = OutputLimit(given_elsewhere=has_output_limit)
         self._control: Request | None = None  # the first request that was answered
@@ -78,7 +78,7 @@ class Retrier:
         fault = self.served.fault(answer) or (self.counts.fault(sent, answer) if self._may_drop_turns else None)
         if fault := fault or self._output_limit.fault(sent, answer):
             return fault
-        self.counts.add(sizes.exchange(answer.raw))
+        self.counts.add(sizes.call_size(answer.raw))
         self._control = self._control or (replace(sent, max_output_tokens=None) if sent.auto_limit else sent)
         return None
 

@@ -37,7 +37,7 @@ class Failures(NamedTuple):
     answers_before: int  # of any call to the model
 
 
-class Patience:
+class RetryPolicy:
     """With one model's provider. There is no endpoint where another framework makes the calls."""
 
     def __init__(self, retries: int, endpoint: Endpoint | None, notices: Notices) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from misstep.models import sizes
 from misstep.models.calls import Answer, Fault, Kind, Message, Request
-from misstep.models.sizes import Exchange
+from misstep.models.sizes import CallSize
 
 _DATE = re.compile(r"[-@]\d{4}-?\d\d-?\d\d$")
 _MOST_CHARACTERS_A_TOKEN = 16  # English has about 4
@@ -30,7 +30,7 @@ class ServedModel:
         self._names += names
 
     def fault(self, answer: Answer) -> Fault | None:
-        name = sizes.exchange(answer.raw).model
+        name = sizes.call_size(answer.raw).model
         if not name or name in self._names:
             return None
         is_accepted = re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w/-]|\.\w)", self._accepted)
@@ -55,13 +55,13 @@ class PromptCounts:
     """The tokens that the server counted for the prompts that it answered."""
 
     def __init__(self) -> None:
-        self.longest = Exchange()
+        self.longest = CallSize()
         self._counts: set[int] = set()
-        self._fullest: dict[str, Exchange] = {}  # by system prompt, the scripted history at which the count last grew
+        self._fullest: dict[str, CallSize] = {}  # by system prompt, the scripted history at which the count last grew
 
-    def add(self, exchange: Exchange) -> None:
-        self.longest = max(self.longest, exchange, key=lambda one: one.characters)
-        self._counts.add(exchange.input_tokens)
+    def add(self, call_size: CallSize) -> None:
+        self.longest = max(self.longest, call_size, key=lambda one: one.characters)
+        self._counts.add(call_size.input_tokens)
 
     def likely_tokens(self, request: Request) -> float:
         """An estimate, from the prompt before it in its conversation, or else from the longest one answered."""
@@ -71,7 +71,7 @@ class PromptCounts:
 
     def fault(self, request: Request, answer: Answer) -> Fault | None:
         """The fault, if the server counted too few tokens to have read the whole prompt."""
-        now = sizes.exchange(answer.raw)
+        now = sizes.call_size(answer.raw)
         if not now.input_tokens or answer.reasoning_dropped or answer.repeating:
             return None
         if self._counts == {now.input_tokens}:
@@ -81,7 +81,7 @@ class PromptCounts:
             return Fault(Kind.TRUNCATED, _TRUNCATED, billed=answer.usage)
         return None
 
-    def _script_has_stalled(self, request: Request, now: Exchange) -> bool:
+    def _script_has_stalled(self, request: Request, now: CallSize) -> bool:
         """Compares a probe with others. Without a long summary, they all have about as many characters a token."""
         first, latest = request.messages[0], request.messages[-1]
         if first.role != "system" or request.holds_own_replies or len(latest.text) > now.characters / 10:
@@ -98,19 +98,19 @@ def _told(messages: Sequence[Message]) -> int:
     return sum(len(message.text) for message in messages if message.role != "assistant")
 
 
-def _conversation_has_stalled(request: Request, now: Exchange) -> bool:
+def _conversation_has_stalled(request: Request, now: CallSize) -> bool:
     """Compares the two latest prompts with two earlier ones, so that a single odd count does not stop a run."""
     messages = request.messages
     last = len(messages) - 2
     base = last - 2 * (1 if sizes.repeats_last_prompt(request) else _TURNS_COMPARED)
 
-    def grew_too_little(place: int, later: Exchange | None) -> bool:
+    def grew_too_little(place: int, later: CallSize | None) -> bool:
         if not later or not later.input_tokens or not (earlier := sizes.grew_from(messages, place)):
             return False
         replies = sum(len(message.text) for message in messages[place : later.messages : 2])
         # Some providers count the reasoning of the latest reply only.
         reply = messages[place - 2].raw if request.carry_reasoning else None
-        forgotten = sizes.exchange(reply).output_tokens if sizes.holds_reasoning(reply) else 0
+        forgotten = sizes.call_size(reply).output_tokens if sizes.holds_reasoning(reply) else 0
         tokens = max(0, later.input_tokens - earlier.input_tokens + forgotten)
         return later.characters - earlier.characters - replies > _MOST_CHARACTERS_A_TOKEN * tokens
 
@@ -119,7 +119,7 @@ def _conversation_has_stalled(request: Request, now: Exchange) -> bool:
     )
 
 
-def longest_whole_prompt(exchanges: Sequence[Exchange]) -> int:
+def longest_whole_prompt(exchanges: Sequence[CallSize]) -> int:
     """For a server that drops turns: the characters of the shortest prompt at which its count neared its peak."""
     peak = max((one.input_tokens for one in exchanges), default=0)
     return min((one.characters for one in exchanges if one.input_tokens >= 0.9 * peak), default=0)

@@ -15,7 +15,7 @@ _TOKENS_AROUND_A_TOOL = 800  # at most, for the provider's own words on tools an
 _MARKS_OF_REASONING = ('"thinking"', '"commentary"', "signature")
 
 
-class Exchange(NamedTuple):
+class CallSize(NamedTuple):
     """What a stored reply says of its call. 0 is unknown."""
 
     messages: int = 0
@@ -25,14 +25,14 @@ class Exchange(NamedTuple):
     model: str = ""  # as the server names it
 
 
-def exchange(raw: str | None) -> Exchange:
+def call_size(raw: str | None) -> CallSize:
     try:
         stored = json.loads(raw or "")
         prompt, usage = stored["metadata"]["prompt"], stored["usage"]
         tokens = usage["input_tokens"], usage["output_tokens"]
-        return Exchange(prompt["messages"], prompt["characters"], *tokens, stored.get("model_name") or "")
+        return CallSize(prompt["messages"], prompt["characters"], *tokens, stored.get("model_name") or "")
     except (ValueError, LookupError, TypeError):  # a script's turn, or a reply that was stored in another form
-        return Exchange()
+        return CallSize()
 
 
 def holds_reasoning(raw: str | None) -> bool:
@@ -40,12 +40,12 @@ def holds_reasoning(raw: str | None) -> bool:
 
 
 def note(prompt: Sequence[Message]) -> dict[str, dict[str, int]]:
-    """The metadata that `exchange` reads."""
+    """The metadata that `call_size` reads."""
     return {"prompt": {"messages": len(prompt), "characters": characters(prompt)}}
 
 
 def as_stored(prompt: Sequence[Message], input_tokens: int, output_tokens: int) -> dict[str, object]:
-    """All that `exchange` reads, for a reply that did not come through pydantic-ai."""
+    """All that `call_size` reads, for a reply that did not come through pydantic-ai."""
     return {"metadata": note(prompt), "usage": {"input_tokens": input_tokens, "output_tokens": output_tokens}}
 
 
@@ -53,9 +53,9 @@ def characters(prompt: Sequence[Message]) -> int:
     return sum([len(message.text) for message in prompt])
 
 
-def grew_from(prompt: Sequence[Message], place: int) -> Exchange | None:
+def grew_from(prompt: Sequence[Message], place: int) -> CallSize | None:
     """The call that gave the reply at this place, if no turn has left the conversation since."""
-    found = exchange(prompt[place].raw) if place > 0 else Exchange()
+    found = call_size(prompt[place].raw) if place > 0 else CallSize()
     return found if found.messages == place > 0 else None
 
 
@@ -73,13 +73,13 @@ def most_input_tokens(request: Request) -> int:
     elif shape := request.tool or request.schema:
         known = _TOKENS_AROUND_A_TOOL + len(repr(shape).encode())
     texts = sum(len(message.text.encode(errors="replace")) + _TOKENS_AROUND_A_MESSAGE for message in messages)
-    reasoning = sum(exchange(message.raw).output_tokens for message in messages if message.raw)
+    reasoning = sum(call_size(message.raw).output_tokens for message in messages if message.raw)
     return known + texts + reasoning * request.carry_reasoning
 
 
 def likely_input_tokens(request: Request) -> float:
     """From the rate of tokens to characters in the call before. 0 if there was none."""
-    last = exchange(request.messages[-2].raw) if len(request.messages) > 1 else Exchange()
+    last = call_size(request.messages[-2].raw) if len(request.messages) > 1 else CallSize()
     if not last.characters:
         return 0
     grown = request.carry_reasoning and last.messages == len(request.messages) - 2

@@ -2,8 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 
-from misstep.agents.lm.asking import AskingMethod, Call
-from misstep.agents.lm.first_replies import FirstReplies
+from misstep.agents.lm.asking import Call, UserMethod
+from misstep.agents.lm.turns import FirstReplies
 from misstep.agents.registry import AgentMaker
 from misstep.core.protocols import Moves
 from misstep.runs.attempt import Attempt
@@ -27,7 +27,7 @@ class AgentTurns:
         condition = attempt.job.condition
         who = f"agent {condition.label!r}, on world {attempt.job.world.id!r},"
         factors = factors_of(condition)
-        self._move = AskingMethod(lambda: agent.make().move, factors, condition.droppable, who, AgentError)
+        self._move = UserMethod(lambda: agent.make().move, factors, condition.droppable, who, AgentError)
 
     async def take(self, call: Call) -> bool:
         """Plays a move, and tells whether it is the one that the agent chose."""

@@ -10,7 +10,7 @@ from misstep.io.text import dollars
 from misstep.models import sizes
 from misstep.models.calls import LONGEST_REPLY, Model, Request, Usage
 from misstep.models.notices import Notices
-from misstep.models.prices import Tariff
+from misstep.models.prices import Pricing
 from misstep.models.settings import output_limit
 from misstep.runs.spending import Amount, Stopped, amount_of
 
@@ -74,7 +74,7 @@ class ModelMeter:
     def __init__(self, model: Model, caps: Caps, notices: Notices) -> None:
         self.closed = False
         self.lost: list[Usage] = []  # in this go
-        self._extra, self._tariff = model.extra, Tariff(model)
+        self._extra, self._tariff = model.extra, Pricing(model)
         self._caps, self._notices = caps, notices
         self._in_flight = 0
         self._counts_tokens: bool | None = None
@@ -96,7 +96,7 @@ class ModelMeter:
         self._caps.set_aside(held)
         self._in_flight += 1
         try:
-            is_bounded = request.allowance is None or (request.allowance.bound and limit == usual)
+            is_bounded = request.auto_limit is None or (request.auto_limit.bound and limit == usual)
             yield request.max_output_tokens if is_bounded else limit
         finally:
             self._in_flight -= 1
@@ -147,7 +147,7 @@ class ModelMeter:
         self._check_open()
         if self._counts_tokens is False:
             raise Stopped(self._notices.about("it reports no token counts, so no cap can be kept. Go on without one."))
-        least = min(usual, max(request.allowance.least, self._longest_reply)) if request.allowance else usual
+        least = min(usual, max(request.auto_limit.least, self._longest_reply)) if request.auto_limit else usual
         self._caps.check(self._needed(sent, least))
         if self._in_flight and not self._counts_tokens:  # the first call goes alone, to show that calls are counted
             return 0
@@ -164,7 +164,7 @@ class ModelMeter:
 
     def _size(self, request: Request) -> tuple[int, int]:
         """The most input tokens, and the most output tokens that the request asks for."""
-        bound = request.allowance and request.allowance.bound
+        bound = request.auto_limit and request.auto_limit.bound
         return sizes.most_input_tokens(request), output_limit(request, self._extra) or bound or LONGEST_REPLY
 
     def _needed(self, input_tokens: int, output_tokens: int) -> Amount:

@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from misstep.agents.lm.conversation import Conversation
-from misstep.agents.lm.factors import Factors
+from misstep.agents.lm.factors import Factors, reply_tool, system_prompt
 from misstep.agents.lm.memory import is_users, summary_parts
-from misstep.agents.lm.prompts import reply_tool, system_prompt
 from misstep.agents.scripted import frontier_move
 from misstep.core.row import condition_names
 from misstep.core.verdict import AGENT

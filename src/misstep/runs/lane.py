@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from misstep.agents.lm.first_replies import FirstReplies
+from misstep.agents.lm.turns import FirstReplies
 from misstep.io.text import count, dollars
 from misstep.models.calls import Answer, Model, Request, Usage
 from misstep.models.client import Client
 from misstep.models.prices import price_of
 from misstep.models.server_checks import longest_whole_prompt
-from misstep.models.sizes import exchange
+from misstep.models.sizes import call_size
 from misstep.runs.caps import Caps, ModelMeter
 from misstep.runs.estimate import factors_of
 from misstep.runs.plan import Condition, Job, Plan
@@ -98,7 +98,7 @@ class Lane:
         played, latest = [], []
         for job in self._jobs(plan, store.repeats_begun()):
             if (before := self._stored_before.get((job_key(job), job.repeat), 0)) is not None:
-                prompts = [exchange(call.answer.raw) for call in store.calls(job)]
+                prompts = [call_size(call.answer.raw) for call in store.calls(job)]
                 played.append((job, prompts))
                 latest += prompts[before:]
         longest = longest_whole_prompt(latest or [prompt for _, prompts in played for prompt in prompts])

@@ -9,8 +9,7 @@ from functools import partial
 from typing import TypeVar
 
 from misstep.agents.lm.conversation import Conversation
-from misstep.agents.lm.first_replies import FirstReplies
-from misstep.agents.lm.turns import Turns
+from misstep.agents.lm.turns import FirstReplies, Turns
 from misstep.core.endings import CONTEXT_OVERFLOW
 from misstep.envs.grid.world import GRID
 from misstep.models.calls import Answer, ContextOverflow, ProviderRefusal, Request

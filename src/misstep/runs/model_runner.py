@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 
-from misstep.agents.lm.prompts import system_prompt
+from misstep.agents.lm.factors import system_prompt
 from misstep.envs.scenes.live import CouldNotStart, EnvError
 from misstep.errors import InputError
 from misstep.models.calls import (

@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
-from misstep.agents.lm.prompts import NO_REPLY
+from misstep.agents.lm.factors import NO_REPLY
 from misstep.models.calls import Answer, Message, Request, Tool
 from misstep.models.sizes import holds_reasoning
 
@@ -27,11 +27,11 @@ def parts_sent(message: Message, tool: Tool | None, *, carry_reasoning: bool) ->
         return [Part(message.role, message.text)]  # it spares importing pydantic-ai
     from pydantic_ai.messages import ModelResponse
 
-    from misstep.models.transcripts import Transcripts
+    from misstep.models.messages import MessageConverter
 
     turn = message._replace(text="") if message.text == NO_REPLY else message
     request = Request([_OBSERVATION, turn, _OBSERVATION], tool=tool, carry_reasoning=carry_reasoning)
-    reply = Transcripts(period=1).history(request, marks_cache=False)[1]
+    reply = MessageConverter(period=1).history(request, marks_cache=False)[1]
     assert isinstance(reply, ModelResponse)
     sealed = any(
         getattr(part, "signature", None) or (part.provider_details or {}).get("thought_signature")
@@ -84,7 +84,7 @@ def fate_of_reasoning(answer: Answer) -> str | None:
         return "refused"
     from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse
 
-    from misstep.models.responses import reasoning_dropped
+    from misstep.models.replies import reasoning_dropped
 
     [reply] = ModelMessagesTypeAdapter.validate_json(f"[{answer.raw}]")
     return "dropped" if isinstance(reply, ModelResponse) and reasoning_dropped(reply) else "refused"

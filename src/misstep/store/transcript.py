@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from misstep.agents.lm.conversation import Conversation
-from misstep.agents.lm.own_wording import StoredWords
+from misstep.agents.lm.own_wording import StoredWording
 from misstep.core.endings import CONTEXT_OVERFLOW
 from misstep.core.verdict import AGENT
 from misstep.models.calls import Answer, Message, Tool
@@ -50,7 +50,7 @@ def transcript(stored: StoredEpisode) -> Iterator[Turn]:
     world, movers = stored.world(), stored.movers
     playback = Playback(world, stored.moves, movers, None, "released")
     steps = playback.steps()
-    words = StoredWords(text for call in moves.values() for text in call.said)
+    words = StoredWording(text for call in moves.values() for text in call.said)
     conversation = Conversation(factors, playback.episode.observation, world.wording, words)
     notes, tool = "", conversation.tool
     for step in range(1, len(movers) + 2):

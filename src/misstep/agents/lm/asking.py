@@ -21,7 +21,7 @@ Prompt = str | Sequence[Mapping[str, str]]
 _ROLES = ("system", "user", "assistant")
 
 
-class AskingMethod:
+class UserMethod:
     """One episode's instance of a user's class. `who` and `error` are for when its code fails."""
 
     def __init__(

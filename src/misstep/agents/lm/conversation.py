@@ -3,10 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from misstep.agents.lm.factors import Factors
+from misstep.agents.lm.factors import (
+    NO_REPLY,
+    REASON_REMINDER,
+    Factors,
+    as_reply,
+    reply_schema,
+    reply_tool,
+    system_prompt,
+)
 from misstep.agents.lm.memory import summary_parts
 from misstep.agents.lm.own_wording import OwnWords, UsualWords
-from misstep.agents.lm.prompts import NO_REPLY, REASON_REMINDER, as_reply, reply_schema, reply_tool, system_prompt
 from misstep.core.protocols import Wording
 from misstep.envs.grid.wording import GRID_WORDING
 from misstep.loops.monitor import LoopMonitor

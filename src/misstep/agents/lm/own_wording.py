@@ -64,7 +64,7 @@ class OwnWords(UsualWords):
             ) from error
 
 
-class StoredWords(UsualWords):
+class StoredWording(UsualWords):
     """Says again what a user's wording said, without running it."""
 
     def __init__(self, said: Iterable[str]) -> None:

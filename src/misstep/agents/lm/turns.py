@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol, TypeVar
 
-from misstep.agents.lm.asking import AskingMethod, Call
+from misstep.agents.lm.asking import Call, UserMethod
 from misstep.agents.lm.conversation import Conversation
 from misstep.agents.lm.factors import Factors
 from misstep.agents.lm.memory import harness_factory, is_users
@@ -67,7 +67,7 @@ class Harness:
     def __init__(self, factors: Factors, droppable: frozenset[str] = frozenset()) -> None:
         self._who = f"the memory {factors.memory}"
         factory = harness_factory(factors.memory)
-        self._summary = AskingMethod(lambda: factory().summary, factors, droppable, self._who, HarnessError)
+        self._summary = UserMethod(lambda: factory().summary, factors, droppable, self._who, HarnessError)
 
     async def notes(self, history: History, replies: Sequence[str], call: Call) -> str | None:
         """What the harness writes for this turn."""
