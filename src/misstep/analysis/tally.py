@@ -8,7 +8,6 @@ from typing import Any
 
 from misstep.analysis.causes import CauseCounts
 from misstep.analysis.conditions import Row, names_in_force, show_level
-from misstep.analysis.mean import mean_weight
 from misstep.core.diagnosis import LOGS
 
 _MEANS = (
@@ -98,3 +97,11 @@ def tally(rows: Iterable[Mapping[str, Any]], by: str) -> dict[str, Tally]:
     dropped = by == "condition" and any(row.get("dropped_settings") for row in examples)
     names = names_in_force(examples) if dropped else {}
     return {names.get(name, name): group for name, group in groups.items()}
+
+
+def mean_weight(repeats: Any, worlds: Any, settings: int) -> Any:
+    """An episode's share of the mean: repeats within a world, worlds within a setting, then settings count equally.
+
+    The counts are those of its own world and setting, and leave out what has no value.
+    """
+    return 1 / (repeats * worlds * settings)

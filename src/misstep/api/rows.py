@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from misstep.analysis.baselines import RunName
 from misstep.analysis.conditions import OWN_NAME, names_in_force, own_name
 from misstep.core.endings import INTERRUPTED
 from misstep.core.logged_episode import UnreadEpisode
@@ -114,3 +115,31 @@ def _read(part: Run | list[Mapping[str, Any]], rules: str | None) -> list[Row]:
     if rules is not None and any(row.get("rules", rules) != rules for row in part):
         raise InputError(f"these rows were not scored under the {rules!r} rules. Pass the run file itself.")
     return [{"condition": row.get("agent", "agent"), **row} for row in part]
+
+
+def _path(source: Any) -> Path | None:
+    return source.path if isinstance(source, Run) else Path(source) if isinstance(source, str | os.PathLike) else None
+
+
+def names_a_run(path: Path) -> bool:
+    """A condition can share its name with some other file. A missing .db file is meant as a run, and is reported."""
+    try:
+        return path.suffix == ".db" or bool(Run(path))
+    except (InputError, OSError):
+        return False
+
+
+def with_baseline_run(sources: Sequence[Any], baseline: Any) -> tuple[list[Any], str | None]:
+    """The sources, with a baseline file among them, and that file's name in the rows; None if it is no file."""
+    path = _path(baseline)
+    if path is None or (isinstance(baseline, str) and not names_a_run(path)):
+        return list(sources), None
+    paths = [_path(source) for source in sources]
+    place = next((index for index, other in enumerate(paths) if other and other.resolve() == path.resolve()), None)
+    if place is None:
+        return [baseline, *sources], RunName(run_names([path, *paths])[0])
+    if len(sources) == 1:
+        raise InputError(
+            f"{path} is the only run. Add the run to check, or name one of its conditions as the baseline."
+        )
+    return list(sources), RunName(run_names(paths)[place])

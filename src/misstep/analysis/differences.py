@@ -11,7 +11,7 @@ from misstep.analysis.clusters import aggregation_of, usable
 from misstep.analysis.conditions import show_level
 from misstep.analysis.intervals import ALPHA
 from misstep.analysis.looks import RULE_FIELD
-from misstep.analysis.matching import Matched, match
+from misstep.analysis.matching import Matched, contrast_within, match
 from misstep.analysis.metrics import (
     EPISODE_LAPSES,
     HEADLINE,
@@ -22,10 +22,12 @@ from misstep.analysis.metrics import (
     STYLE,
     WASTE,
     Metric,
+    Parts,
     metrics_for,
     skills_for,
 )
 from misstep.analysis.pairing import described, unassisted, was_cut_short, without_references
+from misstep.analysis.summary import Estimate, estimate, summarize
 from misstep.analysis.table import Rows, Table, cached_on_table
 from misstep.io.text import count
 
@@ -243,3 +245,76 @@ def _sentence(found: Difference, metric: Metric, unit: str, name: str, baseline:
     if found.n_needed:
         sentence += f" A true difference of this size would take a run of about {count(found.n_needed, unit)} to show."
     return sentence
+
+
+def against_chance(rows: Rows, *, aggregate: str = "mean", metrics: Iterable[str] = HEADLINE[1:]) -> list[Difference]:
+    """Each condition's error rates, or lapses, minus chance.
+
+    One is `distinguishable` only if its own interval also leaves out chance, so that no table contradicts it.
+    """
+    table = Table.of(rows)
+    found = []
+    for metric in (METRICS[name] for name in metrics):
+        measured = {}
+        for name, part in table.levels().items():
+            made, chance = metric.read(part), _by_chance(part, metric)
+            kept = usable(made) & usable(chance)
+            if matched := contrast_within(part, metric, (made, kept), (chance, kept), aggregate):
+                measured[name] = matched
+        adjusted = intervals.holm([matched.contrast.p_value for matched in measured.values()])
+        for (name, matched), p_adjusted in zip(measured.items(), adjusted, strict=True):
+            own = estimate(table.levels()[name], metric.name, aggregate=aggregate)
+            if own.low is None or own.high is None or own.low <= matched.baseline_value <= own.high:
+                p_adjusted = max(p_adjusted, intervals.ALPHA)
+            found.append(describe((name, "chance"), metric, matched, table, aggregate, p_adjusted, len(measured)))
+    return found
+
+
+def _by_chance(table: Table, metric: Metric) -> Parts:
+    if metric.kind != "lapse":
+        return METRICS[f"chance_{metric.name}"].read(table)
+    parts = metric.read(table)
+    return parts._replace(amount=parts.opportunities)
+
+
+@dataclass(frozen=True)
+class Rank:
+    """`rank` is 1 plus the number of conditions shown to be better. `tied_with` lists those not told apart from it."""
+
+    condition: Any
+    rank: int
+    tied_with: tuple[Any, ...]
+    estimate: Estimate
+
+    def row(self) -> dict[str, Any]:
+        return {"rank": self.rank, **self.estimate.row(), "tied_with": list(self.tied_with)}
+
+
+def rank(rows: Rows, metric: str, *, by: str = "condition", aggregate: str = "mean") -> list[Rank]:
+    """Best first. Each level is described on its own episodes, and is set against each other by `differences`.
+
+    Rank on success or on a lapse. Error rates describe behaviour, and each agent makes its own denominators.
+    """
+    if not (table := described(rows, by=by)):
+        return []
+    sign = -1 if metrics_for(table, metric)[0].better == "higher" else 1
+    estimates = [one for one in summarize(table, by=by, metrics=metric, aggregate=aggregate) if one.value is not None]
+    estimates.sort(key=lambda one: sign * (one.value or 0))
+    names = [one.group[by] for one in estimates]
+    gaps = differences(table, by=by, metrics=metric, aggregate=aggregate)
+    tied = {frozenset((one.condition, one.baseline)) for one in gaps if one.n and not one.distinguishable}
+    beaten = {
+        (one.condition, one.baseline) if sign * (one.difference or 0) > 0 else (one.baseline, one.condition)
+        for one in gaps
+        if one.distinguishable
+    }
+    ranks = [
+        Rank(
+            name,
+            1 + sum((name, other) in beaten for other in names),
+            tuple(other for other in names if frozenset((name, other)) in tied),
+            one,
+        )
+        for name, one in zip(names, estimates, strict=True)
+    ]
+    return sorted(ranks, key=lambda one: one.rank)

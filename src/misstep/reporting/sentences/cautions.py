@@ -1,7 +1,7 @@
 """Warnings, in plain sentences, about what could make a table mislead."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from misstep.analysis.clusters import clusters_of
 from misstep.analysis.conditions import keys, own_name, show_level, value_of
 from misstep.analysis.contrasts import DROPPED_REASONING, confounds, drops_reasoning, effects
-from misstep.analysis.metrics import EPISODE_LAPSES, METRICS, lapses_for
+from misstep.analysis.metrics import EPISODE_LAPSES, METRICS, SKILLS, lapses_for
 from misstep.analysis.paired import differences
 from misstep.analysis.pairing import PLAYERS, code_change, described, mismatch, shared, without_references
 from misstep.analysis.summary import basis, estimate
@@ -21,6 +21,7 @@ from misstep.io.text import count
 _EARLY_ENDINGS = ("context_overflow", "output_limit", "abandoned")
 _ENDINGS_GAP = 0.10
 _UNREADABLE_GAP = 0.05
+_NO_LAPSE = 0.005
 _FEW_GRAPHS = 7
 _MOST_NAMED = 5
 
@@ -73,6 +74,21 @@ def success_bounds(rows: Rows, *, by: str = "condition", aggregate: str = "mean"
         )
         bounds[name] = low or 0.0, high or 0.0
     return bounds
+
+
+def too_easy(lapses: Iterable[Mapping[str, Any]], *, by: str = "condition") -> list[str]:
+    """Advice, if any of these `lapse_rows` has a lapse that is below chance, and can't be told from 0."""
+    names = []
+    for row in lapses:
+        ends = {third: (row[f"{third}_lapse_low"], row[f"{third}_lapse_high"]) for third in SKILLS}
+        if easy := [third for third, (low, high) in ends.items() if low is not None and low < _NO_LAPSE and high < 1]:
+            names.append(f"{show_level(row[by], by)} ({', '.join(easy)})")
+    advice = (
+        f"A lapse can't be told from 0 for {' and '.join(names)}. Single moves may be too easy to rank such agents. "
+        "Compare wasted steps in whole episodes, with misstep run, or choose a harder environment with --env, such "
+        "as TextWorld or Minigrid."
+    )
+    return [advice] if names else []
 
 
 def namesakes(table: Table, groups: list[str]) -> list[str]:
