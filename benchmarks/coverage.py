@@ -17,10 +17,10 @@ from statistics import fmean
 import numpy as np
 
 import misstep
+from misstep.analysis.differences import differences
 from misstep.analysis.gate import WORSE, gate
 from misstep.analysis.link import r_squared_interval, success_link
 from misstep.analysis.metrics import HEADLINE, LAPSES
-from misstep.analysis.paired import differences
 from misstep.analysis.summary import summarize
 from misstep.analysis.table import Table
 from misstep.envs.grid.generation.suites import SUITES, suite_worlds

@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import fmean
 
 import misstep
-from misstep.analysis.paired import differences
+from misstep.analysis.differences import differences
 from misstep.analysis.summary import summarize
 from misstep.analysis.table import Table
 from misstep.envs.grid.generation.suites import suite_worlds

@@ -14,8 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import misstep
+from misstep.analysis.differences import differences
 from misstep.analysis.link import success_link
-from misstep.analysis.paired import differences
 from misstep.analysis.summary import estimate
 
 # Every chance of a slip in exploring meets every chance in exploiting, so the population favours neither answer.

@@ -2,8 +2,8 @@ from statistics import fmean
 
 import pytest
 
+from misstep.analysis.differences import rank
 from misstep.analysis.lapses import lapse_curve, lapse_rows
-from misstep.analysis.ranking import rank
 from misstep.analysis.summary import estimate, summarize
 from misstep.errors import InputError
 from misstep.reporting.sentences.findings import findings

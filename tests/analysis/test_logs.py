@@ -11,9 +11,9 @@ import pytest
 
 from misstep import compare, summarize
 from misstep.analysis.answers import answers
+from misstep.analysis.counts import group_misses
+from misstep.analysis.differences import differences
 from misstep.analysis.gate import gate
-from misstep.analysis.misses import group_misses
-from misstep.analysis.paired import differences
 from misstep.analysis.tally import tally
 from misstep.analysis.text_tables import TextTable
 from misstep.cli.summary import print_summary

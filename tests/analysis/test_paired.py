@@ -6,13 +6,11 @@ import pytest
 from scipy import stats
 
 from misstep import compare
-from misstep.analysis.cautions import cautions
-from misstep.analysis.chance import against_chance
+from misstep.analysis.differences import against_chance, differences, rank
 from misstep.analysis.intervals import holm
 from misstep.analysis.link import success_link
-from misstep.analysis.paired import differences
-from misstep.analysis.ranking import rank
 from misstep.errors import InputError
+from misstep.reporting.sentences.cautions import cautions
 from misstep.reporting.sentences.findings import findings
 from tests.support.rows import choices, episode, outcomes
 

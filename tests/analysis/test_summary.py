@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from misstep.analysis.metrics import EPISODE_METRICS, METRICS, PREFIXES
-from misstep.analysis.repeats import repeat_noise
-from misstep.analysis.summary import estimate, method_note, summarize
+from misstep.analysis.summary import estimate, method_note, repeat_noise, summarize
 from misstep.errors import InputError
 from tests.support.rows import episode, outcomes
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from misstep import compare, summarize
-from misstep.analysis.paired import differences
+from misstep.analysis.differences import differences
 from misstep.analysis.text_tables import TextTable
 from misstep.errors import InputError
 from tests.support.rows import choices, episode, lapsing, outcomes

@@ -11,8 +11,8 @@ from typing import Any
 
 from misstep.analysis.conditions import show_level
 from misstep.analysis.contrasts import Pair, asked
+from misstep.analysis.differences import Difference, differences, show_gap
 from misstep.analysis.metrics import HEADLINE, METRICS, SKILLS, STYLE, WASTE, skills_for
-from misstep.analysis.paired import Difference, differences, show_gap
 from misstep.analysis.pairing import described
 from misstep.analysis.table import Rows
 from misstep.analysis.words import listed

@@ -7,9 +7,9 @@ from typing import Any
 from misstep.analysis.answers import direction
 from misstep.analysis.clusters import aggregation_of
 from misstep.analysis.conditions import keys, subject
+from misstep.analysis.differences import Difference, describe, differences, help_pairs, show_gap
 from misstep.analysis.matching import pair
 from misstep.analysis.metrics import METRICS
-from misstep.analysis.paired import Difference, describe, differences, help_pairs, show_gap
 from misstep.analysis.pairing import shared
 from misstep.analysis.summary import Estimate, estimate
 from misstep.analysis.table import Rows, Table

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from misstep.analysis.looks import FIRST_LOOK
-from misstep.analysis.mean import mean_weight
 from misstep.analysis.metrics import AGGREGATIONS, Metric, Parts
 from misstep.analysis.table import Codes, Floats, Table, cached_on_table, distinct
+from misstep.analysis.tally import mean_weight
 from misstep.errors import check_choice
 
 

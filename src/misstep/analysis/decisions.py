@@ -6,10 +6,10 @@ from typing import Any
 from misstep.analysis import intervals
 from misstep.analysis.clusters import aggregation_of
 from misstep.analysis.contrasts import asked, effects
+from misstep.analysis.differences import Difference, describe, show_figures
 from misstep.analysis.intervals import ALPHA
 from misstep.analysis.matching import Matched, pair
 from misstep.analysis.metrics import METRICS, metrics_for
-from misstep.analysis.paired import Difference, describe, show_figures
 from misstep.analysis.pairing import without_references
 from misstep.analysis.table import Rows, Table
 

@@ -6,9 +6,9 @@ from itertools import combinations
 from typing import Any
 
 from misstep.analysis import contrasts, intervals
-from misstep.analysis.baselines import against
 from misstep.analysis.clusters import aggregation_of, usable
 from misstep.analysis.conditions import show_level
+from misstep.analysis.contrasts import against
 from misstep.analysis.intervals import ALPHA
 from misstep.analysis.looks import RULE_FIELD
 from misstep.analysis.matching import Matched, contrast_within, match

@@ -9,9 +9,9 @@ import numpy as np
 
 from misstep.analysis import intervals
 from misstep.analysis.clusters import Totals, clusters_of, own_totals, totals, usable, weights
+from misstep.analysis.counts import records_in
 from misstep.analysis.intervals import Contrast
 from misstep.analysis.metrics import Metric, Parts
-from misstep.analysis.misses import records_in
 from misstep.analysis.pairing import Mask, code_change, on_both_sides, shared_rows, unpaired_rows
 from misstep.analysis.table import Codes, Floats, Table, cached_on_table, distinct
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from math import fsum
 from typing import Any
 
-from misstep.analysis.causes import CauseCounts
 from misstep.analysis.conditions import Row, names_in_force, show_level
+from misstep.analysis.counts import CauseCounts
 from misstep.core.diagnosis import LOGS
 
 _MEANS = (

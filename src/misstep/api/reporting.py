@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from misstep.analysis.baselines import RunName
 from misstep.analysis.conditions import rename
+from misstep.analysis.contrasts import RunName
 from misstep.analysis.metrics import AGGREGATIONS
-from misstep.api.baselines import with_baseline_run
-from misstep.api.rows import gather_rows, keep_only, require_fields, run_names, sources_of
+from misstep.api.rows import gather_rows, keep_only, require_fields, run_names, sources_of, with_baseline_run
 from misstep.core.diagnosis import LOGS
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.errors import InputError, check_choice

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from misstep.analysis.baselines import RunName
 from misstep.analysis.conditions import OWN_NAME, names_in_force, own_name
+from misstep.analysis.contrasts import RunName
 from misstep.core.endings import INTERRUPTED
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.errors import InputError, check_choice

@@ -7,32 +7,33 @@ from typing import Any
 
 from misstep.analysis import summary
 from misstep.analysis.answers import answers
-from misstep.analysis.baselines import baseline_pairs
 from misstep.analysis.bottleneck import bottlenecks
-from misstep.analysis.causes import count_causes
-from misstep.analysis.cautions import cautions, left_unvaried, namesakes, not_read
-from misstep.analysis.contrasts import confounds
+from misstep.analysis.contrasts import baseline_pairs, confounds
+from misstep.analysis.counts import count_causes, group_misses, most_refused
+from misstep.analysis.differences import Difference, differences, rank
 from misstep.analysis.gate import gate
 from misstep.analysis.link import FEWEST_AGENTS, success_link, success_links
 from misstep.analysis.metrics import HEADLINE, LAPSES, NEED_SHARES, PREFIXES, metrics_for, offers
-from misstep.analysis.misses import group_misses
-from misstep.analysis.paired import Difference, differences
 from misstep.analysis.pairing import PLAYERS, check_pairable, described, roles, unassisted, varied, without_references
-from misstep.analysis.ranking import rank
-from misstep.analysis.refusals import most_refused
-from misstep.analysis.repeats import repeat_noise
-from misstep.analysis.summary import Estimate
+from misstep.analysis.summary import Estimate, repeat_noise
 from misstep.analysis.table import Row, Table
 from misstep.analysis.words import listed
-from misstep.api.baselines import with_baseline_run
-from misstep.api.comparison import Comparison as Comparison
-from misstep.api.comparison import Results as Results
-from misstep.api.rows import gather_rows, keep_only, require_fields, sources_of, unread_in
-from misstep.api.screen import Question, default_tables, fair_side_by_side, screen, summary_tables, with_legend
+from misstep.api.rows import gather_rows, keep_only, require_fields, sources_of, unread_in, with_baseline_run
 from misstep.core.diagnosis import LOGS
 from misstep.errors import InputError
+from misstep.reporting.sentences.cautions import cautions, left_unvaried, namesakes, not_read
+from misstep.reporting.sentences.comparison import Comparison as Comparison
+from misstep.reporting.sentences.comparison import Results as Results
 from misstep.reporting.sentences.findings import diagnoses, findings
-from misstep.reporting.sentences.methods import pairing_note
+from misstep.reporting.sentences.screen import (
+    Question,
+    default_tables,
+    fair_side_by_side,
+    screen,
+    summary_tables,
+    with_legend,
+)
+from misstep.reporting.sentences.tables import pairing_note
 
 _log = logging.getLogger("misstep")
 Names = str | Sequence[str]

@@ -45,6 +45,6 @@ def take_back_one(given: str | None, is_it: Callable[[str], bool], *flags: list[
 
 def take_back_runs(runs: Sequence[str], *flags: list[str] | None) -> tuple[str, ...]:
     """A missing .db file is reported as one, unless it may as well be a label."""
-    from misstep.api.baselines import names_a_run
+    from misstep.api.rows import names_a_run
 
     return take_back_files(runs, lambda word: names_a_run(Path(word)) and (not runs or Path(word).exists()), *flags)

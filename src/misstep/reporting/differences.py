@@ -6,8 +6,8 @@ from typing import Any
 
 from misstep.analysis import contrasts
 from misstep.analysis.conditions import show_level
+from misstep.analysis.differences import Difference, differences
 from misstep.analysis.metrics import EPISODE_LAPSES, LAPSES, PREFIXES, STYLE, WASTE
-from misstep.analysis.paired import Difference, differences
 from misstep.analysis.pairing import PLAYERS
 from misstep.analysis.summary import basis
 from misstep.reporting.captions import STAR

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from misstep.analysis.cautions import cautions, left_unvaried, namesakes, not_read
 from misstep.analysis.lapses import lapse_rows, too_easy
 from misstep.analysis.metrics import lapses_for
 from misstep.analysis.table import Table, distinct
@@ -11,6 +10,7 @@ from misstep.analysis.words import listed
 from misstep.core.vocabulary import Vocabulary
 from misstep.io.text import count, dollars
 from misstep.reporting.sample import Sample
+from misstep.reporting.sentences.cautions import cautions, left_unvaried, namesakes, not_read
 from misstep.reporting.sentences.findings import findings
 from misstep.reporting.subject import Subject
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from misstep.analysis.answers import Answer, answers
-from misstep.analysis.baselines import baseline_pairs
 from misstep.analysis.conditions import show_level
+from misstep.analysis.contrasts import baseline_pairs
 from misstep.analysis.metrics import metrics_for
 from misstep.analysis.pairing import described, roles, same_worlds, unassisted, varied
 from misstep.analysis.table import Row, Table

@@ -11,7 +11,7 @@ from misstep.analysis.metrics import METRICS
 from misstep.io.text import printable
 
 if TYPE_CHECKING:
-    from misstep.analysis.paired import Difference
+    from misstep.analysis.differences import Difference
     from misstep.analysis.summary import Basis, Estimate
 
 

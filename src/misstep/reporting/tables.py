@@ -4,18 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from misstep.analysis.cautions import success_bounds
 from misstep.analysis.conditions import show_level
+from misstep.analysis.counts import most_refused
+from misstep.analysis.differences import rank
 from misstep.analysis.metrics import ENDINGS, EPISODE_LAPSES, LAPSES, METRICS, STYLE, WASTE, error_kinds
 from misstep.analysis.pairing import comparable_groups, unassisted
-from misstep.analysis.ranking import rank
-from misstep.analysis.refusals import most_refused
-from misstep.analysis.repeats import repeat_noise
-from misstep.analysis.summary import basis
+from misstep.analysis.summary import basis, repeat_noise
 from misstep.analysis.table import Table
 from misstep.reporting import captions
 from misstep.reporting.episodes import REFERENCE_NAME
-from misstep.reporting.sentences.methods import pairing_note
+from misstep.reporting.sentences.cautions import success_bounds
+from misstep.reporting.sentences.tables import pairing_note
 from misstep.reporting.subject import Subject
 from misstep.reporting.table import Entry, Measure, ResultTable, report_table, title_of
 

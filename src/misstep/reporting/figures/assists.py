@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from misstep.analysis.bottleneck import Bottleneck
+from misstep.analysis.differences import Difference
 from misstep.analysis.metrics import METRICS
-from misstep.analysis.paired import Difference
 from misstep.reporting.captions import estimates_note
 from misstep.reporting.colours import BLUE, INK, MUTED, PURPLE, VERMILION
 from misstep.reporting.figures import marks, style

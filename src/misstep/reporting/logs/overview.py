@@ -6,13 +6,11 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any
 
-from misstep.analysis.baselines import baseline_pairs
-from misstep.analysis.causes import OUTCOMES, count_causes
-from misstep.analysis.cautions import cautions
 from misstep.analysis.conditions import show_level
+from misstep.analysis.contrasts import baseline_pairs
+from misstep.analysis.counts import OUTCOMES, count_causes, group_misses
+from misstep.analysis.differences import Difference, differences
 from misstep.analysis.metrics import METRICS
-from misstep.analysis.misses import group_misses
-from misstep.analysis.paired import Difference, differences
 from misstep.analysis.pairing import roles
 from misstep.analysis.summary import basis, estimate
 from misstep.analysis.table import Row, Table
@@ -20,6 +18,7 @@ from misstep.analysis.words import listed
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.io.text import count, dollars
 from misstep.reporting.logs.passages import safe_text
+from misstep.reporting.sentences.cautions import cautions
 from misstep.reporting.sentences.findings import MOST_PAIRS, findings
 from misstep.reporting.sentences.logs import CAUSE_LABELS, HOW_TO_DIAGNOSE, cause_sentence, describe_miss
 from misstep.reporting.table import Entry, Measure, ResultTable, report_table

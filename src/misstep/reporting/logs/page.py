@@ -15,9 +15,8 @@ from urllib.parse import urlencode
 from markupsafe import Markup
 
 import misstep
-from misstep.analysis.causes import outcome_of
 from misstep.analysis.conditions import Row, value_of
-from misstep.analysis.misses import Miss, group_misses
+from misstep.analysis.counts import Miss, group_misses, outcome_of
 from misstep.core.diagnosis import DiagnosedEpisode
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.io.text import count, printable

@@ -7,7 +7,7 @@ from textwrap import indent
 
 from tabulate import tabulate
 
-from misstep.analysis.causes import count_causes, outcome_of
+from misstep.analysis.counts import count_causes, outcome_of
 from misstep.core.diagnosis import DiagnosedEpisode
 from misstep.core.row import Row
 from misstep.errors import InputError

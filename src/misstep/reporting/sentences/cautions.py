@@ -9,8 +9,8 @@ import numpy as np
 from misstep.analysis.clusters import clusters_of
 from misstep.analysis.conditions import keys, own_name, show_level, value_of
 from misstep.analysis.contrasts import DROPPED_REASONING, confounds, drops_reasoning, effects
+from misstep.analysis.differences import differences
 from misstep.analysis.metrics import EPISODE_LAPSES, METRICS, SKILLS, lapses_for
-from misstep.analysis.paired import differences
 from misstep.analysis.pairing import PLAYERS, code_change, described, mismatch, shared, without_references
 from misstep.analysis.summary import basis, estimate
 from misstep.analysis.table import Rows, Table, distinct

@@ -5,15 +5,11 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from misstep.analysis.answers import Answer
 from misstep.analysis.bottleneck import Bottleneck
-from misstep.analysis.causes import CauseCounts
+from misstep.analysis.counts import CauseCounts, Miss, Refusal
+from misstep.analysis.differences import Difference, Rank
 from misstep.analysis.gate import Check, overall
 from misstep.analysis.link import Link
-from misstep.analysis.misses import Miss
-from misstep.analysis.paired import Difference
-from misstep.analysis.ranking import Rank
-from misstep.analysis.refusals import Refusal
-from misstep.analysis.repeats import Noise
-from misstep.analysis.summary import Estimate
+from misstep.analysis.summary import Estimate, Noise
 from misstep.analysis.text_tables import Block, html, row_table
 from misstep.errors import missing_extra
 

@@ -7,13 +7,12 @@ from typing import Any
 
 from misstep.analysis.answers import FLAWLESS, LAPSE_SCALE, Answer, answers, disagreement
 from misstep.analysis.bottleneck import bottlenecks
-from misstep.analysis.causes import count_causes
-from misstep.analysis.chance import against_chance
 from misstep.analysis.clusters import aggregation_of
 from misstep.analysis.conditions import show_level
+from misstep.analysis.counts import count_causes
+from misstep.analysis.differences import Rank, against_chance, rank
 from misstep.analysis.metrics import EPISODE_LAPSES, LAPSES, METRICS, WASTE, lapses_for, metrics_for
 from misstep.analysis.pairing import comparable_groups, described, unassisted, without_references
-from misstep.analysis.ranking import Rank, rank
 from misstep.analysis.summary import estimate
 from misstep.analysis.table import Rows, Table
 from misstep.analysis.words import listed
@@ -21,7 +20,7 @@ from misstep.core.vocabulary import Vocabulary
 from misstep.envs.adapters import vocabulary_of
 from misstep.io.text import count
 from misstep.reporting.sentences.logs import HOW_TO_DIAGNOSE, cause_sentence
-from misstep.reporting.sentences.refusals import refusal_findings
+from misstep.reporting.sentences.tables import refusal_findings
 
 MOST_PAIRS = 3  # of all pairs of agents, no more than this get a sentence each
 _MOST_NAMED = 6

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from misstep.analysis.causes import OUTCOMES, CauseCounts
-from misstep.analysis.misses import Miss
+from misstep.analysis.counts import OUTCOMES, CauseCounts, Miss
 from misstep.analysis.text_tables import TextTable
 from misstep.analysis.words import listed
 from misstep.io.text import count

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from misstep.analysis.answers import disagreement
+from misstep.analysis.differences import Difference
 from misstep.analysis.link import MECHANICAL, Link
 from misstep.analysis.metrics import (
     EPISODE_LAPSES,
@@ -18,16 +19,14 @@ from misstep.analysis.metrics import (
     WASTE,
     error_kinds,
 )
-from misstep.analysis.paired import Difference
 from misstep.analysis.pairing import unassisted
 from misstep.analysis.summary import Basis, Estimate, basis
 from misstep.analysis.table import Table
 from misstep.analysis.text_tables import Block, TextTable
-from misstep.api.comparison import Comparison
-from misstep.reporting.sentences.estimates import difference_table, estimate_table
+from misstep.reporting.sentences.comparison import Comparison
 from misstep.reporting.sentences.findings import MOST_PAIRS
 from misstep.reporting.sentences.logs import cause_table, miss_table
-from misstep.reporting.sentences.refusals import refusal_table
+from misstep.reporting.sentences.tables import difference_table, estimate_table, refusal_table
 
 _LAPSES = (
     "A lapse is an agent's errors divided by those that random moves would make. The mixed lapse is for moves where "

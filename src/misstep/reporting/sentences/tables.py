@@ -6,10 +6,10 @@ import numpy as np
 
 from misstep.analysis.clusters import aggregation_of
 from misstep.analysis.conditions import show_level
+from misstep.analysis.counts import Refusal, most_refused
+from misstep.analysis.differences import Difference
 from misstep.analysis.metrics import METRICS
-from misstep.analysis.paired import Difference
 from misstep.analysis.pairing import comparable_groups, same_worlds
-from misstep.analysis.refusals import Refusal, most_refused
 from misstep.analysis.summary import Basis, Estimate, basis
 from misstep.analysis.table import Rows, Table
 from misstep.analysis.text_tables import TextTable
