@@ -1,4 +1,4 @@
-"""python -m scripts.check_minigrid [players] [bottleneck]: the Minigrid and BabyAI checks of docs/games.md."""
+"""python -m scripts.check_minigrid [players] [bottleneck]: the Minigrid and BabyAI checks of docs/methods.md."""
 
 import random
 import re

@@ -1,4 +1,4 @@
-"""python -m scripts.check_textworld [CHALLENGE...] [planted]: prints TextWorld's checks in docs/games.md.
+"""python -m scripts.check_textworld [CHALLENGE...] [planted]: prints TextWorld's checks in docs/methods.md.
 
 The rules were written on lower seeds than these.
 """

@@ -1,6 +1,6 @@
 """Makes the manual's pictures of the report and the replay. Run it from the repository's root; it needs Chromium.
 
-Given the path of ADaPT's ALFWorld logs (see docs/games.md), as gzipped JSON lines, it also makes alfworld.png.
+Given the path of ADaPT's ALFWorld logs (see docs/methods.md), as gzipped JSON lines, it also makes alfworld.png.
 """
 
 import gzip

@@ -1,6 +1,6 @@
 """Is exploration the bottleneck at every size? Plays scripted agents from 4 to 128 tasks, with and without help.
 
-Prints the tables of docs/scaling.md, and draws its figure. Repeating the command resumes.
+Prints the tables of docs/studies.md, and draws its figure. Repeating the command resumes.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""The manual's examples run, its links lead somewhere, and its list of public names is whole."""
+"""The manual's examples run, its links lead somewhere, and its lists of names and terms are whole."""
 
 import re
 import shlex
@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 import misstep
 import misstep.cli
@@ -14,30 +15,75 @@ from tests.support.fake_models import erratic
 from tests.support.model_servers import ChatServer
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [*sorted(ROOT.glob("*.md")), *MANUAL]
+LOCAL_MODEL = "http://127.0.0.1:8080/v1"
+RUN_ELSEWHERE = {"index", "diagnose", "integrations"}  # by the tests of the demo, its tutorial and the integrations
+NEED_DATA = {"real-models", "performance"}
+
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
+COMMAND = re.compile(r"^misstep .*\n", re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", ["needs", "running", "agents", "metric", "studies", "environments"])
-def test_examples_run(page, cli, write_module):
-    text = (ROOT / "docs" / f"{page}.md").read_text("utf-8")
-    blocks = re.findall(r"^```(sh|python|yaml)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-    assert blocks
-    for language, code in blocks:
-        if module := re.match(r"# (\w+)\.py", code):
-            write_module(module[1], code)
-        elif language == "python":
-            exec(code, {})
-        elif language == "yaml":
-            Path("study.yaml").write_text(code)
-            assert cli("run", "--study", "study.yaml", "--limit", 1, "--dry-run").code == 0
-        else:
-            for line in code.splitlines():
-                command, _, target = line.partition(" > ")
-                program, *arguments = shlex.split(command)
-                code, out, err = cli(*arguments) if program == "misstep" else (0, *arguments, "")
-                assert code == 0, err
-                if target:
-                    Path(target).write_text(out)
+def blocks(page):
+    """Each block's language and code, and the output that the page quotes right after it."""
+    return BLOCK.findall(page.read_text("utf-8").replace("\\\n", ""))
+
+
+def run_shell(script, cli):
+    """Runs misstep's commands in this process, and the lines between them in a shell. Returns what misstep printed."""
+    printed = ""
+    for before, line in zip(COMMAND.split(script), COMMAND.findall(script), strict=False):
+        if before:
+            subprocess.run(["sh", "-ec", before.replace("python ", f"{shlex.quote(sys.executable)} ")], check=True)
+        command, _, target = line.strip().partition(" > ")
+        code, out, err = cli(*shlex.split(command, comments=True)[1:])
+        assert code == int(line.partition("# exits ")[2] or 0), line + out + err
+        if target:
+            Path(target).write_text(out)
+        printed += out
+    return printed
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in MANUAL if page.stem not in RUN_ELSEWHERE | NEED_DATA], ids=lambda page: page.stem
+)
+def test_the_examples_run_and_print_what_the_page_quotes(page, cli, write_module):
+    with ChatServer(erratic, keep=False) as server:
+        for language, code, quoted in blocks(page):
+            if module := re.match(r"# (\w+)\.py", code):
+                write_module(module[1], code)
+            elif language == "python":
+                exec(code, {})
+            elif language == "yaml":
+                name = re.match(r"# (\S+)", code)[1]
+                Path(name).write_text(code)
+                if page.stem == "studies":
+                    assert cli("run", "--study", name, "--limit", 1, "--dry-run").code == 0
+            elif language == "sh":
+                printed = " ".join(run_shell(code.replace(LOCAL_MODEL, server.url), cli).split())
+                assert " ".join(quoted.split()) in printed
+    for figure in re.findall(r"`(figures/\S+)`", page.read_text("utf-8")):
+        assert Path(figure).stat().st_size
+
+
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.stem)
+def test_a_page_opens_with_an_example(page):
+    languages = "console" if page.stem in NEED_DATA else "sh|python"
+    assert re.match(rf"# .*\n\n```({languages})\n", page.read_text("utf-8"))
+
+
+def test_the_commands_that_cannot_run_here_use_flags_that_exist(cli):
+    used = {
+        (command, flag)
+        for page in PAGES
+        for _, code, _ in blocks(page)
+        for command, rest in re.findall(r"^\$ misstep (\w+)(.*)", code, re.MULTILINE)
+        for flag in re.findall(r"--[\w-]+", rest)
+    }
+    flags = {command: re.findall(r"--[\w-]+", cli(command, "--help").out) for command in dict(used)}
+    assert ("score", "--references") in used
+    assert [(command, flag) for command, flag in used if flag not in flags[command]] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -51,14 +97,19 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], link
 
 
-def test_the_readme_lists_every_page():
-    assert {f"docs/{page.name}" for page in PAGES[1:]} <= set(
-        re.findall(r"docs/[\w-]+\.md", PAGES[0].read_text("utf-8"))
-    )
+@pytest.mark.parametrize("contents", ["README.md", "docs/index.md"])
+def test_the_contents_list_every_page(contents):
+    listed = re.findall(r"([\w-]+\.md)\)", (ROOT / contents).read_text("utf-8"))
+    assert {page.name for page in MANUAL} - {"index.md", *listed} == set()
+
+
+def test_the_changelog_and_the_citation_have_this_version():
+    assert f"\n## {misstep.__version__}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))["version"] == misstep.__version__
 
 
 def test_the_public_names_are_those_in_the_manual():
-    listed = set(re.findall(r"`misstep\.(\w+)`", (ROOT / "docs" / "api.md").read_text("utf-8")))
+    listed = set(re.findall(r"`misstep\.(\w+)`", (ROOT / "docs" / "api.md").read_text("utf-8"))) - {"integrations"}
     typed = set(re.findall(r"import (\w+) as \1", Path(misstep.__file__).read_text("utf-8")))
     assert listed == typed == set(misstep.__all__)
     assert all(callable(getattr(misstep, name)) for name in listed)
@@ -84,13 +135,3 @@ def test_each_listed_command_has_help_and_a_mistyped_one_a_suggestion(cli):
     assert all(f"Usage: misstep {name}" in cli(name, "--help").out for name in names)
     assert cli("--version").out.strip() == misstep.__version__
     assert (cli("rnu").code, "Did you mean 'run'?" in cli("rnu").err) == (2, True)
-
-
-def test_the_tutorial_leads_to_its_figure(cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    text = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
-    with ChatServer(erratic, keep=False) as server:
-        flags = re.search(r'RUN="(.*?)"', text, re.DOTALL)[1].replace("http://127.0.0.1:8080/v1", server.url)
-        for command in re.findall(r"^misstep (?!demo)(.*)", text, re.MULTILINE):
-            assert cli(*command.replace("$RUN", flags).split()).code == 0
-    assert Path(re.search(r"`(figures/\S+)`", text)[1]).stat().st_size

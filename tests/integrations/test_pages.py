@@ -17,8 +17,12 @@ from tests.support.players import INSPECT_MODEL, inspect_environ, step_of, termi
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 
-def examples(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / f"{page}.md").read_text("utf-8"), re.DOTALL | re.MULTILINE)
+def examples(heading, language, page="integrations"):
+    """The blocks of one section of a page. What stands before the first section counts as a part of it."""
+    opening, first, *others = (DOCS / f"{page}.md").read_text("utf-8").split("\n## ")
+    [section] = [text for text in (first, *others) if text.startswith(f"{heading}\n")]
+    text = opening + section if section is first else section
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
 @pytest.fixture
@@ -37,19 +41,19 @@ def run(tmp_path):
 
 
 def test_gymnasium(run):
-    grid, text = map(run, examples("gymnasium", "python"))
+    grid, text = map(run, examples("Gymnasium", "python"))
     assert re.fullmatch(r"(True|False) [01]\.\d+\n", grid)
     assert text.startswith("Step 1.")
     assert "What you know so far" in text
 
 
 def test_training(run):
-    [printed] = map(run, examples("training", "python"))
+    [printed] = map(run, examples("Training", "python"))
     assert re.search(r"Step 0\..*Step 1\..*\[-0\.\d+\] 1\n", printed, re.DOTALL)
 
 
 def test_mcp(run):
-    [printed] = map(run, examples("mcp", "python"))
+    [printed] = map(run, examples("MCP", "python"))
     assert re.search(r"Step 0\..*Step 1\..*\['abandoned'\]", printed, re.DOTALL)
 
 
@@ -57,7 +61,7 @@ def test_the_recipe_for_a_whole_suite_with_the_server_as_configured(run, tmp_pat
     def shortened(text):
         return text.replace("--suite small", "--suite small --seeds 1")
 
-    [configuration], [recipe] = examples("mcp", "json"), examples("mcp", "sh")
+    [configuration], [recipe] = examples("MCP", "json"), examples("MCP", "sh")
     arguments = " ".join(json.loads(configuration)["mcpServers"]["misstep"]["args"]).replace("/path/to/", "")
     agent = tmp_path / "my-agent"
     agent.write_text(
@@ -75,7 +79,7 @@ def test_inspect(run, tmp_path):
     # A reply that is cut off ends each episode after two moves, to keep this quick.
     with ChatServer(fault=lambda messages: "cut_off" if step_of(messages) == 2 else None) as server:
         environ = inspect_environ(server, tmp_path) | {"MODEL": INSPECT_MODEL}
-        [command], [code] = examples("inspect", "sh"), examples("inspect", "python")
+        [command], [code] = examples("Inspect", "sh"), examples("Inspect", "python")
         run(command, "sh", **environ)
         [log] = map(read_eval_log, (tmp_path / "logs").glob("*.eval"))
         assert (log.status, len(log.samples)) == ("success", 2)
@@ -85,8 +89,8 @@ def test_inspect(run, tmp_path):
 
 
 def test_play(tmp_path):
-    [command], [picture] = examples("play", "sh"), examples("play", "text")
-    with terminal(*shlex.split(command)[1:], cwd=tmp_path) as screen:
+    [command], [picture] = (examples("Play it yourself", language, "tutorial") for language in ("console", "text"))
+    with terminal(*shlex.split(command)[2:], cwd=tmp_path) as screen:
         screen.wait_for("Press Enter")
         screen.press("\nwqy")
         assert screen.finish() == 0
