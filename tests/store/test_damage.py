@@ -4,7 +4,7 @@ import pytest
 
 import misstep
 from misstep.store.editing import editing
-from misstep.store.schema import Damaged
+from misstep.store.opening import Damaged
 from tests.support.run_files import WORLDS, contents, mock
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 import misstep
-from misstep.store.editing import editing, select
-from misstep.store.schema import EPISODE_PARTS, create_tables
+from misstep.store.editing import editing
+from misstep.store.schema import EPISODE_PARTS, create_tables, select
 from tests.support.fake_models import solver
 from tests.support.model_servers import ChatServer
 from tests.support.run_files import WORLDS, calls_billed, contents, episode_of_scenes, mock

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from misstep.core.row import FACTORS
 from misstep.errors import InputError, check_choice
 from misstep.io.lines import PathLike
 from misstep.models.calls import Model
-from misstep.runs.plan import CALL_FACTORS, FACTORS, MODEL_FACTORS
 from misstep.runs.study import Study, as_price
+from misstep.store.identity import CALL_FACTORS, MODEL_FACTORS
 
 _WORLD_KEYS = ("env", "suite", "worlds", "generate", "seeds", "first_seed", "split", "ids")
 _PLAYER_KEYS = ("agents", "models", "agent_models", "label")

@@ -11,7 +11,7 @@ from misstep.core.protocols import World
 from misstep.core.verdict import ASSISTANT, SCRIPT
 from misstep.envs.selection import named
 from misstep.runs.plan import ASSISTED_CASES, Job, Probe
-from misstep.store.records import Outcome, outcome_of
+from misstep.store.episodes import Outcome, outcome_of
 
 ANSWERED = "answered"  # a probe's ordinary ending
 

@@ -18,8 +18,9 @@ from misstep.io.text import count, dollars
 from misstep.models.calls import Message, Model, Price, Usage
 from misstep.models.prices import least_cacheable_tokens, price_of
 from misstep.runs.attempt import Attempt
-from misstep.runs.plan import Condition, Job, Plan
-from misstep.store.preview import Held
+from misstep.runs.plan import Job, Plan
+from misstep.runs.writer import Held
+from misstep.store.identity import Condition
 
 _PIECE = re.compile(r"[A-Za-z]{1,8}|\S")
 _TOKENS_AROUND_A_MESSAGE = 5

@@ -15,14 +15,14 @@ from misstep.models.client import Client
 from misstep.models.prices import price_of
 from misstep.models.server_checks import longest_whole_prompt
 from misstep.models.sizes import call_size
-from misstep.runs.caps import Caps, ModelMeter
 from misstep.runs.estimate import factors_of
-from misstep.runs.plan import Condition, Job, Plan
-from misstep.runs.spending import Amount, Projection, amount_of, job_key
+from misstep.runs.plan import Job, Plan
+from misstep.runs.spending import Amount, Caps, ModelMeter, Projection, amount_of, job_key
+from misstep.runs.store_thread import StoreThread
+from misstep.runs.writer import Store
 from misstep.store.calls import MOVE, served_models
+from misstep.store.identity import Condition
 from misstep.store.reader import Run
-from misstep.store.thread import StoreThread
-from misstep.store.writer import Store
 
 _log = logging.getLogger("misstep")
 

@@ -3,25 +3,27 @@
 import asyncio
 import json
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
+from misstep.agents.lm.asking import UserMethod
 from misstep.agents.lm.conversation import Conversation
 from misstep.agents.lm.turns import FirstReplies, Turns
+from misstep.agents.registry import AgentMaker
 from misstep.core.endings import CONTEXT_OVERFLOW
+from misstep.core.protocols import Moves
 from misstep.envs.grid.world import GRID
+from misstep.io.json_text import digest
 from misstep.models.calls import Answer, ContextOverflow, ProviderRefusal, Request
-from misstep.runs.agent_turns import AgentTurns
 from misstep.runs.attempt import Attempt
 from misstep.runs.estimate import factors_of
 from misstep.runs.plan import Job
-from misstep.store.calls import ASKED, MOVE, Call, PackedPrompt
-from misstep.store.journal import MEMORY, Journal, pack, prompt_hash, unpack
-from misstep.store.records import Begun, SoFar
-from misstep.store.scenes import pack_scenes, same_scene
-from misstep.store.thread import StoreThread
+from misstep.runs.scripted_runner import AgentError
+from misstep.runs.store_thread import StoreThread
+from misstep.store.calls import ASKED, MEMORY, MOVE, Call, PackedPrompt, pack, unpack
+from misstep.store.episodes import Begun, SoFar, pack_scenes, same_scene
 
 T = TypeVar("T")
 
@@ -158,3 +160,63 @@ class ModelEpisode:
         fuller = episode if self._has_caught_up() else self._begun
         await self._store.save_call(self._job, call, SoFar(fuller.moves, fuller.movers, first, scenes))
         self.answers.append(call.answer)
+
+
+class AgentTurns:
+    """On resuming, the agent is run again on its stored answers to restore its state, and the moves `made` stand."""
+
+    def __init__(
+        self,
+        agent: AgentMaker,
+        attempt: Attempt,
+        made: Moves,
+        first_replies: FirstReplies,
+        in_env: Callable[[Callable[[], object]], Awaitable[object]],
+    ) -> None:
+        self._attempt, self._made, self._in_env = attempt, made, in_env
+        self._first_replies = first_replies
+        condition = attempt.job.condition
+        who = f"agent {condition.label!r}, on world {attempt.job.world.id!r},"
+        factors = factors_of(condition)
+        self._move = UserMethod(lambda: agent.make().move, factors, condition.droppable, who, AgentError)
+
+    async def take(self, call: Callable[[Request], Awaitable[Answer]]) -> bool:
+        """Plays a move, and tells whether it is the one that the agent chose."""
+        episode, history = self._attempt.episode, self._attempt.history
+        chosen = await self._move.run(history, self._first_replies.watching(call))
+        self._first_replies.note_agents_move(chosen, readable=episode.as_move(chosen) is not None)
+        move = self._made[len(history) - 1] if len(history) <= len(self._made) else chosen
+        await self._in_env(lambda: episode.step(move))
+        return episode.as_move(chosen) == episode.as_move(move)
+
+
+class Journal:
+    """A move's `prompt` holds the harness's notes, packed. A call through `ask` keeps only its prompt's hash."""
+
+    def __init__(self, calls: Iterable[Call], steps_made: int) -> None:
+        self._steps_made = steps_made
+        self.moves: dict[int, Call] = {}
+        self._unused: dict[int, list[Call]] = {}
+        self._numbers: dict[int, int] = {}
+        for call in calls:
+            self._numbers[call.step] = call.number + 1
+            if call.purpose == MOVE:
+                self.moves[call.step] = call
+            else:
+                self._unused.setdefault(call.step, []).append(call)
+
+    def take(self, step: int, prompt: str) -> Call | None:
+        """The stored answer to an `ask`. For a step that is over, any will do rather than paying again."""
+        unused = self._unused.get(step, [])
+        is_over = step in self.moves or step <= self._steps_made
+        fitting = [call for call in unused if call.prompt == prompt] or (unused if is_over else [])
+        return unused.pop(unused.index(fitting[0])) if fitting else None
+
+    def next_number(self, step: int) -> int:
+        number = self._numbers.get(step, 0)
+        self._numbers[step] = number + 1
+        return number
+
+
+def prompt_hash(request: Request) -> str:
+    return digest([[message.text for message in request.messages], request.max_output_tokens])[:16]

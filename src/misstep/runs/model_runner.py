@@ -1,10 +1,14 @@
 """Plays the jobs of language models, several at a time, and decides when to stop."""
 
 import asyncio
+import contextvars
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from itertools import islice
+from typing import Any
 
 from misstep.agents.lm.factors import system_prompt
 from misstep.envs.scenes.live import CouldNotStart, EnvError
@@ -18,16 +22,15 @@ from misstep.models.calls import (
     ProviderUnavailable,
     Request,
 )
-from misstep.runs.blocking import run_to_the_end
-from misstep.runs.caps import Caps
 from misstep.runs.estimate import factors_of
 from misstep.runs.lane import Lane
 from misstep.runs.model_episode import Diverged, ModelEpisode
-from misstep.runs.plan import Condition, Job, Plan, chains
+from misstep.runs.plan import Job, Plan, chains
 from misstep.runs.progress import Progress, Troubles
-from misstep.runs.spending import Amount, Stopped
-from misstep.store.thread import StoreThread
-from misstep.store.writer import Store
+from misstep.runs.spending import Amount, Caps, Stopped
+from misstep.runs.store_thread import StoreThread
+from misstep.runs.writer import Store
+from misstep.store.identity import Condition
 
 DEFAULT_CONCURRENCY = 8
 _INTERRUPTIONS_IN_A_ROW = 3  # with no answer between them, the server is taken to be down
@@ -35,6 +38,7 @@ _REJECTIONS_IN_A_ROW = 50  # with no answer between them, the server is taken to
 _JOBS_IN_HAND = 50_000  # a huge plan is taken up a part at a time
 _GRACE_SECONDS = 2.0  # for answers on their way when a run stops, since they are paid for
 _log = logging.getLogger("misstep")
+_SECONDS_BETWEEN_LOOKS = 0.1  # on Windows, a wait without a time limit cannot be interrupted
 
 
 class ModelRunner:
@@ -240,3 +244,36 @@ class ModelRunner:
 
 def _place(job: Job) -> str:
     return f"probe {job.probe.number}" if job.probe else f"world {job.world.id!r}"
+
+
+def run_to_the_end(work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    """Ctrl-C cancels the work and waits until it has wound down, so that nothing goes on spending unseen."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _run_in_a_thread(work)
+    return asyncio.run(work())
+
+
+def _run_in_a_thread(work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    started: Future[asyncio.Task[None]] = Future()
+
+    async def main() -> None:
+        task = asyncio.create_task(work())
+        started.set_result(task)
+        await task
+
+    with ThreadPoolExecutor(1) as pool:
+        finished = pool.submit(contextvars.copy_context().run, lambda: asyncio.run(main()))
+        try:
+            while not finished.done():
+                with suppress(TimeoutError):
+                    finished.exception(_SECONDS_BETWEEN_LOOKS)
+        except BaseException:
+            task = started.result()
+            with suppress(RuntimeError):  # the loop has just closed
+                task.get_loop().call_soon_threadsafe(task.cancel)
+            raise
+    finished.result()

@@ -1,12 +1,10 @@
 """What a run is to play: conditions crossed with worlds and repeats, in a fair order."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, NamedTuple, TypeVar
 
-from misstep.agents.lm.factors import Factors
-from misstep.agents.registry import AgentMaker
 from misstep.core.protocols import World
 from misstep.core.row import FACTORS as FACTORS
 from misstep.core.row import setting_name
@@ -16,52 +14,20 @@ from misstep.envs.walk_names import family_of
 from misstep.errors import InputError
 from misstep.io.json_text import digest
 from misstep.limits import MAX_EPISODES, check_limit
-from misstep.models.calls import Model
-from misstep.runs.stop_rule import StopRule
+from misstep.store.identity import MODEL_FACTORS as MODEL_FACTORS
+from misstep.store.identity import Condition
 
 Named = TypeVar("Named", World, Draft[World])
 # The cases in which `frontier` takes over. Case 4 is never assisted.
 ASSISTED_CASES: Mapping[str, tuple[int, ...]] = {"none": (), "explore": (1,), "exploit": (2, 3), "both": (1, 2, 3)}
-MODEL_FACTORS = tuple(field.name for field in fields(Factors))
-CALL_FACTORS = ("reasoning", "temperature", "max_output_tokens")  # all that applies to an agent's own prompts
 
 
-@dataclass(frozen=True, eq=False)
-class Condition:
-    """One player under one level of each factor. A player outside the process, such as a person, is just named."""
+@dataclass(frozen=True)
+class StopRule:
+    """Stop once each pair differs on `metric`, or is shown to be within `margin`."""
 
-    label: str
-    player: AgentMaker | Model | str
-    factors: Factors | None = None  # only a model has them
-    names: str | None = None  # None keeps each world's own
-    assist: str = "none"
-    droppable: frozenset[str] = frozenset()  # the settings that a built-in study set
-    reference: bool = False  # played only as a yardstick
-    agent: AgentMaker | None = None  # a user's, which makes the moves, and asks the model that is the `player`
-
-    def identity(self) -> dict[str, Any]:
-        """All that changes results and nothing else: no URL, key, price or concurrency."""
-        player = self.player
-        identity: dict[str, Any]
-        if isinstance(player, Model):
-            # Hashed, since extra fields may hold a secret.
-            extra = {f"extra field {key} (hashed)": digest(value)[:12] for key, value in player.extra.items()}
-            use = {**self._levels(), **self.agent.identity} if self.agent else (self.factors or Factors()).identity()
-            identity = {"model": player.name, **extra, **use}
-        else:
-            identity = {"played through": player} if isinstance(player, str) else dict(player.identity)
-        return identity | {"names": self.names, "assist": self.assist}
-
-    def columns(self) -> dict[str, Any]:
-        """What the condition adds to each of its rows."""
-        columns = dict.fromkeys(MODEL_FACTORS) | self._levels()
-        if columns["template"] is not None:
-            columns["template"] = digest(columns["template"])[:8]
-        model = self.player.name if isinstance(self.player, Model) else None
-        return {"model": model, **columns, "names": self.names, "assist": self.assist, "reference": self.reference}
-
-    def _levels(self) -> dict[str, Any]:
-        return {name: getattr(self.factors, name, None) for name in (CALL_FACTORS if self.agent else MODEL_FACTORS)}
+    metric: str
+    margin: float | None = None
 
 
 class Probe(NamedTuple):
@@ -152,3 +118,27 @@ def spread(worlds: Iterable[Named], seed: int) -> list[Named]:
     for world in sorted(worlds, key=lambda world: digest([seed, world.id])):
         by_setting.setdefault(setting_name(world.setting), []).append(world)
     return [world for turn in zip_longest(*by_setting.values()) for world in turn if world is not None]
+
+
+def stop_rule(metric: str | None, margin: float | None, conditions: int, *, probes: bool) -> StopRule | None:
+    """The rule for these settings, checked before anything is paid for."""
+    if metric is None:
+        if margin is not None:
+            raise InputError("a margin needs --until-decided METRIC, or --dry-run to plan for a difference that large.")
+        return None
+    from misstep.analysis.metrics import metric_of
+
+    if not isinstance(metric, str):
+        raise InputError(f"until_decided takes the name of one metric, such as 'success', not {metric!r}.")
+    if conditions < 2:
+        raise InputError("--until-decided needs two things to compare. Name another agent, or two levels of a factor.")
+    chosen = metric_of(metric, probes=probes)
+    if margin is not None:
+        check_margin(margin)
+        chosen.check_margin(margin)
+    return StopRule(metric, margin)
+
+
+def check_margin(margin: object) -> None:
+    if isinstance(margin, bool) or not isinstance(margin, int | float) or not 0 < margin < float("inf"):
+        raise InputError(f"the margin must be a number above 0, not {margin!r}.")

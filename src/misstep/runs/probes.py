@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from misstep.envs.grid.formats.world_json import world_from_json
 from misstep.envs.grid.generation.suites import check_whole
 from misstep.errors import InputError, check_choice
-from misstep.runs.plan import Condition, Plan, Probe
+from misstep.runs.plan import Plan, Probe
+from misstep.store.identity import Condition
 
 DATA_FILES = {1: "probes.json.gz", 2: "probes-2.json.gz"}
 SKILLS = ("exploration", "exploitation", "mixed")  # a set takes one of each in turn

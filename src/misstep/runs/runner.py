@@ -15,7 +15,7 @@ from misstep.models.calls import Model
 from misstep.runs.plan import Job, Plan
 from misstep.runs.progress import Progress, show_progress
 from misstep.runs.scripted_runner import play_job, store_outcomes
-from misstep.store.writer import Store, open_store
+from misstep.runs.writer import Store, open_store
 
 if TYPE_CHECKING:
     from misstep.analysis.decisions import Decision

@@ -15,8 +15,8 @@ from misstep.errors import MisstepError
 from misstep.runs.attempt import Attempt
 from misstep.runs.plan import Job
 from misstep.runs.progress import Progress, Troubles
-from misstep.store.records import Outcome
-from misstep.store.writer import Store
+from misstep.runs.writer import Store
+from misstep.store.episodes import Outcome
 
 _SECONDS_BETWEEN_COMMITS = 0.5
 _MOST_UNSAVED = 2000

@@ -11,10 +11,11 @@ from misstep.envs.scenes.live import EnvError
 from misstep.errors import InputError, check_choice
 from misstep.io.lines import PathLike
 from misstep.runs.attempt import Attempt
-from misstep.runs.plan import Condition, Job, Plan, spread
+from misstep.runs.plan import Job, Plan, spread
+from misstep.runs.writer import Store, open_store
+from misstep.store.episodes import outcome_of
+from misstep.store.identity import Condition
 from misstep.store.reader import stored_settings
-from misstep.store.records import outcome_of
-from misstep.store.writer import Store, open_store
 
 
 class NothingLeft(InputError):

@@ -1,16 +1,28 @@
 """What a run has spent, and what the whole run will come to."""
 
+import asyncio
 import logging
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections import deque
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 from misstep.io.text import count, dollars
-from misstep.models.calls import Price, Usage
+from misstep.models import sizes
+from misstep.models.calls import LONGEST_REPLY, Model, Price, Request, Usage
+from misstep.models.notices import Notices
+from misstep.models.prices import Pricing
+from misstep.models.settings import output_limit
 from misstep.runs.estimate import weight
 from misstep.runs.plan import Job
 
 _FEWEST_TO_PROJECT_FROM = 3
 _log = logging.getLogger("misstep")
+# Once a model's replies are known to be short, a call near the cap may take a smaller limit so that others can start.
+_REPLIES_TO_JUDGE_BY = 20
+_SMALLER_LIMIT = 32_000
+_TIMES_THE_LONGEST = 4
 
 
 class Stopped(Exception):
@@ -89,3 +101,165 @@ class Projection:
 
 def job_key(job: Job) -> tuple[object, ...]:
     return job.condition, job.world.id, job.probe and job.probe.number
+
+
+class Caps:
+    """What all of a run's models have spent, and have set aside."""
+
+    def __init__(self, max_cost: float | None, max_tokens: int | None) -> None:
+        self.spent = Amount()
+        self.max_cost, self.max_tokens = max_cost, max_tokens
+        self.are_set = max_cost is not None or max_tokens is not None
+        self._set_aside: list[Amount] = []
+        self._waiting: deque[asyncio.Future[None]] = deque()
+
+    def check(self, needed: Amount) -> None:
+        """Stops a call that would not fit even if those in flight took nothing."""
+        if flag := self._passed(self.spent.plus(needed)):
+            if flag == "--max-cost":
+                cap, spent, more = map(dollars, (self.max_cost or 0, self.spent.cost, needed.cost))
+            else:
+                cap, spent, more = (f"{tokens:,.0f}" for tokens in (self.max_tokens, self.spent.tokens, needed.tokens))
+            raise Stopped(
+                f"stopped at a cap: {flag} is {cap}, {spent} is spent, and the next call could take {more}. "
+                "Raise the cap and repeat the command to go on."
+            )
+
+    def has_room(self, needed: Amount) -> bool:
+        return not self._passed(Amount(*map(sum, zip(self.spent, needed, *self._set_aside, strict=True))))
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._set_aside
+
+    def set_aside(self, amount: Amount) -> None:
+        self._set_aside.append(amount)
+
+    def release(self, amount: Amount) -> None:
+        self._set_aside.remove(amount)
+        while self._waiting:
+            if not (waiting := self._waiting.popleft()).done():
+                waiting.set_result(None)
+
+    async def next_release(self) -> None:
+        self._waiting.append(asyncio.get_running_loop().create_future())
+        await self._waiting[-1]
+
+    def _passed(self, total: Amount) -> str | None:
+        if self.max_cost is not None and total.cost > self.max_cost:
+            return "--max-cost"
+        return "--max-tokens" if self.max_tokens is not None and total.tokens > self.max_tokens else None
+
+
+class ModelMeter:
+    """Counts one model's attempts toward the caps."""
+
+    def __init__(self, model: Model, caps: Caps, notices: Notices) -> None:
+        self.closed = False
+        self.lost: list[Usage] = []  # in this go
+        self._extra, self._tariff = model.extra, Pricing(model)
+        self._caps, self._notices = caps, notices
+        self._in_flight = 0
+        self._counts_tokens: bool | None = None
+        self._excess = Amount()  # the most by which a call has passed its bound
+        self._replies = self._longest_reply = 0
+        self._ignores_limit = False
+
+    @asynccontextmanager
+    async def room_for(self, request: Request) -> AsyncIterator[int | None]:
+        """Sets aside the most that the call can take, and gives the output limit that holds it to that."""
+        self._check_open()
+        if not self._caps.are_set:
+            yield request.max_output_tokens
+            return
+        sent, usual = self._size(request)
+        while not (limit := self._affordable_limit(request, sent, usual)):
+            await self._caps.next_release()
+        held = self._needed(sent, limit)
+        self._caps.set_aside(held)
+        self._in_flight += 1
+        try:
+            is_bounded = request.auto_limit is None or (request.auto_limit.bound and limit == usual)
+            yield request.max_output_tokens if is_bounded else limit
+        finally:
+            self._in_flight -= 1
+            self._caps.release(held)
+
+    def count(self, request: Request, usage: Usage) -> None:
+        self._caps.spent = self._caps.spent.plus(amount_of([usage], self._tariff.price))
+        if not self._caps.are_set:
+            return
+        self._counts_tokens = self._counts_tokens is not False and usage.input_tokens is not None
+        sent, limit = self._size(request)
+        self._note_reply(usage, min(usage.input_tokens or 0, sent), limit)
+        if (usage.output_tokens or 0) > limit:
+            problem = (
+                f"a reply took {usage.output_tokens:,} tokens despite a limit of {limit:,}, so each further call "
+                f"starts only if the cap has room for {LONGEST_REPLY:,}."
+            )
+            self._notices.warn_once("past the limit", problem)
+
+    def count_lost(self, request: Request, usage: Usage) -> Usage:
+        """Gives what an attempt that gave no move is counted as: if that is unknown, the most that it could be."""
+        if usage.input_tokens is None:
+            sent, received = self._size(request)
+            usage = Usage(sent, received, cost=self._tariff.most(sent, received))
+        elif self._caps.are_set:
+            sent, limit = self._size(request)
+            self._note_reply(usage, min(usage.input_tokens, sent), limit)
+        self._caps.spent = self._caps.spent.plus(amount_of([usage], self._tariff.price))
+        self.lost.append(usage)
+        return usage
+
+    def recall(self, usages: Iterable[Usage], limit: int | None) -> None:
+        """Takes calls from earlier goes, so that repeating a command under the same cap stops where it did."""
+        limit = self._size(Request((), max_output_tokens=limit))[1]
+        for usage in usages if self._caps.are_set else ():
+            self._note_reply(usage, usage.input_tokens or 0, limit)
+
+    def _check_open(self) -> None:
+        if self.closed:
+            raise Stopped
+
+    def _affordable_limit(self, request: Request, sent: int, usual: int) -> int:
+        """The output limit that the money left covers, or 0 if the call must wait for those in flight.
+
+        A reply that is cut off is paid for in vain. So a call would rather wait than take a limit that may be too
+        small, and the run stops when it cannot afford a reply as long as the longest so far.
+        """
+        self._check_open()
+        if self._counts_tokens is False:
+            raise Stopped(self._notices.about("it reports no token counts, so no cap can be kept. Go on without one."))
+        least = min(usual, max(request.auto_limit.least, self._longest_reply)) if request.auto_limit else usual
+        self._caps.check(self._needed(sent, least))
+        if self._in_flight and not self._counts_tokens:  # the first call goes alone, to show that calls are counted
+            return 0
+        smaller = max(_SMALLER_LIMIT, _TIMES_THE_LONGEST * least) if self._replies >= _REPLIES_TO_JUDGE_BY else usual
+        for limit in (usual, min(usual, smaller)):
+            if self._caps.has_room(self._needed(sent, limit)):
+                return limit
+        if not self._caps.is_idle:
+            return 0
+        return (
+            bisect_left(range(usual + 1), True, key=lambda limit: not self._caps.has_room(self._needed(sent, limit)))
+            - 1
+        )
+
+    def _size(self, request: Request) -> tuple[int, int]:
+        """The most input tokens, and the most output tokens that the request asks for."""
+        bound = request.auto_limit and request.auto_limit.bound
+        return sizes.most_input_tokens(request), output_limit(request, self._extra) or bound or LONGEST_REPLY
+
+    def _needed(self, input_tokens: int, output_tokens: int) -> Amount:
+        needed = self._most(input_tokens, output_tokens).plus(self._excess)
+        return needed.at_least(self._most(input_tokens, LONGEST_REPLY)) if self._ignores_limit else needed
+
+    def _most(self, input_tokens: int, output_tokens: int) -> Amount:
+        return Amount(input_tokens + output_tokens, self._tariff.most(input_tokens, output_tokens) or 0)
+
+    def _note_reply(self, usage: Usage, input_tokens: int, limit: int) -> None:
+        self._replies += 1
+        self._ignores_limit |= (usage.output_tokens or 0) > limit
+        self._longest_reply = max(self._longest_reply, usage.output_tokens or 0)
+        excess = amount_of([usage], self._tariff.price).plus(self._most(input_tokens, limit), -1)
+        self._excess = self._excess.at_least(excess)

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 from misstep.analysis.conditions import names_in_force
 from misstep.analysis.decisions import Decision, decide
 from misstep.analysis.looks import FIRST_LOOK, look_after, looks
-from misstep.runs.plan import Condition, Job, Plan
-from misstep.runs.stop_rule import StopRule
+from misstep.runs.plan import Job, Plan, StopRule
+from misstep.runs.writer import Store
+from misstep.store.identity import Condition
 from misstep.store.reader import Run
 from misstep.store.rows import rule_note
-from misstep.store.writer import Store
 
 Sizes = Mapping[Condition, int]  # a number of draws from the start of the order, for each condition
 

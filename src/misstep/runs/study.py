@@ -4,12 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from misstep.agents.lm.factors import Factors
+from misstep.agents.lm.factors import Factors, carries_by_default, treat_earlier_turns_alike
 from misstep.agents.lm.memory import summary_parts
 from misstep.agents.registry import AgentLike, AgentMaker, resolve_agent
 from misstep.core.protocols import World
+from misstep.core.row import FACTORS
 from misstep.core.scorer import RULES
 from misstep.envs.drafts import made
 from misstep.envs.grid.generation.names import NAMINGS, renamed
@@ -17,13 +19,15 @@ from misstep.envs.grid.wording import PARTS
 from misstep.envs.grid.world import GRID
 from misstep.envs.selection import only_grids, select_drafts
 from misstep.errors import InputError, check_choice
-from misstep.io.expecting import expecting
-from misstep.io.lines import read_text
+from misstep.io.lines import PathLike, read_text
 from misstep.io.text import is_name
 from misstep.limits import MAX_CONDITIONS, MAX_EPISODES, check_limit
 from misstep.models.calls import Model, Price
-from misstep.runs.plan import ASSISTED_CASES, CALL_FACTORS, FACTORS, MODEL_FACTORS, Condition, Plan, spread
-from misstep.runs.stop_rule import stop_rule
+from misstep.runs.plan import ASSISTED_CASES, Plan, spread, stop_rule
+from misstep.store.calls import holds_reasoning
+from misstep.store.identity import CALL_FACTORS, MODEL_FACTORS, Condition
+from misstep.store.reader import Run
+from misstep.store.rows import read_conditions
 
 
 class _Player(NamedTuple):
@@ -117,13 +121,8 @@ class Study:
     def _model_factors(self, names: Sequence[str]) -> Iterator[Factors]:
         levels = {name: list(self.factors[name]) for name in names if name in self.factors}
         if "template" in levels:
-            levels["template"] = [path and _read_template(path) for path in levels["template"]]
+            levels["template"] = [path and read_text(path) for path in levels["template"]]
         return iter(dict.fromkeys(Factors(**dict(zip(levels, row, strict=True))) for row in product(*levels.values())))
-
-
-def _read_template(path: str) -> str:
-    with expecting(path, "a template"):
-        return read_text(path)
 
 
 def _with_models(agents: Sequence[AgentMaker], models: Sequence[Model]) -> Iterator[_Player]:
@@ -187,3 +186,42 @@ def as_price(value: Any) -> Price:
         f"a price is dollars for a million tokens of input, output and optionally cached_input and cache_write, "
         f"as in 3,15 or 3,15,0.3,3.75; not {value!r}."
     )
+
+
+def with_default_carrying(plan: Plan, out: PathLike | None) -> Plan:
+    """The plan with the default level of `carry_reasoning`. A model that has played in `out` keeps its level."""
+    by_label: dict[str, list[Factors]] = {}
+    for condition in plan.conditions:
+        if condition.factors and not condition.agent:
+            by_label.setdefault(condition.label, []).append(condition.factors)
+    levels = {label: _level(label, wanted, out) for label, wanted in by_label.items()}
+
+    def settled(condition: Condition) -> Condition:
+        if not condition.factors or condition.label not in levels:
+            return condition
+        return replace(condition, factors=replace(condition.factors, carry_reasoning=levels[condition.label]))
+
+    return replace(plan, conditions=list(map(settled, plan.conditions)))
+
+
+def _level(label: str, wanted: Sequence[Factors], out: PathLike | None) -> bool:
+    if out is None or not Path(out).is_file() or not Path(out).stat().st_size:
+        return carries_by_default(wanted)
+    with Run(out).opened() as connection:
+        played = {key for (key,) in connection.execute("SELECT DISTINCT condition FROM episodes").fetchall()}
+        conditions = [one for key, one in read_conditions(connection).items() if key in played and one.agent == label]
+        stored = {one.key: Factors(**one.factors) for one in conditions if one.factors}
+        has_reasoned = any(holds_reasoning(connection, key) for key in stored)
+    resumed = [one for one in stored.values() if replace(one, carry_reasoning=True) in wanted]
+    if not stored:
+        return carries_by_default(wanted)
+    if not any(one.carry_reasoning for one in resumed or stored.values()):
+        return False
+    added = [one for one in wanted if one not in stored.values()]
+    if has_reasoned and not all(any(treat_earlier_turns_alike([new, old]) for old in stored.values()) for new in added):
+        raise InputError(
+            f"{out}: {label!r} played with its earlier reasoning in each prompt. Some providers drop that under "
+            "another memory or history, so the new condition might differ in two ways. For a fair test, run all "
+            "levels in a new run file. To add it here anyway, give --carry-reasoning on."
+        )
+    return True

@@ -9,13 +9,13 @@ from typing import Any
 
 from misstep.agents.lm.factors import Factors
 from misstep.core.fields import of_kind, wrong
+from misstep.core.row import FACTORS
 from misstep.errors import InputError, check_choice, unknown
-from misstep.io.expecting import STUDY, expecting
 from misstep.io.lines import PathLike, at, read_text
 from misstep.io.yaml_text import literal, number, yaml_documents
 from misstep.models.calls import Model
-from misstep.runs.plan import FACTORS, MODEL_FACTORS
 from misstep.runs.study import Study, as_price, check_level
+from misstep.store.identity import MODEL_FACTORS
 
 _BUILT_IN = Path(__file__).with_name("studies")
 _SWITCHES = ("schema", "strict", "loop_warning", "carry_reasoning")
@@ -40,12 +40,11 @@ def load_study(source: PathLike) -> Study:
     path = built_in_file(name) if built_in else Path(name)
     if not path.exists() and not path.suffix and len(path.parts) == 1:
         raise unknown("study", name, built_in_names())
-    with expecting(path, STUDY):
-        documents = yaml_documents(read_text(path), name)
-        with at(name):
-            if len(documents) != 1 or not isinstance(documents[0], dict):
-                raise InputError("a study is one YAML mapping. For an example, run: misstep studies harness")
-            study = Study(name=path.stem, **_StudyReader(path.parent).read(documents[0]))
+    documents = yaml_documents(read_text(path), name)
+    with at(name):
+        if len(documents) != 1 or not isinstance(documents[0], dict):
+            raise InputError("a study is one YAML mapping. For an example, run: misstep studies harness")
+        study = Study(name=path.stem, **_StudyReader(path.parent).read(documents[0]))
     return replace(study, droppable=frozenset(study.factors).intersection(MODEL_FACTORS)) if built_in else study
 
 

@@ -34,7 +34,7 @@ from misstep.limits import MAX_WORKERS, check_limit
 from misstep.plugins.source import code_identity, is_local
 from misstep.runs.plan import Job
 from misstep.runs.scripted_runner import AgentError, play_job
-from misstep.store.records import Outcome
+from misstep.store.episodes import Outcome
 
 _BATCH_SECONDS = 0.25  # long enough to hide the cost of sending a batch, short enough to lose little
 _LARGEST_BATCH = 256

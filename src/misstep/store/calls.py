@@ -1,7 +1,10 @@
 """Model calls as they are stored."""
 
+import base64
 import json
 import sqlite3
+import zlib
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,6 +12,8 @@ from misstep.models.calls import Answer
 
 MOVE = "move"  # the purpose of the call that gives a step's move
 ASKED = "asked"  # of one that a user's agent makes
+MEMORY = "memory"  # the purpose of a call that a user's harness makes
+_ZLIB_WINDOW = 2**15
 _DETAILS = Answer._fields[9:]  # those with no column of their own
 
 
@@ -106,3 +111,33 @@ def _to_stored(text: str) -> str | bytes:
 
 def _from_stored(value: str | bytes) -> str:
     return value if isinstance(value, str) else value.decode(errors="surrogatepass")
+
+
+def pack(notes: str, before: str) -> str:
+    """Notes as a change to those of the turn before. Stored whole, growing notes would fill the file quadratically."""
+    if not notes:
+        return ""
+    new, old = _bytes(notes), _bytes(before)
+    head = _shared_start(new, old)
+    tail = _shared_start(new[head:][::-1], old[head:][::-1])
+    packer = zlib.compressobj(wbits=-zlib.MAX_WBITS, zdict=old[head : head + _ZLIB_WINDOW])
+    middle = packer.compress(new[head : len(new) - tail]) + packer.flush()
+    return f"{head} {tail} {base64.b85encode(middle).decode()}"
+
+
+def unpack(packed: str, before: str) -> str:
+    if not packed:
+        return ""
+    old = _bytes(before)
+    head, tail = map(int, packed.split()[:2])
+    unpacker = zlib.decompressobj(wbits=-zlib.MAX_WBITS, zdict=old[head : head + _ZLIB_WINDOW])
+    middle = unpacker.decompress(base64.b85decode(packed.split()[2]))
+    return (old[:head] + middle + old[len(old) - tail :]).decode(errors="surrogatepass")
+
+
+def _shared_start(one: bytes, other: bytes) -> int:
+    return bisect_left(range(min(len(one), len(other))), True, key=lambda end: one[: end + 1] != other[: end + 1])
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")

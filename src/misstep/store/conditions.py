@@ -7,11 +7,11 @@ from pathlib import Path
 from misstep.core import fields
 from misstep.errors import InputError, check_choice
 from misstep.store import identity
-from misstep.store.editing import delete_episode, editing, encode
-from misstep.store.former_labels import with_former_label
+from misstep.store.editing import editing, free_name
 from misstep.store.merge import join
-from misstep.store.rescue import free_name
+from misstep.store.registering import with_former_label
 from misstep.store.rows import StoredCondition, read_conditions
+from misstep.store.schema import delete_episode, encode
 
 
 def named_conditions(connection: sqlite3.Connection, name: str) -> list[StoredCondition]:

@@ -21,9 +21,8 @@ from misstep.envs.world_json import any_world_from_json
 from misstep.io.text import is_name
 from misstep.store.calls import MOVE, read_calls
 from misstep.store.checksums import Owner
+from misstep.store.episodes import NO_BUDGET, RECORDING, moves_from_text, read_scenes, scores_of
 from misstep.store.logs import Task, task_of, unpack_log
-from misstep.store.records import NO_BUDGET, RECORDING, moves_from_text, scores_of
-from misstep.store.scenes import read_scenes
 from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION
 
 _HASHED = {"template", "wording"}  # in the columns or in the identity, and not in both

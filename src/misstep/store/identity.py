@@ -1,22 +1,65 @@
 """Decides whether a plan goes on with a stored run, or would mix unlike results into it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 from misstep.agents.lm.factors import Factors
+from misstep.agents.registry import AgentMaker
 from misstep.core.row import FACTORS
 from misstep.envs.walk_names import family_of
 from misstep.errors import InputError
+from misstep.io.json_text import digest
+from misstep.models.calls import Model
 from misstep.plugins.specs import parse_spec
 
 Identity = Mapping[str, Any]
+MODEL_FACTORS = tuple(field.name for field in fields(Factors))
+CALL_FACTORS = ("reasoning", "temperature", "max_output_tokens")  # all that applies to an agent's own prompts
 HASH = "source_hash"
 _SIDES = ("in the file", "now")
 MERGE_SIDES = ("in the files before it", "in this one")
 _CODE_OF = {"memory": "harness", "wording": "own wording"}  # the key that describes a level's code
 _DEFAULTS = {field.name: field.default for field in fields(Factors)} | {"assist": "none"}
 _IN_SYSTEM_PROMPT = {"strategy", "reply_style", "template"}
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """One player under one level of each factor. A player outside the process, such as a person, is just named."""
+
+    label: str
+    player: AgentMaker | Model | str
+    factors: Factors | None = None  # only a model has them
+    names: str | None = None  # None keeps each world's own
+    assist: str = "none"
+    droppable: frozenset[str] = frozenset()  # the settings that a built-in study set
+    reference: bool = False  # played only as a yardstick
+    agent: AgentMaker | None = None  # a user's, which makes the moves, and asks the model that is the `player`
+
+    def identity(self) -> dict[str, Any]:
+        """All that changes results and nothing else: no URL, key, price or concurrency."""
+        player = self.player
+        identity: dict[str, Any]
+        if isinstance(player, Model):
+            # Hashed, since extra fields may hold a secret.
+            extra = {f"extra field {key} (hashed)": digest(value)[:12] for key, value in player.extra.items()}
+            use = {**self._levels(), **self.agent.identity} if self.agent else (self.factors or Factors()).identity()
+            identity = {"model": player.name, **extra, **use}
+        else:
+            identity = {"played through": player} if isinstance(player, str) else dict(player.identity)
+        return identity | {"names": self.names, "assist": self.assist}
+
+    def columns(self) -> dict[str, Any]:
+        """What the condition adds to each of its rows."""
+        columns = dict.fromkeys(MODEL_FACTORS) | self._levels()
+        if columns["template"] is not None:
+            columns["template"] = digest(columns["template"])[:8]
+        model = self.player.name if isinstance(self.player, Model) else None
+        return {"model": model, **columns, "names": self.names, "assist": self.assist, "reference": self.reference}
+
+    def _levels(self) -> dict[str, Any]:
+        return {name: getattr(self.factors, name, None) for name in (CALL_FACTORS if self.agent else MODEL_FACTORS)}
 
 
 def differences(stored: Identity, wanted: Identity, sides: tuple[str, str] = _SIDES) -> list[str]:

@@ -14,8 +14,8 @@ from tempfile import mkdtemp
 
 from misstep.store import checksums
 from misstep.store.cross_checks import disagreeing
-from misstep.store.damage import refuse_broken
-from misstep.store.schema import ADDED_TABLES, FORMAT_VERSION, TABLES, format_of, store_errors
+from misstep.store.opening import format_of, refuse_broken, store_errors
+from misstep.store.schema import ADDED_TABLES, FORMAT_VERSION, TABLES
 from misstep.store.trials import trial_of, walk_digest
 
 _CACHE_WRITES = """

@@ -22,18 +22,14 @@ from misstep.errors import InputError, check_choice, missing_extra
 from misstep.io.lines import PathLike
 from misstep.store.calls import Call, read_calls
 from misstep.store.code_changes import accepted_changes
-from misstep.store.damage import check_whole
-from misstep.store.log_tables import log_step_rows, need_rows
+from misstep.store.episodes import NO_BUDGET, Playback, moves_from_text, read_scenes
 from misstep.store.logs import unpack_log
 from misstep.store.migrations import MigratedCopy
-from misstep.store.plans import never_begun
-from misstep.store.playback import Playback
-from misstep.store.records import NO_BUDGET, moves_from_text
+from misstep.store.missing import never_begun, read_unread, unread_places
+from misstep.store.opening import Damaged, check_whole, connect, format_of, store_errors
 from misstep.store.rows import Record, RowMaker, StoredCondition, read_conditions
-from misstep.store.scenes import read_scenes
-from misstep.store.schema import NOT_A_PROBE, Damaged, connect, format_of, store_errors
-from misstep.store.steps import step_rows
-from misstep.store.unread import read_unread, unread_places
+from misstep.store.schema import NOT_A_PROBE
+from misstep.store.steps import log_step_rows, need_rows, step_rows
 
 if TYPE_CHECKING:
     import pandas

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shlex
 import sqlite3
 import sys
 from collections.abc import Iterable, Mapping
@@ -16,10 +17,10 @@ from misstep.envs.grid.world import GRID
 from misstep.envs.walk_names import family_of
 from misstep.envs.world_json import any_world_to_json
 from misstep.errors import InputError
-from misstep.runs.plan import Condition
 from misstep.store import code_changes, identity
-from misstep.store.editing import encode
+from misstep.store.identity import Condition
 from misstep.store.logs import Task
+from misstep.store.schema import encode
 
 _UNPLAYED = """
 SELECT key, agent, identity FROM conditions WHERE key NOT IN (
@@ -27,6 +28,7 @@ SELECT key, agent, identity FROM conditions WHERE key NOT IN (
     UNION SELECT condition FROM unread WHERE condition IS NOT NULL
 )
 """
+_NOTE = "former_labels"
 
 
 def register_settings(connection: sqlite3.Connection, env: str, settings: Mapping[str, Any]) -> None:
@@ -99,3 +101,23 @@ def register_world(connection: sqlite3.Connection, world: World | Task) -> int:
     if found[1] != content_hash:
         raise InputError(f"it holds another world with the id {world.id!r}. Rename it, or use another --out file.")
     return int(found[0])
+
+
+def with_former_label(notes: Mapping[str, Any], label: str) -> dict[str, Any]:
+    return {**notes, _NOTE: list(dict.fromkeys([*notes.get(_NOTE, ()), label]))}
+
+
+def check_not_renamed(connection: sqlite3.Connection, conditions: Iterable[Condition]) -> None:
+    """A study's reference is let through: it is free, and takes no label."""
+    records = connection.execute("SELECT agent, identity, notes FROM conditions").fetchall()
+    stored = [(label, json.loads(text), json.loads(notes).get(_NOTE, ())) for label, text, notes in records]
+    once_used = {label for *_, former in stored for label in former}
+    for condition in (one for one in conditions if one.label in once_used and not one.reference):
+        wanted = json.loads(json.dumps(condition.identity()))
+        equal = {label: former for label, old, former in stored if identity.same(old, wanted)}
+        renamed = [label for label, former in equal.items() if condition.label in former]
+        if renamed and condition.label not in equal:
+            raise InputError(
+                f"{condition.label!r} was renamed to {renamed[0]!r}, and would be played again. "
+                f"Go on under the new name: --label {shlex.quote(renamed[0])}"
+            )

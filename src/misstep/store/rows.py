@@ -12,8 +12,8 @@ from misstep.core.row import FACTORS, MEASURED, USAGE, Row, condition_names
 from misstep.envs.grid.world import GRID
 from misstep.envs.walk_names import setting_with_level
 from misstep.store.code_changes import ENV_CODE, environment_code
+from misstep.store.episodes import NO_BUDGET, moves_from_text
 from misstep.store.logs import log_row
-from misstep.store.records import NO_BUDGET, moves_from_text
 from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION
 
 _USAGE = """

@@ -11,16 +11,8 @@ from misstep.io.writing import replacing
 from misstep.store import checksums
 from misstep.store.cross_checks import disagreeing
 from misstep.store.migrations import fill_in
-from misstep.store.schema import (
-    EPISODE_PARTS,
-    TABLES,
-    Damaged,
-    check_is_database,
-    connect,
-    create_tables,
-    open_database,
-    store_errors,
-)
+from misstep.store.opening import Damaged, check_is_database, connect, open_database, store_errors
+from misstep.store.schema import EPISODE_PARTS, TABLES, create_tables
 
 _MOST_MISSES = 5000  # row numbers in a row: more than several pages hold
 _UNREADABLE = (sqlite3.DatabaseError, UnicodeDecodeError, MemoryError)  # a garbled length can ask for any amount

@@ -10,9 +10,8 @@ from misstep.agents.lm.own_wording import StoredWording
 from misstep.core.endings import CONTEXT_OVERFLOW
 from misstep.core.verdict import AGENT
 from misstep.models.calls import Answer, Message, Tool
-from misstep.store.calls import MOVE, Call
-from misstep.store.journal import unpack
-from misstep.store.playback import Playback
+from misstep.store.calls import MOVE, Call, unpack
+from misstep.store.episodes import Playback
 from misstep.store.reader import StoredEpisode
 from misstep.store.sent import fate_of_reasoning
 

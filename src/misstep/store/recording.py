@@ -21,16 +21,16 @@ from misstep.envs.walks import Walk, agent_of
 from misstep.errors import InputError
 from misstep.io.lines import PathLike, at
 from misstep.io.text import count, printable
-from misstep.runs.plan import Condition
 from misstep.store import code_changes, registering
-from misstep.store.editing import delete_episode, editing, encode, insert
-from misstep.store.former_labels import check_not_renamed
+from misstep.store.editing import editing
+from misstep.store.episodes import NO_BUDGET, RECORDING, moves_to_text, outcome_of
+from misstep.store.identity import Condition
 from misstep.store.logs import DERIVED, Task, overrules, own_fields, pack_log, task_of
+from misstep.store.missing import update_unread
 from misstep.store.reader import stored_settings
-from misstep.store.records import NO_BUDGET, RECORDING, moves_to_text, outcome_of
-from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION
+from misstep.store.registering import check_not_renamed
+from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION, delete_episode, encode, insert
 from misstep.store.trials import UNNAMED, Origin, Trials, trial_of, walk_digest
-from misstep.store.unread import update_unread
 
 
 class Options(NamedTuple):

@@ -10,10 +10,11 @@ from typing import TypeVar
 
 from misstep.io.text import count
 from misstep.models.calls import Usage
-from misstep.runs.plan import Condition, Job
+from misstep.runs.plan import Job
+from misstep.runs.writer import Store
 from misstep.store.calls import Call
-from misstep.store.records import Begun, Outcome, SoFar
-from misstep.store.writer import Store
+from misstep.store.episodes import Begun, Outcome, SoFar
+from misstep.store.identity import Condition
 
 T = TypeVar("T")
 _SECONDS_BETWEEN_LOOKS = 0.1  # on Windows, a wait without a time limit cannot be interrupted

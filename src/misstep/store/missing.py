@@ -1,14 +1,22 @@
-"""Episodes and files that could not be read. They are stored by name and cause, so that no gate passes without them."""
+"""What each condition was planned to play, so that episodes which never began are not missing from the statistics."""
 
+import json
 import sqlite3
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 
 from misstep.core.logged_episode import UnreadEpisode
-from misstep.store.plans import Place
-from misstep.store.schema import NOT_A_PROBE
+from misstep.store.schema import NOT_A_PROBE, encode
 
+Planned = dict[str, list[int]]  # for each world's id, the number of repeats and the budget
+Place = tuple[int, int, int, int | None]  # a world's key, a condition's key, a repeat and a budget
+BEGUN = f"""
+SELECT id, repeat, condition FROM episodes JOIN worlds ON worlds.key = world WHERE probe = {NOT_A_PROBE}
+"""
+# A plan can be far larger than anyone means to play. With this many rows missing, more would hardly move a bound.
+_MOST_MISSING, _MOST_MISSING_FOR_EACH_BEGUN = 10_000, 100
 _UNREAD = """
 SELECT place, cause, file, id, agent FROM unread
 LEFT JOIN worlds ON worlds.key = world LEFT JOIN conditions ON conditions.key = condition ORDER BY unread.key
@@ -20,6 +28,42 @@ AND condition = unread.condition)
 FROM unread WHERE world IS NOT NULL AND condition IS NOT NULL ORDER BY key
 """
 Entry = tuple[str | None, str, str, int | None, int | None]  # a file, a place, a cause, a condition and a world
+
+
+def join_plans(source: sqlite3.Connection, source_key: int, target: sqlite3.Connection, target_key: int) -> None:
+    """Adds one file's plan for a condition to another's."""
+    if planned := plan_union(read_plan(target, target_key), read_plan(source, source_key)):
+        target.execute("REPLACE INTO plans VALUES (?, ?)", (target_key, encode(planned)))
+
+
+def never_begun(connection: sqlite3.Connection) -> list[Place]:
+    with connection:
+        connection.execute("BEGIN")
+        plans = {key: json.loads(text) for key, text in connection.execute("SELECT * FROM plans ORDER BY key")}
+        if not plans:
+            return []
+        worlds = dict(connection.execute("SELECT id, key FROM worlds ORDER BY key").fetchall())
+        begun = set(connection.execute(BEGUN))
+
+    def places() -> Iterator[Place]:
+        left = [(name, key, *plan[name]) for name in worlds for key, plan in plans.items() if name in plan]
+        repeat = 0
+        while left := [entry for entry in left if entry[2] > repeat]:
+            for name, key, _, budget in left:
+                if (name, repeat, key) not in begun:
+                    yield worlds[name], key, repeat, budget
+            repeat += 1
+
+    return list(islice(places(), _MOST_MISSING + _MOST_MISSING_FOR_EACH_BEGUN * len(begun)))
+
+
+def read_plan(connection: sqlite3.Connection, key: int) -> Planned:
+    found = connection.execute("SELECT worlds FROM plans WHERE key = ?", (key,)).fetchall()
+    return dict(json.loads(found[0][0])) if found else {}
+
+
+def plan_union(first: Planned, second: Planned) -> Planned:
+    return first | {name: max(entry, first.get(name, entry)) for name, entry in second.items()}
 
 
 def read_unread(connection: sqlite3.Connection) -> list[UnreadEpisode]:

@@ -6,26 +6,27 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, compress, cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from misstep.core.endings import INTERRUPTED
 from misstep.core.protocols import World
 from misstep.io.lines import PathLike, at
 from misstep.models.calls import Price, Usage
-from misstep.runs.plan import Condition, Job, Plan
-from misstep.store import code_changes, ledger, plans, registering
+from misstep.runs.plan import Job, Plan
+from misstep.store import code_changes, ledger, registering
 from misstep.store.calls import Call, read_calls, write_call
-from misstep.store.damage import check_whole
-from misstep.store.former_labels import check_not_renamed
-from misstep.store.lock import sole_writer
+from misstep.store.editing import Watch, sole_writer
+from misstep.store.episodes import Begun, Outcome, SoFar, moves_from_text, moves_to_text, read_scenes
+from misstep.store.identity import Condition
 from misstep.store.migrations import prepare_to_write
-from misstep.store.records import Begun, Outcome, SoFar, moves_from_text, moves_to_text
-from misstep.store.rescue import Watch
-from misstep.store.scenes import read_scenes
-from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION, connect, store_errors
+from misstep.store.missing import BEGUN, Planned, plan_union, read_plan
+from misstep.store.opening import check_whole, connect, store_errors
+from misstep.store.reader import Run
+from misstep.store.registering import check_not_renamed
+from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION, encode
 
 _IS_JOB = "probe = ? AND world = ? AND repeat = ? AND condition = ?"
-_encode = json.JSONEncoder(separators=(",", ":")).encode
+_BULKY = ("calls", "call_details", "scenes", "logs")
 
 
 @contextmanager
@@ -108,7 +109,7 @@ class Store:
         With `jobs`, only those are expected of the plan.
         """
         with self._transaction():
-            plans.record(self._connection, plan, self._conditions, jobs)
+            _record_plan(self._connection, plan, self._conditions, jobs)
 
     def calls(self, job: Job) -> list[Call]:
         key = self._episode_key(job)
@@ -157,7 +158,7 @@ class Store:
 
     def add_notes(self, condition: Condition, notes: Mapping[str, Any]) -> None:
         with self._transaction():
-            values = _encode({**self.notes(condition), **notes}), self._conditions[condition]
+            values = encode({**self.notes(condition), **notes}), self._conditions[condition]
             self._connection.execute("UPDATE conditions SET notes = ? WHERE key = ?", values)
 
     @contextmanager
@@ -183,10 +184,63 @@ class Store:
             "INSERT INTO episodes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
             " ON CONFLICT (probe, world, repeat, condition) DO UPDATE SET ending = excluded.ending,"
             " scorer = excluded.scorer, moves = excluded.moves, movers = excluded.movers, scores = excluded.scores",
-            (*self._place(job), job.budget, ending, SCORER_VERSION, moves, so_far.movers, scores and _encode(scores)),
+            (*self._place(job), job.budget, ending, SCORER_VERSION, moves, so_far.movers, scores and encode(scores)),
         )
         key = self._episode_key(job) or 0
         if so_far.scenes is not None:
             execute("DELETE FROM scenes WHERE episode = ? AND first >= ?", (key, so_far.first_scene))
             execute("INSERT INTO scenes VALUES (?, ?, ?)", (key, so_far.first_scene, so_far.scenes))
         return key
+
+
+class Held(NamedTuple):
+    path: Path
+    steps: Callable[[Job], int | None]  # that were made in a job; None if it is finished
+    spent: tuple[int, float]  # tokens and dollars
+    repeats: int  # that were begun
+
+
+@contextmanager
+def preview(out: PathLike | None, plan: Plan) -> Iterator[Held | None]:
+    """None if there is no run yet. The plan meets a copy in memory, so it is refused wherever a run would be."""
+    if out is None or not (path := Path(out)).exists() or not path.stat().st_size:
+        yield None
+        return
+    with closing(sqlite3.connect(":memory:")) as copy:
+        with Run(path).opened() as stored, copy:
+            stored.execute("BEGIN")
+            for name, sql in stored.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall():
+                copy.execute(sql)
+                table = '"{}"'.format(name.replace('"', '""'))
+                records = stored.execute(f"SELECT * FROM {table} WHERE ?", (name not in _BULKY,))
+                copy.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(records.description))})", records)
+            copy.execute(f"PRAGMA user_version = {stored.execute('PRAGMA user_version').fetchone()[0]}")
+            spent = ledger.spent(stored)
+        store = Store(path, copy, plan)
+        yield Held(path, store.steps_made, spent, store.repeats_begun())
+
+
+def _record_plan(
+    connection: sqlite3.Connection, plan: Plan, keys: Mapping[Condition, int], jobs: Iterable[Job] | None
+) -> None:
+    """Plans add up. A smaller plan replaces the earlier one only if it covers all that has begun."""
+    if plan.probes:
+        return
+    whole = {world.id: [plan.repeats, world.budget(plan.budget)] for world in plan.worlds}
+    staged: dict[Condition, Planned] = {condition: {} for condition in plan.conditions}
+    for job in jobs or ():  # they come in the order of their repeats
+        staged[job.condition][job.world.id] = [job.repeat + 1, job.budget]
+    for condition in plan.conditions:
+        key = keys[condition]
+        earlier = read_plan(connection, key)
+        if jobs is not None:
+            planned = {name: entry for name, entry in earlier.items() if name not in whole} | staged[condition]
+        elif whole.keys() <= earlier.keys() and all(
+            name in whole and repeat < plan.repeats
+            for name, repeat, _ in connection.execute(f"{BEGUN} AND condition = ?", (key,)).fetchall()
+        ):
+            planned = whole
+        else:
+            planned = plan_union(earlier, whole)
+        if planned != earlier:
+            connection.execute("REPLACE INTO plans VALUES (?, ?)", (key, encode(planned)))
