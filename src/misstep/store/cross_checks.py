@@ -22,7 +22,7 @@ from misstep.io.text import is_name
 from misstep.store.calls import MOVE, read_calls
 from misstep.store.checksums import Owner
 from misstep.store.episodes import NO_BUDGET, RECORDING, moves_from_text, read_scenes, scores_of
-from misstep.store.logs import Task, task_of, unpack_log
+from misstep.store.logs import LoggedTask, task_of, unpack_log
 from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION
 
 _HASHED = {"template", "wording"}  # in the columns or in the identity, and not in both
@@ -79,7 +79,7 @@ class _CrossChecks:
     def _world_agrees(self, key: int) -> bool:
         *names, columns, body = self._record("worlds", "id, hash, columns, body", key)
         if json.loads(body).get("env") == LOGS:
-            return names == [names[0], Task(names[0]).content_hash]
+            return names == [names[0], LoggedTask(names[0]).content_hash]
         world = self._world(key, None)
         derived = dict(json.loads(columns)).items() <= world_columns(world).items()
         return derived and names == [world.id, world.content_hash]

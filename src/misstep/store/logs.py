@@ -30,7 +30,7 @@ _COMPRESSION: dict[int, int] = {
 
 
 @dataclass(frozen=True)
-class Task:
+class LoggedTask:
     """Stands in the place of a world, for an episode that has none."""
 
     id: str
@@ -41,8 +41,8 @@ class Task:
         return digest([LOGS, self.id])
 
 
-def task_of(episode: LoggedEpisode) -> Task:
-    return Task(printable(str(episode.task_id)))
+def task_of(episode: LoggedEpisode) -> LoggedTask:
+    return LoggedTask(printable(str(episode.task_id)))
 
 
 def diagnosed_row(diagnosed: DiagnosedEpisode, repeat: int = 0) -> Row:
@@ -52,7 +52,7 @@ def diagnosed_row(diagnosed: DiagnosedEpisode, repeat: int = 0) -> Row:
 
 
 def log_row(agent: str, task_id: str, repeat: int, columns: Mapping[str, Any], own: Mapping[str, Any]) -> Row:
-    task_hash = Task(task_id).content_hash
+    task_hash = LoggedTask(task_id).content_hash
     row = {"agent": agent, "condition": agent, "world_id": task_id, "repeat": repeat, "env": LOGS, "setting": ""}
     row |= {"world_hash": task_hash[:16], "graph_id": task_hash[:12], "terminated_reason": None}
     return row | dict.fromkeys(COLUMNS) | dict(columns) | dict(own)
@@ -107,3 +107,6 @@ def _encode(value: object) -> bytes:
 def _episode(record: dict[str, Any]) -> LoggedEpisode:
     turns = [Turn(**turn | {"calls": [ToolCall(**call) for call in turn["calls"]]}) for turn in record["turns"]]
     return replace(LoggedEpisode(**record), turns=turns, subagents=[_episode(one) for one in record["subagents"]])
+
+
+Task = LoggedTask

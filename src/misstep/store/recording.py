@@ -25,7 +25,7 @@ from misstep.store import code_changes, registering
 from misstep.store.editing import editing
 from misstep.store.episodes import NO_BUDGET, RECORDING, moves_to_text, outcome_of
 from misstep.store.identity import Condition
-from misstep.store.logs import DERIVED, Task, overrules, own_fields, pack_log, task_of
+from misstep.store.logs import DERIVED, LoggedTask, overrules, own_fields, pack_log, task_of
 from misstep.store.missing import update_unread
 from misstep.store.reader import stored_settings
 from misstep.store.registering import check_not_renamed
@@ -43,7 +43,7 @@ class Options(NamedTuple):
 class _Episode(NamedTuple):
     place: str
     agent: str
-    world: World | Task
+    world: World | LoggedTask
     origin: Origin
     record: dict[str, Any]  # its values in the table of episodes
     parts: dict[str, dict[str, Any]]  # and in other tables
@@ -70,7 +70,7 @@ class Recorder:
         self._details: dict[str, dict[str, Any]] = {}  # for each environment that has been entered
         self._ids = Spellings("id", {name for (name,) in connection.execute("SELECT id FROM worlds")}, str(path))
         self._conditions: dict[str, int] = {}
-        self._worlds: dict[str, tuple[int, World | Task]] = {}
+        self._worlds: dict[str, tuple[int, World | LoggedTask]] = {}
         self._trials: dict[tuple[str, str], Trials] = {}
         self._added: dict[tuple[str, str], list[int]] = {}
         self._named: dict[tuple[str, str, str], tuple[str, str]] = {}  # each trial's digest and place
@@ -103,7 +103,7 @@ class Recorder:
         place = episode.file if episode.id == episode.file else f"{episode.file}, episode {episode.id}"
         self._add(_Episode(place, printable(str(episode.agent)), task_of(episode), origin, record, parts))
 
-    def add_unread(self, unread: UnreadEpisode, world: World | Task | None) -> None:
+    def add_unread(self, unread: UnreadEpisode, world: World | LoggedTask | None) -> None:
         world_key = None if world is None else self._world_key(world, unread.place)
         condition = None if unread.agent is None else printable(unread.agent)
         file = _absolute(unread.file)
@@ -230,9 +230,9 @@ class Recorder:
             self._conditions[agent] = keys[wanted[-1]]
         return self._conditions[agent]
 
-    def _world_key(self, world: World | Task, place: str) -> int:
+    def _world_key(self, world: World | LoggedTask, place: str) -> int:
         if world.id not in self._worlds:
-            if isinstance(world, Task) or is_recording(world):
+            if isinstance(world, LoggedTask) or is_recording(world):
                 self._ids.check(world.id, place)
             with at(str(self._path)):
                 if world.env not in self._details:

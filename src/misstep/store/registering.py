@@ -19,7 +19,7 @@ from misstep.envs.world_json import any_world_to_json
 from misstep.errors import InputError
 from misstep.store import code_changes, identity
 from misstep.store.identity import Condition
-from misstep.store.logs import Task
+from misstep.store.logs import LoggedTask
 from misstep.store.schema import encode
 
 _UNPLAYED = """
@@ -89,12 +89,14 @@ def register_conditions(
     return keys
 
 
-def register_world(connection: sqlite3.Connection, world: World | Task) -> int:
+def register_world(connection: sqlite3.Connection, world: World | LoggedTask) -> int:
     content_hash = world.content_hash
     found = connection.execute("SELECT key, hash FROM worlds WHERE id = ?", (world.id,)).fetchone()
     if found is None:
         parts = (
-            ({}, {"env": world.env}) if isinstance(world, Task) else (world_columns(world), any_world_to_json(world))
+            ({}, {"env": world.env})
+            if isinstance(world, LoggedTask)
+            else (world_columns(world), any_world_to_json(world))
         )
         values = world.id, content_hash, *map(encode, parts)
         return int(connection.execute("INSERT INTO worlds VALUES (NULL, ?, ?, ?, ?)", values).lastrowid or 0)

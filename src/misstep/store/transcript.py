@@ -23,7 +23,7 @@ class Asked(NamedTuple):
     answer: Answer
 
 
-class Turn(NamedTuple):
+class ModelTurn(NamedTuple):
     step: int  # the number of the move that was asked for, from 1
     messages: list[Message]  # as sent: the system prompt first, and this turn's observation and summary last
     answer: Answer | None  # None if the prompt overflowed the context
@@ -32,7 +32,7 @@ class Turn(NamedTuple):
     carry_reasoning: bool = True
 
 
-def transcript(stored: StoredEpisode) -> Iterator[Turn]:
+def transcript(stored: StoredEpisode) -> Iterator[ModelTurn]:
     """A turn for each move that a model was asked for. After an ending by a limit, the last one has no step to it.
 
     Prompts are derived again from the moves. A user's harness or wording is not run: what it wrote was stored with each
@@ -44,7 +44,7 @@ def transcript(stored: StoredEpisode) -> Iterator[Turn]:
     moves = {call.step: call for call in calls if call.purpose == MOVE}
     others = _asked_by_step([call for call in calls if call.purpose != MOVE])
     if "agent" in stored.condition.identity:
-        yield from (Turn(step, [], None, answers) for step, answers in others.items())
+        yield from (ModelTurn(step, [], None, answers) for step, answers in others.items())
         return
     world, movers = stored.world(), stored.movers
     playback = Playback(world, stored.moves, movers, None, "released")
@@ -58,9 +58,9 @@ def transcript(stored: StoredEpisode) -> Iterator[Turn]:
         if own:
             notes = unpack(own.prompt, notes)
             carried = factors.carry_reasoning and fate_of_reasoning(own.answer) != "refused"
-            yield Turn(step, conversation.messages(notes), own.answer, others.get(step, []), tool, carried)
+            yield ModelTurn(step, conversation.messages(notes), own.answer, others.get(step, []), tool, carried)
         elif not played and stored.row["terminated_reason"] == CONTEXT_OVERFLOW:
-            yield Turn(step, conversation.messages(), None, others.get(step, []), tool, factors.carry_reasoning)
+            yield ModelTurn(step, conversation.messages(), None, others.get(step, []), tool, factors.carry_reasoning)
         if played:
             conversation.add(next(steps).observation, own and own.answer.text, own and own.answer.raw)
 
@@ -78,3 +78,6 @@ def _asked_by_step(calls: Sequence[Call]) -> dict[int, list[Asked]]:
         messages = [Message(*message) for message in json.loads(unpacked(call.step, call.number) or "[]")]
         by_step.setdefault(call.step, []).append(Asked(messages, call.answer))
     return by_step
+
+
+Turn = ModelTurn
