@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from misstep.agents.lm.turns import HarnessError
-from misstep.store.journal import pack, unpack
+from misstep.store.calls import pack, unpack
 from misstep.store.transcript import transcript
 from tests.support.fake_models import erratic
 from tests.support.model_servers import ChatServer, faults_in_turn

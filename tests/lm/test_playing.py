@@ -10,9 +10,9 @@ from misstep.api.running import run
 from misstep.models.calls import Model, Price, ProviderRefusal
 from misstep.runs.plan import Condition, Plan, Probe
 from misstep.runs.runner import Resources, execute
+from misstep.runs.writer import Store
 from misstep.store.reader import Run
 from misstep.store.transcript import transcript
-from misstep.store.writer import Store
 from tests.support.fake_models import erratic, overlapping, solver
 from tests.support.model_servers import KEY, AnthropicServer, ChatServer, Raw, Reply, faults_in_turn
 from tests.support.worlds import drawn

@@ -21,13 +21,12 @@ from misstep.io.json_text import digest
 from misstep.io.lines import PathLike
 from misstep.models.calls import Model
 from misstep.runs.arguments import study_with_arguments
-from misstep.runs.carried_reasoning import with_default_carrying
-from misstep.runs.plan import MODEL_FACTORS, Condition, Plan
+from misstep.runs.plan import MODEL_FACTORS, Condition, Plan, stop_rule
 from misstep.runs.probes import SKILLS, Lengths, Skills, probe_plan
 from misstep.runs.runner import Played, Resources, execute
-from misstep.runs.stop_rule import stop_rule
+from misstep.runs.study import with_default_carrying
+from misstep.runs.writer import preview
 from misstep.store import identity
-from misstep.store.preview import preview
 from misstep.store.reader import Row
 
 if TYPE_CHECKING:

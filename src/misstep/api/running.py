@@ -9,11 +9,10 @@ from misstep.core.protocols import World
 from misstep.io.lines import PathLike
 from misstep.models.calls import Model
 from misstep.runs.arguments import study_with_arguments
-from misstep.runs.carried_reasoning import with_default_carrying
 from misstep.runs.plan import Plan
 from misstep.runs.runner import Played, Resources, execute
-from misstep.runs.study import Study
-from misstep.store.preview import preview
+from misstep.runs.study import Study, with_default_carrying
+from misstep.runs.writer import preview
 from misstep.store.reader import Run
 
 if TYPE_CHECKING:

@@ -22,7 +22,7 @@ from misstep.io.lines import PathLike
 from misstep.io.text import count
 
 if TYPE_CHECKING:
-    from misstep.runs.recording import Recorder
+    from misstep.store.recording import Recorder
 
 _MOST_NAMED = 60  # of the episodes that could not be read
 _log = logging.getLogger("misstep")
@@ -136,7 +136,7 @@ def score(
 
 
 def _recording(out: PathLike, paths: Sequence[PathLike], *options: Any) -> Any:
-    from misstep.runs.recording import Options, recording
+    from misstep.store.recording import Options, recording
 
     return recording(out, paths, Options(*options))
 

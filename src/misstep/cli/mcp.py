@@ -39,7 +39,7 @@ def command(
     """
     from misstep.envs.selection import select_worlds
     from misstep.runs.session import NothingLeft, open_session
-    from misstep.store.lock import Busy
+    from misstep.store.editing import Busy
 
     if label is None or out is None:
         raise InputError("name the agent and the run file, as in: misstep mcp --label mine --out run.db --suite small")

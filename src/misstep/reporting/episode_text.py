@@ -12,7 +12,7 @@ from misstep.envs.grid.moves import LETTER_OF_MOVE
 from misstep.errors import InputError
 from misstep.io.text import count
 from misstep.reporting.dialogue import turn_blocks
-from misstep.store.playback import Playback, Step
+from misstep.store.episodes import Playback, Step
 from misstep.store.reader import StoredEpisode
 from misstep.store.transcript import Turn, transcript
 

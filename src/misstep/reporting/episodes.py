@@ -12,8 +12,8 @@ from misstep.core.episode import ScoredEpisode
 from misstep.core.protocols import World
 from misstep.envs.grid.world import GRID
 from misstep.io.json_text import digest
+from misstep.store.episodes import scores_of
 from misstep.store.reader import StoredEpisode
-from misstep.store.records import scores_of
 from misstep.store.rows import StoredCondition
 from misstep.store.transcript import Turn, transcript
 

@@ -13,7 +13,7 @@ from misstep.reporting.maps.grid import GridDrawer
 from misstep.reporting.maps.minigrid import MinigridDrawer
 from misstep.reporting.maps.sketch import Drawer, Sketch
 from misstep.reporting.maps.symbols import ERROR_NAMES
-from misstep.store.playback import Playback, Step
+from misstep.store.episodes import Playback, Step
 
 _MOST_BETTER = 4
 _NAMES = {"sound": "sound", "unjudged": "not judged", "lost": "lost the game"}

@@ -12,7 +12,7 @@ from misstep.reporting.graph import graph_layout
 from misstep.reporting.maps import symbols
 from misstep.reporting.maps.sketch import Board, Mark, Sketch
 from misstep.reporting.maps.squares import draw_step
-from misstep.store.playback import Step
+from misstep.store.episodes import Step
 
 _SHIFTS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
 _WIDEST_WITH_NAMES = 11

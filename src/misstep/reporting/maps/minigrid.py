@@ -17,7 +17,7 @@ from misstep.reporting.maps import symbols
 from misstep.reporting.maps.sketch import Board, Mark, Sketch
 from misstep.reporting.maps.squares import Shift, draw_step
 from misstep.reporting.maps.symbols import NOTE, WHITE, Layer, Points, Shape, Symbol, box, disc
-from misstep.store.playback import Step
+from misstep.store.episodes import Step
 
 _AHEAD = (1, 0), (0, 1), (-1, 0), (0, -1)  # by facing
 _COLOURS = {"red": "#d7301f", "green": GREEN, "blue": BLUE, "purple": "#7b3fb5", "yellow": "#e6c700", "grey": "#8a8f98"}

@@ -16,7 +16,7 @@ from misstep.reporting.maps.labels import labels, line_length
 from misstep.reporting.maps.layout import is_dense, lay_out
 from misstep.reporting.maps.sketch import Board, Mark, Sketch
 from misstep.reporting.maps.symbols import NOTE, Layer, Symbol
-from misstep.store.playback import Step
+from misstep.store.episodes import Step
 
 _MOST_LISTED = 12
 _MOST_ARROWS = 4

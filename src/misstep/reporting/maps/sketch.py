@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from misstep.reporting.maps.symbols import MOST_TIMES, Point, Symbol
-from misstep.store.playback import Step
+from misstep.store.episodes import Step
 
 # A cell is the number row * columns + column, from the top left.
 Mark = tuple[Symbol, int, str]
