@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import misstep
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
-from misstep.reporting.logs.passages import Marker, passages
-from misstep.reporting.logs.terminal import diagnosed_text
+from misstep.reporting.log_report.passages import Marker, passages
+from misstep.reporting.terminal.logs import diagnosed_text
 from tests.support.log_pages import LONG_RESULT, MARKUP, expecting, step
 
 PATCH = "--- a/{0}\n+++ b/{0}\n@@ -1,2 +1,2 @@\n def function_in_{1}():\n-    return old_{1}_value\n+    return 1\n"

@@ -11,9 +11,10 @@ import pytest
 import misstep
 from misstep.api.reporting import read_subject, report
 from misstep.errors import InputError
-from misstep.reporting.figures import outcomes, scatter, skills, style
-from misstep.reporting.opening import Opening
-from misstep.reporting.outline import sections
+from misstep.reporting.figures import style
+from misstep.reporting.map_report import bar_charts, scatter_charts
+from misstep.reporting.map_report.opening import Opening
+from misstep.reporting.map_report.writing import sections
 from tests.support.reports import SHOP, drawn_wide, read_csv, unplanned_rows
 from tests.support.rows import lapsing
 
@@ -52,9 +53,9 @@ def bars_of(axes, row):
 
 def test_the_bars_are_the_rows_sums(exported):
     subject, groups = exported
-    success, exploring, _ = drawn_wide(next(outcomes.overview(subject))).axes
-    (endings,) = drawn_wide(next(outcomes.failures(subject))).axes
-    lapses = drawn_wide(next(skills.episode_lapses(subject))).axes[0]
+    success, exploring, _ = drawn_wide(next(bar_charts.overview(subject))).axes
+    (endings,) = drawn_wide(next(bar_charts.failures(subject))).axes
+    lapses = drawn_wide(next(bar_charts.episode_lapses(subject))).axes[0]
     for place, rows in enumerate(groups.values()):
         types = [
             ratio(rows, f"exploration_{kind}_errors", "exploration_eligible_steps")
@@ -120,7 +121,7 @@ def test_agents_that_were_not_run_together_are_each_described_on_all_their_episo
 @pytest.mark.parametrize("outcome", ["success", "progression"])
 def test_the_paper_s_figure_has_the_rows_points_and_their_fit_for_each_setting(outcome):
     rows = unplanned_rows()
-    overall, chart = scatter.links(read_subject(rows, outcome=outcome, aggregate="pooled"))
+    overall, chart = scatter_charts.links(read_subject(rows, outcome=outcome, aggregate="pooled"))
     figure = drawn_wide(chart)
     assert "12 episodes each (144 in all" in overall.caption
     for axes, game in zip([drawn_wide(overall).axes[0], *figure.axes[::2]], (None, "house", "maze"), strict=True):

@@ -9,9 +9,9 @@ from PIL import Image
 import misstep
 from misstep.api.reporting import read_subject
 from misstep.reporting.colours import WASTED
-from misstep.reporting.opening import Opening
-from misstep.reporting.page import page
-from misstep.reporting.payload import payload
+from misstep.reporting.map_report.opening import Opening
+from misstep.reporting.map_report.page import page
+from misstep.reporting.replays.payload import payload
 from tests.support.browser import CHROMIUM
 from tests.support.fake_models import solver
 from tests.support.model_servers import ChatServer

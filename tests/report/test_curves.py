@@ -5,7 +5,7 @@ import misstep
 from misstep.analysis.curves import budget_multiplier, course, success_by_budget
 from misstep.analysis.summary import estimate
 from misstep.api.reporting import read_subject
-from misstep.reporting.figures.course import behaviour, budgets
+from misstep.reporting.map_report.curve_charts import behaviour, budgets
 from tests.support.reports import SHOP, drawn_wide
 from tests.support.rows import episode
 

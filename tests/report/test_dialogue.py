@@ -6,7 +6,7 @@ import re
 import pytest
 
 import misstep
-from misstep.reporting.dialogue import dialogue_data
+from misstep.reporting.replays.dialogue import dialogue_data
 from misstep.store.transcript import transcript
 from tests.support import wire_formats
 from tests.support.clients import PROVIDERS, served

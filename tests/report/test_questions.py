@@ -8,9 +8,9 @@ import pytest
 import misstep
 from misstep.api.reporting import read_subject, report
 from misstep.errors import InputError
-from misstep.reporting.figures import factors, outcomes, scatter, skills
-from misstep.reporting.opening import Opening
-from misstep.reporting.payload import payload
+from misstep.reporting.map_report import bar_charts, factor_charts, scatter_charts
+from misstep.reporting.map_report.opening import Opening
+from misstep.reporting.replays.payload import payload
 from tests.support.reports import TINY, Walker, drawn_wide, figure_names, legend_of, read_csv
 from tests.support.rows import choices, episode, lapsing
 
@@ -49,7 +49,7 @@ def test_the_effect_within_each_model_comes_first_in_the_page_and_in_a_notebook(
 
 
 def test_a_factor_s_figure_puts_each_model_s_before_and_after_in_one_row():
-    (chart,) = factors.asked(read_subject(harness()))
+    (chart,) = factor_charts.asked(read_subject(harness()))
     assert legend_of(chart) == ["memory: none", "memory: summary", "chance"]
     success, exploring, *_ = drawn_wide(chart).axes
     assert [label.get_text() for label in success.get_yticklabels()] == ["a", "b", "c"]
@@ -65,7 +65,7 @@ def test_lapses_are_said_to_be_pooled_whatever_else_is(tmp_path):
 
 
 def test_one_point_a_model():
-    (chart,) = scatter.links(read_subject(harness(), by="agent", names="b=Bee"))
+    (chart,) = scatter_charts.links(read_subject(harness(), by="agent", names="b=Bee"))
     assert [text.get_text() for text in drawn_wide(chart).axes[0].texts] == ["a", "Bee", "c"]
     assert "R²" not in chart.caption and "No line" not in chart.caption
 
@@ -103,7 +103,7 @@ def test_a_second_factor_that_differs_is_named_and_gets_no_figure(tmp_path):
         assert [row["they_also_differ_in"] for row in saved(rows, tmp_path, name, by="memory")] == ["history"]
     subject = read_subject(rows, by="memory")
     assert "no gap between them can be put down to memory" in Opening.of(subject).findings[0]
-    assert not [*factors.asked(subject), *factors.by_factor(subject)]
+    assert not [*factor_charts.asked(subject), *factor_charts.by_factor(subject)]
 
 
 def test_a_reference_agent_is_a_line_and_not_a_point_of_the_fit():
@@ -113,7 +113,7 @@ def test_a_reference_agent_is_a_line_and_not_a_point_of_the_fit():
         for world in range(8)
     ]
     reference = [episode("frontier", world, cases="1" * 10, reference=True) for world in range(8)]
-    alone, beside = (next(scatter.links(read_subject(some))) for some in (rows, rows + reference))
+    alone, beside = (next(scatter_charts.links(read_subject(some))) for some in (rows, rows + reference))
     assert drawn_wide(beside).axes[0].get_title("left") == drawn_wide(alone).axes[0].get_title("left") != ""
     assert len(drawn_wide(beside).axes[0].collections[-1].get_offsets()) == 5
 
@@ -129,7 +129,7 @@ def test_a_value_on_fewer_task_graphs_gives_its_own_count(tmp_path):
     assert (row["exploration_lapse_own_count"], row["mixed_lapse_own_count"]) == ("", "3")
     assert "{[}3{]}}" in (tmp_path / "episode-lapses.tex").read_text()
     assert r"\[3\] |" in (tmp_path / "episode-lapses.md").read_text()
-    assert "fewer (mixed lapse, 3 for a)" in next(skills.episode_lapses(read_subject(rows))).caption
+    assert "fewer (mixed lapse, 3 for a)" in next(bar_charts.episode_lapses(read_subject(rows))).caption
 
 
 def test_success_is_bounded_where_episodes_are_left_out(tmp_path):
@@ -151,7 +151,7 @@ def test_steps_that_were_not_judged_are_counted(tmp_path):
 def test_every_way_to_end_has_its_part_of_the_bar():
     causes = "never_found", "not_returned", "unclear", "limit_hit", "abandoned", "lost"
     rows = [episode("a", one, success=False, failure_cause=one, terminated_reason=one) for one in causes]
-    (axes,) = drawn_wide(next(outcomes.failures(read_subject(rows)))).axes
+    (axes,) = drawn_wide(next(bar_charts.failures(read_subject(rows)))).axes
     assert [bar.get_width() for bar in axes.patches] == pytest.approx([1 / 6] * 6)
 
 
@@ -165,7 +165,11 @@ def test_a_grid_and_another_environment_share_a_report(play, tmp_path):
 
 def test_a_level_named_none_and_no_level_stay_apart():
     rows = [row for level in (None, "none") for row in lapsing(f"a {level}", agent="a", reasoning=level)]
-    assert legend_of(next(factors.asked(read_subject(rows)))) == ["reasoning: default", "reasoning: none", "chance"]
+    assert legend_of(next(factor_charts.asked(read_subject(rows)))) == [
+        "reasoning: default",
+        "reasoning: none",
+        "chance",
+    ]
 
 
 def test_an_unknown_cost_is_no_caution():

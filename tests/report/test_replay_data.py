@@ -9,9 +9,9 @@ from misstep.agents.scripted import frontier_move
 from misstep.core.episode import ScoredEpisode
 from misstep.core.scorer import RULES
 from misstep.models.calls import Answer
-from misstep.reporting.dialogue import dialogue_data
-from misstep.reporting.graph import graph_layout
-from misstep.reporting.maps import symbols
+from misstep.reporting.replays import symbols
+from misstep.reporting.replays.dialogue import dialogue_data
+from misstep.reporting.replays.grid import graph_layout
 from misstep.store.transcript import Turn
 from tests.support.reports import replayed
 from tests.support.worlds import drawn, random_worlds

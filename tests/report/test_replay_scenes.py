@@ -12,11 +12,11 @@ from misstep.core.episode import ScoredEpisode
 from misstep.envs.scenes.recorded import read_episode
 from misstep.reporting.colours import MAP
 from misstep.reporting.figures import style
-from misstep.reporting.figures.episode import episode_figure
-from misstep.reporting.maps.layout import lay_out
-from misstep.reporting.maps.place_symbols import perch, route
-from misstep.reporting.maps.symbols import NOTE, Layer
-from misstep.reporting.replay import drawer_of, replay
+from misstep.reporting.replays.picture import episode_figure
+from misstep.reporting.replays.place_layout import lay_out
+from misstep.reporting.replays.place_symbols import perch, route
+from misstep.reporting.replays.replay import drawer_of, replay
+from misstep.reporting.replays.symbols import NOTE, Layer
 from tests.support.plain_scenes import Known, plain_verdicts, random_episode
 from tests.support.reports import HOSTILE_LABELS, HOSTILE_TASK, TINY, Walker, replayed
 

@@ -8,8 +8,8 @@ from misstep.analysis.summary import estimate
 from misstep.api.demo import DEMO_AGENTS
 from misstep.api.probing import probe
 from misstep.api.reporting import read_subject, report
-from misstep.reporting import tables
-from misstep.reporting.figures import assists, factors, heat, outcomes, scatter, style
+from misstep.reporting.figures import style
+from misstep.reporting.map_report import bar_charts, factor_charts, scatter_charts, tables
 from misstep.store.editing import editing
 from tests.support.fake_models import solver
 from tests.support.model_servers import ChatServer
@@ -89,7 +89,7 @@ def test_one_agent_gets_every_file_and_frontier_for_reference(play, cli, tmp_pat
 
 def test_the_overview_draws_the_estimates(demonstration):
     subject = read_subject(demonstration.run)
-    (chart,) = outcomes.overview(subject)
+    (chart,) = bar_charts.overview(subject)
     for axes, metric in zip(
         drawn_wide(chart).axes, ("success", "exploration_error_rate", "exploitation_error_rate"), strict=True
     ):
@@ -155,8 +155,8 @@ def test_assisted_runs_show_gains_moves_taken_over_and_the_gap(play):
     assert (explore[0], explore[2].starred, exploit[2].starred) == ("explore", True, False)
     assert explore[3].value > 0.5 > exploit[3].value
     assert both[5].value == pytest.approx(1 - both[1].value)
-    assert [chart.name for chart in assists.assists(subject)] == ["assists"]
-    assert not list(scatter.links(subject))  # one agent, since assisted successes are not its own
+    assert [chart.name for chart in bar_charts.assists(subject)] == ["assists"]
+    assert not list(scatter_charts.links(subject))  # one agent, since assisted successes are not its own
 
 
 class Contrary:
@@ -173,7 +173,7 @@ def test_an_agent_that_is_worse_than_chance_is_called_so(play, tmp_path):
 
 def test_the_layout_study_gets_its_heat_map(play):
     subject = read_subject(play(agents="frontier", study="layout", limit=9))
-    (chart,) = heat.heat_maps(subject)
+    (chart,) = factor_charts.heat_maps(subject)
     assert chart.title == "By task density and corridor width"
     assert [label.get_text() for label in drawn_wide(chart).axes[0].get_yticklabels()] == [
         "frontier",
@@ -192,10 +192,10 @@ def test_a_factor_is_drawn_only_over_conditions_that_differ_in_it_alone(play):
         third = play("third", strategy="balance", **settings)
     for other, levels in ((confounded, ["base", "explore"]), (third, ["base", "explore", "balance"])):
         subject = read_subject([two, other])
-        charts = {chart.name: chart for chart in factors.by_factor(subject)}
+        charts = {chart.name: chart for chart in factor_charts.by_factor(subject)}
         assert list(charts) == ["by-strategy"]
         assert legend_of(charts["by-strategy"]) == [f"strategy: {level}" for level in levels]
-    (chart,) = scatter.cost(subject)
+    (chart,) = scatter_charts.cost(subject)
     assert [axes.get_xlabel() for axes in drawn_wide(chart).axes] == [
         "Output tokens an episode"
     ]  # its price is unknown
@@ -206,7 +206,7 @@ def test_dozens_of_long_names_stay_apart_and_inside_the_figures(play):
     subject = read_subject(play(agents=["random"] * len(names), label=names, worlds=[TINY]))
     assert len(set(style.labels(names))) == len(names)
     with style.styled():
-        charts = list(outcomes.overview(subject))
+        charts = list(bar_charts.overview(subject))
         assert [len(drawn_wide(chart).axes[0].get_yticks()) for chart in charts] == [12, 11, 11]
         figure = drawn_wide(charts[1])
         figure.arrange()

@@ -11,10 +11,10 @@ import misstep
 from misstep.api.reporting import read_subject, report
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.core.vocabulary import Vocabulary
-from misstep.reporting.figures.probes import lapse_by_age
-from misstep.reporting.opening import Opening
-from misstep.reporting.payload import payload
-from misstep.reporting.terms import all_terms
+from misstep.reporting.map_report.curve_charts import lapse_by_age
+from misstep.reporting.map_report.opening import Opening
+from misstep.reporting.map_report.terms import all_terms
+from misstep.reporting.replays.payload import payload
 from tests.support.reports import chunks_of, drawn_wide, figure_names, read_csv, unplanned_rows
 
 TERMS = all_terms(Vocabulary())

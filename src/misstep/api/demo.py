@@ -8,8 +8,8 @@ from misstep.api.reporting import check_targets, read_subject
 from misstep.api.running import run
 from misstep.api.scoring import score
 from misstep.io.lines import PathLike
-from misstep.reporting.logs.writing import write_log_report
-from misstep.reporting.writing import write_report
+from misstep.reporting.log_report.writing import write_log_report
+from misstep.reporting.map_report.writing import write_report
 from misstep.store.reader import Run
 
 # The three flawed agents succeed about equally often, and fail for different reasons.

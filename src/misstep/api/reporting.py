@@ -15,10 +15,10 @@ from misstep.errors import InputError, check_choice
 from misstep.io.lines import PathLike
 from misstep.io.writing import check_not_a_run
 from misstep.reporting.figures import style
-from misstep.reporting.figures.episode import episode_figure
-from misstep.reporting.logs.writing import write_log_report
-from misstep.reporting.subject import Subject
-from misstep.reporting.writing import Written, write_file, write_report
+from misstep.reporting.log_report.writing import write_log_report
+from misstep.reporting.map_report.subject import Subject
+from misstep.reporting.map_report.writing import Written, write_file, write_report
+from misstep.reporting.replays.picture import episode_figure
 from misstep.store.reader import Row, Run, StoredEpisode
 
 Names = str | Sequence[str]

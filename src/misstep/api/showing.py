@@ -6,9 +6,9 @@ from misstep.core.diagnosis import LOGS
 from misstep.errors import InputError, check_choice
 from misstep.io.lines import PathLike
 from misstep.io.text import printable
-from misstep.reporting.episode_text import episode_text
-from misstep.reporting.logs.terminal import diagnosed_text, episode_list, log_contents
-from misstep.reporting.run_text import contents_text, episodes_text
+from misstep.reporting.terminal.episodes import episode_text
+from misstep.reporting.terminal.logs import diagnosed_text, episode_list, log_contents
+from misstep.reporting.terminal.runs import contents_text, episodes_text
 from misstep.store.reader import Run
 
 

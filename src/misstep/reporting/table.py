@@ -1,18 +1,13 @@
-"""A table of results, which a terminal, a notebook, a page and a file each show in their own way.
-
-Importing this module does not import NumPy, so that short commands start quickly.
-"""
+"""A table of results, which a terminal, a notebook, a page and a file each show in their own way."""
 
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from misstep.analysis.differences import Difference
 from misstep.analysis.metrics import METRICS
+from misstep.analysis.summary import Basis, Estimate
 from misstep.io.text import printable
-
-if TYPE_CHECKING:
-    from misstep.analysis.differences import Difference
-    from misstep.analysis.summary import Basis, Estimate
 
 
 def title_of(metric: str) -> str:
@@ -35,11 +30,11 @@ class Measure(NamedTuple):
     starred: bool = False
 
     @staticmethod
-    def of(one: "Estimate", basis: "Basis") -> "Measure":
+    def of(one: Estimate, basis: Basis) -> "Measure":
         return Measure(one.metric, one.value, one.low, one.high, basis.own_count(one))
 
     @staticmethod
-    def of_difference(one: "Difference", basis: "Basis") -> "Measure":
+    def of_difference(one: Difference, basis: Basis) -> "Measure":
         return Measure(one.metric, one.difference, one.low, one.high, basis.own_count(one), True, one.distinguishable)
 
     @property
@@ -107,18 +102,23 @@ class ResultTable(NamedTuple):
 Block = str | ResultTable
 
 
+def count_legend(basis: Basis) -> str:
+    """The key to the cells that give their own count."""
+    return f"[n] marks a figure that rests on only n {basis.nouns[1]}."
+
+
 def report_table(
     name: str,
     title: str,
     caption: str,
     headers: Sequence[str],
     rows: Sequence[Sequence[Entry]],
-    basis: "Basis | None" = None,
+    basis: Basis | None = None,
 ) -> ResultTable:
     """A table for a report. If a cell gives its own count, the caption ends with the key that `basis` has for it."""
     table = ResultTable(headers, rows, name=name, title=title)
     if basis and table.has_own_counts:
-        caption = f"{caption} {basis.legend}"
+        caption = f"{caption} {count_legend(basis)}"
     return table._replace(left=sum(table.is_text), caption=caption)
 
 

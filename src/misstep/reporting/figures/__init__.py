@@ -1,1 +1,1 @@
-"""The figures. Each function yields the charts that the results have data for, and so perhaps none."""
+"""What all figures share: their style, the layout of their panels, and the marks that show estimates."""

@@ -1,1 +1,0 @@
-"""The page and the terminal text for episodes that were diagnosed from logs."""

@@ -1,0 +1,100 @@
+"""The words at the top of a report: what was run, what it found, and what to bear in mind."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from misstep.analysis.lapses import lapse_rows
+from misstep.analysis.metrics import lapses_for
+from misstep.analysis.table import Table, distinct
+from misstep.analysis.words import listed
+from misstep.core.vocabulary import Vocabulary
+from misstep.io.text import count, dollars
+from misstep.reporting.groups import Sample
+from misstep.reporting.map_report.subject import Subject
+from misstep.reporting.sentences.cautions import cautions, left_unvaried, namesakes, not_read, too_easy
+from misstep.reporting.sentences.findings import findings
+from misstep.reporting.sentences.results import sentence_of
+
+_EXPLOITING = "Exploiting means going to complete a task that is known and ready."
+
+
+class Opening(NamedTuple):
+    """`environments` has a paragraph for each."""
+
+    what_was_run: str
+    environments: list[str]
+    findings: list[str]
+    cautions: list[str]
+
+    @staticmethod
+    def of(subject: Subject) -> "Opening":
+        return Opening(
+            " ".join(_what_was_run(subject)),
+            list(_environments(subject.vocabularies)),
+            [*_on_episodes(subject), *_on_probes(subject)],
+            [*not_read(subject.unread), *_cautions(subject.played), *_cautions(subject.probed)],
+        )
+
+
+def _what_was_run(subject: Subject) -> Iterator[str]:
+    played, probed = subject.played.every, subject.probed.every
+    place = listed([words.name for words in subject.vocabularies])
+    if played:
+        worlds = count(distinct(played.codes("world_id", "world_hash")), "world")
+        yield f"In {place}, {_players(played)} played {count(len(played), 'episode')} on {worlds}."
+    if probed:
+        answered = f"{_players(probed)} answered {count(distinct(probed.units), 'probe')}"
+        yield f"Also, {answered}." if played else f"In {place}, {answered}."
+    if unfinished := len(played.interrupted) + len(probed.interrupted):
+        yield f"No result is stored for {unfinished:,} more."
+    costs = [row.get("cost") for row in (*subject.rows, *subject.probe_rows) if row.get("calls")]
+    if costs and None not in costs:
+        yield f"The model calls cost {dollars(sum(filter(None, costs)))}."
+
+
+def _players(table: Table) -> str:
+    agents, conditions = len(table.levels("agent")) if table.has("agent") else 0, len(table.levels())
+    if 0 < agents < conditions:
+        return f"{count(agents, 'agent')} under {conditions:,} conditions"
+    return count(conditions, "agent")
+
+
+def _environments(vocabularies: list[Vocabulary]) -> Iterator[str]:
+    for words in vocabularies:
+        name = f"In {words.name}: " if len(vocabularies) > 1 else ""
+        ending = f" {_EXPLOITING}" if words is vocabularies[-1] else ""
+        yield f"{name}{words.activity} {words.task} {words.exploring}{ending}"
+
+
+def _findings(sample: Sample) -> list[str]:
+    return findings(
+        sample.compared, aggregate=sample.aggregate, by=sample.field, baseline=sample.baseline, answered=sample.answers
+    )
+
+
+def _on_episodes(subject: Subject) -> Iterator[str]:
+    for line in _findings(subject.played):
+        # Where the report played frontier itself, the sentence on help goes on to compare with it.
+        yield next((sentence_of(one) for one in subject.assisted if sentence_of(one).startswith(line)), line)
+    if subject.reference and not subject.frontier:
+        success = subject.estimate(subject.reference, "success")
+        yield f"For reference, the scripted frontier has a success of {success} on the same worlds and budgets."
+
+
+def _on_probes(subject: Subject) -> Iterator[str]:
+    """Beside episodes, a lapse on probes must not pass for an episode lapse."""
+    for line in _findings(subject.probed):
+        yield f"On probes, {line}" if subject.compared and "On probes" not in line else line
+    if (probed := subject.probed).compared:
+        yield from too_easy(lapse_rows(probed.compared, by=probed.field), by=probed.field)
+
+
+def _cautions(sample: Sample) -> list[str]:
+    table = sample.finished
+    # What bears only on cost is said where cost is shown.
+    metrics = [*([] if table.holds_probes else [table.outcome]), *lapses_for(table)]
+    return [
+        *left_unvaried(sample.unvaried, sample.field),
+        *namesakes(table, sample.fields),
+        *cautions(table, by=sample.field, metrics=metrics, aggregate=sample.aggregate),
+    ]

@@ -1,0 +1,271 @@
+"""Success against an error rate, or against cost: a labelled point for each condition, or level of what is compared."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+from misstep.analysis.conditions import show_level
+from misstep.analysis.link import FEWEST_AGENTS, Link, success_link
+from misstep.analysis.metrics import HEADLINE, METRICS
+from misstep.analysis.pairing import without_references
+from misstep.analysis.summary import Estimate
+from misstep.analysis.table import Table, distinct
+from misstep.analysis.words import listed
+from misstep.errors import InputError
+from misstep.io.text import count
+from misstep.reporting.colours import GREEN, INK, KINDS, MUTED
+from misstep.reporting.figures import marks, style
+from misstep.reporting.figures.layout import PanelFigure
+from misstep.reporting.figures.point_labels import label_points
+from misstep.reporting.figures.style import Chart
+from misstep.reporting.map_report.subject import Subject, estimates_note
+from misstep.reporting.sentences.results import MECHANICAL
+
+_MOST_SETTINGS = 8
+_MOST_ROWS = 4
+_LONGEST_NAME = 30
+_INTERVAL = "#dde2e8"
+_UNITS = {"cost": "US dollars", "output_tokens": "Output tokens"}
+
+
+class Spot(NamedTuple):
+    """A rate of 0 has no place on a log scale, so there `x` is the rate of half an error."""
+
+    name: str
+    x: float
+    y: float
+    across: Estimate
+    up: Estimate
+
+
+class Panel(NamedTuple):
+    """`levels` are the outcomes of the reference agents. `remark` is a sentence for the caption."""
+
+    heading: str
+    metric: str
+    spots: Sequence[Spot]
+    levels: Mapping[str, float]
+    fit: Link | None = None
+    remark: str = ""
+
+
+def links(subject: Subject) -> Iterator[Chart]:
+    """One figure over all settings, and one with a row of panels for each setting if there are few."""
+    table, field = subject.compared, subject.played.field
+    if len(without_references(table).levels(field)) < 2:
+        return
+    title = f"{style.title_of(subject.outcome)} against each error rate"
+    yield _link_chart(subject, "success-by-error", title, [None])
+    by_setting = table.levels("setting") if table.has("setting") else {}
+    settings = [name for name, rows in by_setting.items() if len(rows.levels(field)) > 1]
+    if 1 < len(settings) <= _MOST_SETTINGS:
+        for suffix, part in style.in_parts(settings, _MOST_ROWS):
+            yield _link_chart(subject, f"success-by-error-per-setting{suffix}", f"{title}, in each setting", part)
+
+
+def _link_chart(subject: Subject, name: str, title: str, settings: Sequence[str | None]) -> Chart:
+    panels = [_link_panel(subject, metric, setting) for setting in settings for metric in HEADLINE[1:]]
+    caption = " ".join([_included(subject), *_how_to_read(subject, panels), _note(subject, panels)])
+    return Chart(name, title, caption, partial(_draw, subject, panels, 2))
+
+
+def _setting_name(setting: str) -> str:
+    """Without the field's name where only one field tells the settings apart, as in "game=cooking"."""
+    value = setting.partition("=")[2]
+    return value.replace("_", " ") if value[:1].isalpha() and "=" not in value else setting
+
+
+def _link_panel(subject: Subject, metric: str, setting: str | None) -> Panel:
+    field, heading = subject.played.field, _setting_name(setting or "")
+    table = subject.compared if setting is None else subject.compared.levels("setting")[setting]
+    rivals = without_references(table)
+    spots = _spots(subject, {show_level(level, field): rows for level, rows in rivals.levels(field).items()}, metric)
+    references = {name: rows for name, rows in table.levels().items() if name not in rivals.levels()}
+    levels = {name: subject.estimate(rows, subject.outcome).value or 0 for name, rows in references.items()}
+    try:
+        fit = success_link(subject.played.compared, metric, by=field, aggregate=subject.aggregate, setting=setting)
+    except InputError as error:
+        # With fewer points, nobody looks for a line.
+        return Panel(
+            heading, metric, spots, levels, remark=f"No line is drawn: {error}" if len(spots) >= FEWEST_AGENTS else ""
+        )
+    # The points are those of the fit, which leaves out what not all agents played.
+    fitted = {show_level(point.condition, field): point for point in fit.points}
+    shown = [one._replace(x=point.error_rate, y=point.success) for one in spots if (point := fitted.get(one.name))]
+    remark = ""
+    if others := [one.name for one in spots if one.name not in fitted]:
+        remark = f"Left out, since they did not play every setting: {listed(others)}."
+    elif any(one.across.value and (one.x, one.y) != (one.across.value, one.up.value) for one in shown):
+        remark = "Only the settings that all played are used."
+    return Panel(heading, metric, shown, levels, fit, remark)
+
+
+def _spots(subject: Subject, groups: Mapping[str, Table], metric: str) -> list[Spot]:
+    found = {name: [subject.estimate(rows, one) for one in (metric, subject.outcome)] for name, rows in groups.items()}
+    return [
+        Spot(name, across.value, up.value, across, up)
+        for name, (across, up) in found.items()
+        if across.value is not None and up.value is not None
+    ]
+
+
+def _included(subject: Subject) -> str:
+    table, field = without_references(subject.compared), subject.played.field
+    sizes = sorted({len(rows) for rows in table.levels(field).values()})
+    each = count(sizes[0], "episode") if len(sizes) == 1 else f"{sizes[0]:,} to {sizes[-1]:,} episodes"
+    text = (
+        f"One point for each {field} in {listed([words.name for words in subject.vocabularies])}, from {each} each "
+        f"({len(table):,} in all, on {count(distinct(table.units), 'world')})."
+    )
+    text += "" if subject.played.same_worlds else " The points are not all on the same worlds."
+    if unfinished := len(subject.played.every.interrupted):
+        text += f" Left out: {count(unfinished, 'episode')} with no result."
+    if subject.unread:
+        text += f" {count(len(subject.unread), 'log')} could not be read."
+    return text + " Assisted conditions are left out." * (len(subject.compared) < len(subject.played.compared))
+
+
+def _how_to_read(subject: Subject, panels: Sequence[Panel]) -> Iterator[str]:
+    yield "A point with no room for its name has a number. Pale lines are 95% intervals, cut off at the edges."
+    fits = [panel for panel in panels if panel.fit]
+    if fits:
+        yield f"The dark line is the least-squares fit on a log scale, and R² has its 95% interval. {MECHANICAL}"
+    if any(point.floored for panel in fits if panel.fit for point in panel.fit.points):
+        yield "A hollow point made no errors, and stands at the rate of half an error."
+    if any(panel.levels for panel in panels):
+        yield "A dashed line marks a reference agent, which is not fitted."
+    yield from dict.fromkeys(f"{f'In {one.heading}: ' * bool(one.heading)}{one.remark}" for one in panels if one.remark)
+    for panel in panels:
+        if (fit := panel.fit) and fit.rests_on is not None:
+            where = ", ".join(filter(None, (panel.heading, METRICS[panel.metric].title)))
+            name = show_level(fit.rests_on, subject.played.field)
+            yield f"One R² rests on the ringed point ({where}): without {name}, it is {fit.r_squared_without_it:.2f}."
+
+
+def cost(subject: Subject) -> Iterator[Chart]:
+    """Against dollars where any are known, and against output tokens, which are known for most unpriced models."""
+    levels = {"frontier": subject.estimate(subject.reference, "success").value or 0} if subject.reference else {}
+    spent = {metric: [one for one in _spots(subject, subject.groups, metric) if one.x] for metric in _UNITS}
+    if panels := [Panel("", metric, spots, levels) for metric, spots in spent.items() if spots]:
+        line = "The dashed line is frontier's success on the same worlds. " if levels else ""
+        caption = f"A condition whose cost is unknown is left out, never drawn at 0. {line}{_note(subject, panels)}"
+        title = f"{style.title_of(subject.outcome)} against cost"
+        yield Chart("success-by-cost", title, caption, partial(_draw, subject, panels, 2))
+
+
+def _note(subject: Subject, panels: Sequence[Panel]) -> str:
+    drawn = [(spot.name, spot.across) for panel in panels if not panel.heading for spot in panel.spots]
+    return estimates_note(subject, drawn, subject.compared)
+
+
+def _draw(subject: Subject, panels: Sequence[Panel], columns: int) -> PanelFigure:
+    rows = -(-len(panels) // columns)
+    figure = PanelFigure(
+        style.WIDTH * min(1, len(panels) / columns), min(2.8 * rows, style.PAGE_HEIGHT), rows, len(panels) // rows
+    )
+    for axes, panel in zip(figure.axes, panels, strict=True):
+        _draw_panel(axes, panel, subject)
+    figure.arrange()
+    names = dict(zip(subject.groups, style.labels(subject.groups, _LONGEST_NAME, 1), strict=True))
+    numbers, numbered = {name: number for number, name in enumerate(subject.groups, 1)}, set[int]()
+    for axes, (_, _, spots, *_) in zip(figure.axes, panels, strict=True):
+        if spots:
+            labels = [names[spot.name] for spot in spots], [numbers[spot.name] for spot in spots]
+            numbered |= label_points(axes, [(spot.x, spot.y) for spot in spots], *labels)
+    if key := [f"{number}  {name}" for name, number in numbers.items() if number in numbered]:
+        style.add_legend(figure, [Line2D([], [], linestyle="none")] * len(key), key)
+    return figure
+
+
+def _draw_panel(axes: Axes, panel: Panel, subject: Subject) -> None:
+    xs, ys = (np.array([spot[part] for spot in panel.spots], dtype=float) for part in (1, 2))
+    is_cost, is_share = panel.metric in _UNITS, METRICS[subject.outcome].kind == "share"
+    on_log_scale = bool(panel.fit or (is_cost and xs.max() > 10 * xs.min()))
+    name = f"{_UNITS[panel.metric]} an episode" if is_cost else f"{style.title_of(panel.metric)} rate"
+    axes.set(xlabel=name + " (log scale)" * on_log_scale, ylabel=style.title_of(subject.outcome))
+    axes.set_title("\n".join(filter(None, (*style.labels([panel.heading], 44, 1), _fit_text(panel)))), size=8)
+    if not panel.spots:
+        marks.say_if_empty(axes)
+        return
+    _fit_x_axis(axes, xs, on_log_scale)
+    _fit_y_axis(axes, np.array([*ys, *panel.levels.values()]), is_share)
+    _draw_intervals(axes, panel.spots)
+    colour = KINDS.get(panel.metric.partition("_")[0], GREEN)
+    fills = [colour if spot.across.value or not on_log_scale else "white" for spot in panel.spots]
+    axes.scatter(xs, ys, 16, fills, edgecolors=colour, linewidths=0.9, zorder=3)
+    if fit := panel.fit:
+        along = np.geomspace(xs.min(), xs.max(), 100)
+        line = fit.intercept + fit.slope * np.log10(along)
+        possible = (line >= 0) & (line <= 1) if is_share else np.isfinite(line)
+        axes.plot(along[possible], line[possible], color=INK, linewidth=0.8, alpha=0.6)
+        for point in (point for point in fit.points if fit.rests_on is not None and point.condition == fit.rests_on):
+            axes.plot(point.error_rate, point.success, "o", color=INK, markersize=8, fillstyle="none", mew=0.7)
+    for name, level in zip(style.labels(panel.levels, lines=1), panel.levels.values(), strict=True):
+        axes.axhline(level, **marks.DASHED)
+        axes.text(1, level, name, transform=axes.get_yaxis_transform(), ha="right", va="bottom", color=MUTED, size=6.5)
+
+
+def _fit_text(panel: Panel) -> str:
+    if (fit := panel.fit) is None:
+        too_few = f"Only {len(panel.spots)} had such steps: too few for a line"
+        return "" if not panel.heading else too_few if len(panel.spots) < FEWEST_AGENTS else "No line can be fitted"
+    text = f"R² = {fit.r_squared:.2f} ({fit.low:.2f} to {fit.high:.2f})"
+    if fit.rests_on is not None:
+        return f"{text}; {fit.r_squared_without_it:.2f} without ◎"
+    without = fit.r_squared_without_floored
+    return text if without is None else f"{text}; {without:.2f} without ○"
+
+
+def _draw_intervals(axes: Axes, spots: Sequence[Spot]) -> None:
+    """Only a point that stands at its estimates has their intervals."""
+    exact = [spot for spot in spots if spot.y == spot.up.value]
+    left = axes.get_xlim()[0]
+    tall = [(spot.x, spot.up.low, spot.up.high) for spot in exact if spot.up.low is not None]
+    wide = [(y, max(one.low, left), one.high) for _, x, y, one, _ in exact if one.low is not None and x == one.value]
+    for draw, lines in ((axes.vlines, tall), (axes.hlines, wide)):
+        if lines:
+            draw(*zip(*lines, strict=True), color=_INTERVAL, linewidth=0.5, zorder=1)
+
+
+def _padded(values: np.ndarray, share: float) -> np.ndarray:
+    """Limits that hold the values, with room for their names."""
+    reach = share * (np.ptp(values) or abs(values[0]) or 1)
+    return np.array([values.min() - reach, values.max() + reach])
+
+
+def _fit_x_axis(axes: Axes, xs: np.ndarray, on_log_scale: bool) -> None:
+    if not on_log_scale:
+        axes.set_xlim(*_padded(xs, 0.15))
+        style.as_number(axes.xaxis)
+        _drop_ticks_outside(axes.xaxis, 0, np.inf)
+        return
+    low, high = 10 ** _padded(np.log10(xs), 0.15)
+    axes.set(xscale="log", xlim=(low, high))
+    if high < 8 * low:
+        style.as_number(axes.xaxis)
+    else:
+        axes.xaxis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: np.format_float_positional(x, 3, True, False, "-")))
+
+
+def _fit_y_axis(axes: Axes, ys: np.ndarray, is_share: bool) -> None:
+    axes.set_ylim(*_padded(ys, 0.14))
+    if is_share:
+        style.as_percent(axes.yaxis, None)
+        _drop_ticks_outside(axes.yaxis, 0, 1)
+    else:
+        style.as_number(axes.yaxis, 5)
+
+
+def _drop_ticks_outside(axis: Axis, least: float, most: float) -> None:
+    low, high = axis.get_view_interval()
+    axis.set_ticks(
+        [tick for tick in axis.get_majorticklocs() if max(low, least) - 1e-9 <= tick <= min(high, most) + 1e-9]
+    )

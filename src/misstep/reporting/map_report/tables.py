@@ -1,0 +1,201 @@
+"""The tables that describe each condition."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from misstep.analysis.conditions import show_level
+from misstep.analysis.counts import most_refused
+from misstep.analysis.differences import rank
+from misstep.analysis.metrics import ENDINGS, EPISODE_LAPSES, LAPSES, METRICS, STYLE, WASTE, error_kinds
+from misstep.analysis.pairing import comparable_groups, unassisted
+from misstep.analysis.summary import basis, repeat_noise
+from misstep.analysis.table import Table
+from misstep.reporting.map_report.subject import (
+    EPISODE_LAPSE,
+    STAR,
+    Subject,
+)
+from misstep.reporting.replays.episodes import REFERENCE_NAME
+from misstep.reporting.sentences.cautions import success_bounds
+from misstep.reporting.sentences.tables import pairing_note
+from misstep.reporting.table import Entry, Measure, ResultTable, report_table, title_of
+
+_MOST_UNNUMBERED = 10
+_MOST_TIES_NAMED = 4
+_MOST_REFUSALS = 10
+_SHARE = "success"  # a metric that is shown as a percentage
+_LONGEST_COMMAND = 120
+_TYPES = "Each three add up to that error rate."
+_SORTS = "avoidable_error_rate", "forced_error_rate"
+_UNKNOWN = "A dash is unknown or does not apply."
+
+Groups = Mapping[tuple[str, ...], Table]
+
+
+def _split(subject: Subject, table: Table) -> Groups:
+    """By the fields that were asked for, in the order of the figures."""
+    fields, order = subject.played.fields, list(subject.groups)
+    groups = {tuple(show_level(group[field], field) for field in fields): rows for group, rows in table.split(*fields)}
+    return dict(sorted(groups.items(), key=lambda one: order.index(one[0][0]) if one[0][0] in order else len(order)))
+
+
+def _described(
+    subject: Subject,
+    name: str,
+    title: str,
+    caption: str,
+    metrics: Sequence[str],
+    table: Table | None = None,
+    reference: Groups | None = None,
+) -> ResultTable:
+    """A row for each group of the `table`, which is by default the episodes that are compared."""
+    table = table or subject.compared
+    whole, groups = basis(table), {**_split(subject, table), **(reference or {})}
+    # A field that splits the table already has a column.
+    metrics = [metric for metric in metrics if metric not in subject.played.fields]
+    headers = [*subject.played.fields, "episodes", *map(title_of, metrics)]
+    rows: list[list[Entry]] = [
+        [*group, len(part), *(Measure.of(subject.estimate(part, metric), whole) for metric in metrics)]
+        for group, part in groups.items()
+    ]
+    if name == "summary" and np.nansum(table.numbers("unjudged_steps")):
+        headers += ["steps not judged", "of steps"]
+        for row, part in zip(rows, groups.values(), strict=True):
+            row += [int(np.nansum(part.numbers(field))) for field in ("unjudged_steps", "steps")]
+        caption += " Steps that were not judged enter no rate."
+    return report_table(name, title, f"{caption} {subject.note(table, metrics)}".strip(), headers, rows, whole)
+
+
+def summary(subject: Subject) -> Iterator[ResultTable]:
+    caption = pairing_note(subject.compared, subject.played.field)
+    if subject.assisted:
+        caption += " Only the episodes without help are described from here on."
+    reference: Groups = {}
+    if subject.reference and subject.played.fields == [subject.played.field]:
+        caption += f" The row {subject.frontier or REFERENCE_NAME} is frontier, on the same worlds and budgets."
+        reference = {} if subject.frontier else {(REFERENCE_NAME,): subject.reference}
+    metrics = [*subject.headline, *subject.known(["coverage"])]
+    sheet = _described(subject, "summary", "Summary", caption, metrics, reference=reference)
+    if len(subject.groups) > _MOST_UNNUMBERED:
+        numbered = [[number, *row] for number, row in enumerate(sheet.rows, 1)]
+        sheet = sheet._replace(headers=["row", *sheet.headers], rows=numbered)
+    yield sheet
+
+
+def _shortened(command: str) -> str:
+    return command if len(command) <= _LONGEST_COMMAND else f"{command[:_LONGEST_COMMAND]}…"
+
+
+def refusals(subject: Subject) -> Iterator[ResultTable]:
+    field = subject.played.field
+    rows: list[list[Entry]] = [
+        [show_level(one.condition, field), _shortened(one.command), one.times, one.episodes, Measure(_SHARE, one.share)]
+        for one in most_refused(subject.compared, by=field)[:_MOST_REFUSALS]
+    ]
+    if rows:
+        headers = field, "command", "times refused", "episodes", "of its refused commands"
+        caption = "A command that is refused again and again often points to a fault in the prompt or the harness."
+        yield report_table("refused-commands", "The most repeated refused commands", caption, headers, rows)
+
+
+def left_out(subject: Subject) -> Iterator[ResultTable]:
+    finished, field = subject.played.finished, subject.played.field
+    whole, done, unfinished = basis(finished), finished.levels(field), Table(finished.interrupted).levels(field)
+    rows: list[list[Entry]] = [
+        [
+            show_level(level, field),
+            len(done.get(level, ())),
+            len(unfinished[level]),
+            Measure.of(subject.estimate(done[level], "success"), whole) if level in done else None,
+            *(Measure("success", bound) for bound in bounds),
+        ]
+        for level, bounds in success_bounds(finished, by=field, aggregate=subject.aggregate).items()
+    ]
+    if rows:
+        headers = field, "finished", "left out", "success", "if those all failed", "if those all succeeded"
+        caption = (
+            "Unfinished episodes enter no other figure. If they are the harder ones, leaving them out inflates "
+            f"success. Each row is on all of its own worlds, shared or not. {subject.note(finished)}"
+        )
+        yield report_table("left-out", "Success with the unfinished episodes", caption, headers, rows, whole)
+
+
+def details(subject: Subject) -> Iterator[ResultTable]:
+    if len(subject.played.compared) < len(finished := subject.played.finished):
+        caption = "With the worlds that some condition has not finished, so not for comparing."
+        yield _described(
+            subject, "all-episodes", "Every finished episode", caption, subject.headline, unassisted(finished)
+        )
+    for name, title, caption, wanted in (
+        ("episode-lapses", "Lapses in each skill", EPISODE_LAPSE, EPISODE_LAPSES),
+        ("error-types", "Errors by type", _TYPES, (*error_kinds("exploration"), *error_kinds("exploitation"))),
+        ("forced-errors", "Avoidable and forced errors", "Each is a share of the judged steps.", _SORTS),
+        ("wasted-steps", "Wasted steps, and style", "", ("wasted_steps", *WASTE, STYLE)),
+        ("cases", "Error rate in each case", "", [f"case_{number}_error_rate" for number in (1, 2, 3, 4)]),
+    ):
+        if metrics := subject.known(wanted):
+            yield _described(subject, name, title, caption, metrics)
+    for name, title, offered in (
+        ("endings", "Endings and invalid moves", (*ENDINGS, "invalid_rate", "unreadable_rate")),
+        ("usage", "Calls, tokens and US dollars an episode", ("calls", "input_tokens", "output_tokens", "cost")),
+    ):
+        groups = subject.groups.values()
+        if metrics := [one for one in offered if any(subject.estimate(rows, one).value for rows in groups)]:
+            yield _described(subject, name, title, _UNKNOWN, metrics)
+
+
+def repeats(subject: Subject) -> Iterator[ResultTable]:
+    rows: list[list[Entry]] = [
+        [one.condition, METRICS[one.metric].title, Measure(one.metric, one.sd), one.n, round(one.varying * one.n)]
+        for one in repeat_noise(subject.compared, aggregate=subject.aggregate)
+    ]
+    if rows:
+        headers = "condition", "metric", "standard deviation", "worlds repeated", "worlds whose repeats differ"
+        caption = f"How far one pass through the same worlds moves from the next. {subject.note(intervals=False)}"
+        yield report_table("repeats", "Noise between repeats", caption, headers, rows)
+
+
+def assists(subject: Subject) -> Iterator[ResultTable]:
+    whole, conditions = basis(subject.compared), subject.played.compared.levels()
+
+    def wasted(condition: str) -> Measure:
+        return Measure.of(subject.estimate(conditions[condition], "episode_wasted_share"), whole)
+
+    rows: list[list[Entry]] = []
+    for one in subject.assisted:
+        rows.append([one.name, "none", Measure.of(one.unassisted, whole), None, None, wasted(one.condition), None])
+        for given in one.helps:
+            gap = Measure.of_difference(one.remaining, whole) if one.remaining and given.assist == "both" else None
+            gain = Measure.of_difference(given.gain, whole)
+            measures = Measure.of(given.success, whole), gain, Measure.of(given.taken_over, whole)
+            rows.append([one.name, given.assist, *measures, wasted(given.gain.condition), gap])
+    if rows:
+        headers = "condition", "help", "success", "points gained", "moves taken over", "steps wasted", "gap to frontier"
+        caption = "Paired on the same worlds. Wasted steps count all moves, whoever made them."
+        caption += f" {STAR} {subject.note()}"
+        yield report_table("assists", "Success with each kind of help", caption, headers, rows, whole)
+
+
+def probe_ranks(subject: Subject) -> Iterator[ResultTable]:
+    probed = subject.probed
+    field, whole = probed.field, basis(probed.compared)
+    ranked = rank(probed.compared, "lapse", by=field) if len(comparable_groups(probed.compared, field)) == 1 else []
+    ranks = {show_level(one.condition, field): one for one in ranked}
+    rows: list[list[Entry]] = []
+    for name in dict.fromkeys([*ranks, *probed.groups]):
+        table, placed = probed.groups[name], ranks.get(name)
+        lapses = [Measure.of(subject.estimate(table, metric), whole) for metric in ("lapse", *LAPSES)]
+        tied = [show_level(level, field) for level in placed.tied_with] if placed else []
+        ties = ", ".join(tied) if len(tied) <= _MOST_TIES_NAMED else f"{tied[0]} and {len(tied) - 1} others"
+        rows.append([placed.rank if placed else None, name, len(table), *lapses, ties])
+    headers = "rank", field, "answers", "lapse", *(METRICS[metric].title for metric in LAPSES), "tied with"
+    caption = (
+        "A rank is 1 plus the number of agents that are shown to lapse less, over all three kinds of probe. Agents tie "
+        "where the data cannot separate them."
+        if ranked
+        else "Some agents share no probe, so they are not ranked."
+    )
+    yield report_table(
+        "probe-ranks", "Agents ranked on probes", f"{caption} {subject.note(probed.compared)}", headers, rows, whole
+    )

@@ -1,0 +1,1 @@
+"""Run files, episodes and loop alarms as plain text, for the `show` and `trace` commands."""
