@@ -2,7 +2,7 @@ import re
 
 import misstep
 from misstep.api.reporting import read_subject
-from misstep.reporting.episodes import REFERENCE_NAME
+from misstep.reporting.replays.episodes import REFERENCE_NAME
 from misstep.store.transcript import transcript
 from tests.support.model_servers import ChatServer
 from tests.support.run_files import contents, mock

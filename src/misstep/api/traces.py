@@ -23,7 +23,7 @@ from misstep.logs.reading import follow_log, read_logs
 from misstep.logs.scan import Read
 from misstep.loops.episode_watch import EpisodeWatch
 from misstep.loops.monitor import LoopMonitor
-from misstep.reporting.loop_text import calibration
+from misstep.reporting.terminal.loops import calibration
 
 _NO_RESULTS = "calls repeat, but no result is logged, so it is unknown whether they loop. Log the results too."
 _log = logging.getLogger("misstep")
@@ -151,7 +151,7 @@ def trace_logs(
     if html is None:
         deque(episodes, maxlen=0)
     else:
-        from misstep.reporting.logs.page import write_viewer
+        from misstep.reporting.log_report.page import write_viewer
 
         write_viewer(episodes, Path(html), title=f"Episodes in {', '.join(map(file_name, paths[:3]))}")
     if unjudged:

@@ -18,7 +18,7 @@ from misstep.io.lines import STANDARD_INPUT
 from misstep.io.text import count, printable
 from misstep.logs.sources import LOG_SUFFIXES
 from misstep.loops.monitor import LoopMonitor
-from misstep.reporting.loop_text import LEGEND, Totals, alarm_title, excerpts, finding, grouped_steps, squeezed
+from misstep.reporting.terminal.loops import LEGEND, Totals, alarm_title, excerpts, finding, grouped_steps, squeezed
 
 _TIMELINE_WIDTH = 72
 _EXCERPT_WIDTH = 100
