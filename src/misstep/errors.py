@@ -1,22 +1,35 @@
 """The errors that a user can cause, and fix."""
 
 from collections.abc import Iterable
+from typing import Any
 
 
 class MisstepError(Exception):
-    """A failure with a message for the user, shown without a traceback."""
+    """The base class of the errors that misstep raises. The command line prints its message without a traceback.
+
+    Examples
+    --------
+    >>> issubclass(misstep.InputError, misstep.MisstepError)
+    True
+    """
 
     exit_code = 1
 
 
 class InputError(MisstepError, ValueError):
-    """Bad input. The message names the file, the place, the cause and the fix."""
+    """A file or an argument is not valid. The message says where the fault is and how to fix it.
+
+    Examples
+    --------
+    >>> issubclass(misstep.InputError, ValueError)
+    True
+    """
 
     exit_code = 2
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
-    """The error for a mistyped name, which suggests the nearest choice."""
+    """Builds the error for a name that is not among the choices. It suggests the most similar one."""
     from difflib import get_close_matches
 
     options = list(choices)
@@ -33,6 +46,12 @@ def check_choice(kind: str, name: object, choices: Iterable[str]) -> None:
     options = list(choices)
     if name not in options:
         raise unknown(kind, name, options)
+
+
+def check_whole(what: str, value: Any, low: int, high: int) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or not low <= value <= high:
+        raise InputError(f"{what} must be a whole number from {low} to {high:,}, not {value!r}.")
+    return int(value)
 
 
 def missing_extra(extra: str, purpose: str) -> InputError:

@@ -1,4 +1,4 @@
-"""Sizes past which input is refused, before memory is taken for it. All are well above real use."""
+"""The size limits of input. They are checked before memory is allocated, and are all well above real use."""
 
 from misstep.errors import InputError
 
@@ -9,6 +9,7 @@ MAX_STEPS = 5_000_000
 MAX_WORLDS = 1_000_000
 MAX_EPISODES = 100_000_000  # in one run
 MAX_CONDITIONS = 10_000  # for one player
+MAX_SEED = 2**53 - 1  # the largest whole number that every JSON reader keeps exact
 MAX_WORKERS = 1_024
 MAX_LINE_CHARS = 128 * 2**20
 MAX_BLANK_LINES = 1_000_000  # in a row

@@ -2,6 +2,7 @@ import gzip
 import json
 import lzma
 import tracemalloc
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -186,3 +187,19 @@ def test_rows_and_worlds_are_different_kinds(cli, tmp_path):
 def test_text_stays_text():
     assert printable("a\x1b[2Jb\u202e\r\né") == "a\\x1b[2Jb\\u202e\\r\né"
     assert [spreadsheet_safe(cell) for cell in ("=1+1", " @x", "a=b", -1)] == ["'=1+1", "' @x", "a=b", -1]
+
+
+@pytest.mark.parametrize(("name", "other"), [("a.jsonl", "log"), ("a.json", "log"), ("a.yaml", "study")])
+def test_worlds_of_places_replace_only_worlds(name, other, cli, tmp_path):
+    write = "worlds", "--worlds", Path(__file__).parents[2] / "examples/worlds/shop.yaml", "--out", tmp_path / name
+    assert [cli(*write).code, cli(*write).code] == [0, 0]
+    (tmp_path / name).write_bytes(OTHER_FILES[other])
+    assert "would be overwritten by a file of worlds" in cli(*write).err
+    assert (tmp_path / name).read_bytes() == OTHER_FILES[other]
+
+
+@pytest.mark.parametrize(("start", "kind"), [(b"SQLite format 3\0", "a run file"), (b"PK\3\4", "a zip archive")])
+def test_a_binary_file_is_refused_by_its_kind(start, kind, tmp_path):
+    (tmp_path / "a.jsonl").write_bytes(start + bytes(100))
+    with pytest.raises(InputError, match=f"a.jsonl is {kind}, and not a text file"):
+        records_of(tmp_path / "a.jsonl")

@@ -1,4 +1,4 @@
-"""CSV with named columns, as spreadsheets and data frames save it."""
+"""Reads CSV with named columns, in the variants that spreadsheets and data frames save."""
 
 import csv
 import re
@@ -19,14 +19,14 @@ class Cells(NamedTuple):
 
 
 def column_name(cell: str) -> str:
-    """`Tool Name`, `tool-name` and `toolName` are all `tool_name`."""
+    """Normalises a column's name: `Tool Name`, `tool-name` and `toolName` all become `tool_name`."""
     return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", "_", cell.strip().strip('"\ufeff')).lower()
 
 
 def as_table(
     lines: Iterator[str], name: str, is_header: Callable[[Sequence[str]], bool]
 ) -> tuple[Iterator[Cells] | None, Iterator[str]]:
-    """The rows, if the text is a table with such a header near its top. Otherwise None, and the lines again."""
+    """Returns the rows if `is_header` accepts one of the first lines. Otherwise returns None and all the lines."""
     head: list[str] = []
     for line in islice(lines, _MOST_TITLE_LINES):
         head.append(line)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from misstep import limits
 from misstep.errors import InputError
-from misstep.io.json_text import JsonError, check_nesting, parse_json
+from misstep.io.json_text import TOO_DEEP, JsonError, check_nesting, parse_json
 from misstep.io.lines import NOT_UTF_8, PIECE, PathLike, file_name, has_bad_bytes, join_lines, read_lines
 
 _SPACE = re.compile(r"[\s,]*")
@@ -23,29 +23,33 @@ _DECODER = json.JSONDecoder()
 
 
 class Record(NamedTuple):
+    """A JSON value, with the line of the file on which it starts."""
+
     line: int
     value: Any
     array: int = 0  # which of the file's top-level arrays holds it, from 1
 
 
 class BadRecord(NamedTuple):
+    """A part of a file that could not be parsed."""
+
     line: int
     cause: str
     is_last: bool = False  # cut off by the end of the file
-    is_object: bool = True  # and not a stray line of text
+    is_object: bool = True  # False for a stray line of text
 
 
 def json_records(path: PathLike, lines: Iterator[str] | None = None) -> Iterator[tuple[str, Any]]:
-    """Each record of JSON Lines, of a JSON array, or one object, with its place ("FILE, line 3"). None may be bad."""
+    """Yields each record of a file with its place, such as "FILE, line 3". A bad record raises an InputError."""
     name = file_name(path)
     for number, record in enumerate(records(read_lines(path) if lines is None else lines, name), 1):
         if isinstance(record, BadRecord):
-            raise InputError(f"{name}, line {record.line}: {record.cause} Mend or remove that line.")
+            raise InputError(f"{name}, line {record.line}: {record.cause} Fix or remove that line.")
         yield f"{name}, record {number}" if record.array else f"{name}, line {record.line}", record.value
 
 
 def single_object(path: PathLike) -> Record | None:
-    """A small file that is one JSON object, parsed several times faster than by `records`. Its depth is unchecked."""
+    """Parses a small file of one JSON object faster than `records`, without checking its depth. Otherwise None."""
     import msgspec
 
     file = Path(path)
@@ -88,7 +92,7 @@ def _parses(line: str) -> bool:
 
 
 def _is_a_tag(item: object) -> bool:
-    """A name, or a path of names, marks a list as a tuple, and not as a list of records."""
+    """Whether the item is a name or a list of names. A list that starts with one is a single record."""
     return isinstance(item, str) or (isinstance(item, list) and all(isinstance(name, str) for name in item))
 
 
@@ -110,7 +114,7 @@ def _json_lines(numbered: Iterator[tuple[int, str]]) -> Iterator[Record | BadRec
 
 
 class _Documents:
-    """Holds about one record's text at a time."""
+    """Reads JSON values that span several lines, and keeps only about one record's text in memory."""
 
     def __init__(self, text: str, line: int, lines: Iterator[str], name: str) -> None:
         self._text, self._at, self._line, self._lines, self._name = text, 0, line, lines, name
@@ -148,7 +152,7 @@ class _Documents:
                 where = line + self._text.count("\n", self._at, error.pos)
                 bad = BadRecord(where, f"not valid JSON at column {error.colno} ({error.msg}).")
             except RecursionError:
-                bad = BadRecord(line, f"nested deeper than the limit of {limits.MAX_NESTING}.")
+                bad = BadRecord(line, TOO_DEEP)
             except ValueError as error:
                 bad = BadRecord(line, str(error) if isinstance(error, JsonError) else "a number has too many digits.")
             else:
@@ -187,7 +191,7 @@ class _Documents:
         return self._text.endswith("\n") and self._read_more()
 
     def _read_more_of_record(self) -> bool:
-        """A large record is measured to its end before it is parsed, which takes many times its size."""
+        """Reads on, and returns whether there was more. Parsing takes much memory, so the size is checked first."""
         size = len(self._text) - self._at
         if size < min(PIECE // 4, limits.MAX_DOCUMENT_CHARS // 2):
             return self._read_more()
@@ -196,7 +200,7 @@ class _Documents:
         return len(whole) > size
 
     def _read_more(self) -> bool:
-        """Doubles the text in hand, so that trying a record again and again stays linear."""
+        """Doubles the buffered text, so that repeated attempts to parse a record take linear time in all."""
         start = self._text.rfind("\n", 0, self._at) + 1
         wanted, more = max(len(self._text) - start, 2**14), []
         for line in self._lines:

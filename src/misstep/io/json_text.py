@@ -1,4 +1,4 @@
-"""Parses one JSON text, within the limits and with a cause that a user can act on."""
+"""Parses one JSON text, with size limits and clear errors, and computes the digest of a JSON value."""
 
 import hashlib
 import json
@@ -7,9 +7,11 @@ from typing import Any
 from misstep import limits
 from misstep.errors import InputError
 
+TOO_DEEP = f"nested deeper than the limit of {limits.MAX_NESTING}."
+
 
 class JsonError(InputError):
-    """`line` counts from 1 within the text that was parsed."""
+    """A text is not valid JSON. `line` counts from 1 within that text."""
 
     def __init__(self, cause: str, line: int = 1) -> None:
         super().__init__(cause)
@@ -25,7 +27,7 @@ def parse_json(text: str) -> Any:
         cause = "the JSON is cut off" if cut_off else f"not valid JSON at column {error.colno} ({error.msg})"
         raise JsonError(f"{cause}.", min(error.lineno, text.rstrip().count("\n") + 1)) from None
     except RecursionError:
-        raise JsonError(f"nested deeper than the limit of {limits.MAX_NESTING}.") from None
+        raise JsonError(TOO_DEEP) from None
     except ValueError:
         raise JsonError("a number has too many digits.") from None
     check_nesting(value, text, 0, len(text))
@@ -33,9 +35,9 @@ def parse_json(text: str) -> Any:
 
 
 def check_nesting(value: Any, text: str, start: int, end: int) -> None:
-    """The value was parsed from `text[start:end]`, whose brackets are quicker to count than its levels."""
+    """Refuses a value that is nested too deeply. Counting the brackets in its text rules out most values quickly."""
     if text.count("[", start, end) + text.count("{", start, end) > limits.MAX_NESTING and is_too_deep(value):
-        raise JsonError(f"nested deeper than the limit of {limits.MAX_NESTING}.")
+        raise JsonError(TOO_DEEP)
 
 
 def is_too_deep(value: Any) -> bool:

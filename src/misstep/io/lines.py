@@ -16,10 +16,23 @@ from misstep.errors import InputError
 
 PathLike = str | os.PathLike[str]
 STANDARD_INPUT = "-"
-KEEP_BAD_BYTES = "surrogateescape"  # so that they cost only the record that holds them
+KEEP_BAD_BYTES = "surrogateescape"  # with this, bytes that are not UTF-8 spoil only the record that holds them
 NOT_UTF_8 = "this is not UTF-8 text. Save it as UTF-8."
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
-PIECE = 2**22  # characters that are held before their whole is known to be within its limit
+PIECE = 2**22  # the characters held in memory before a text is known to be within its size limit
+SIGNATURES = {
+    b"SQLite format 3\0": "a run file",
+    b"\x89PNG": "a PNG image",
+    b"%PDF": "a PDF file",
+    b"\xff\xd8\xff": "a JPEG image",
+    b"PAR1": "a Parquet table",
+    b"PK\3\4": "a zip archive",
+}
+
+
+def signature_kind(start: bytes) -> str | None:
+    """The binary format of a file that starts with these bytes, if it is a known one."""
+    return next((kind for signature, kind in SIGNATURES.items() if start.startswith(signature)), None)
 
 
 def file_name(path: PathLike) -> str:
@@ -28,7 +41,7 @@ def file_name(path: PathLike) -> str:
 
 @contextmanager
 def at(place: str) -> Iterator[None]:
-    """Puts the place before the message of any InputError raised inside."""
+    """Prefixes the message of any InputError raised in the block with `place`, such as a file and a line."""
     try:
         yield
     except InputError as error:
@@ -38,7 +51,7 @@ def at(place: str) -> Iterator[None]:
 def read_lines(path: PathLike, errors: str = "strict") -> Iterator[str]:
     """Streams a file's lines, each ending in a plain newline if it had any line ending.
 
-    Compression and byte-order marks are told from the content. `-` is standard input. With `KEEP_BAD_BYTES`, the
+    Compression and the encoding are detected from the content. `-` is standard input. With `KEEP_BAD_BYTES`, the
     caller must refuse any text that `has_bad_bytes`.
     """
     name = file_name(path)
@@ -48,7 +61,7 @@ def read_lines(path: PathLike, errors: str = "strict") -> Iterator[str]:
                 yield from stream_lines(sys.stdin.buffer, name, errors)
                 return
             file = stack.enter_context(Path(path).open("rb"))
-            # Without its name, since xopen would trust a ".gz" that a browser has already unpacked.
+            # Hide the name from xopen, which would trust the ".gz" of a file that a browser has already unpacked.
             unnamed = stack.enter_context(open(file.fileno(), "rb", closefd=False))
             yield from stream_lines(unnamed, name, errors, os.fstat(file.fileno()).st_size)
     except OSError as error:
@@ -67,6 +80,8 @@ def stream_lines(stream: Any, name: str, errors: str = "strict", stored_size: in
     number = size = blanks = 0
     text = None
     try:
+        if errors == "strict" and (kind := signature_kind(binary.peek(16))):
+            raise InputError(f"{name} is {kind}, and not a text file.")
         text = io.TextIOWrapper(binary, json.detect_encoding(binary.peek(4)[:4]), errors)
         while line := text.readline(PIECE):
             number += 1
@@ -117,7 +132,7 @@ def is_plain_text(file: io.BufferedReader) -> bool:
 
 
 def head_of(path: Path, size: int = 2**16) -> str:
-    """About so many characters from the start of a file, to tell its kind by."""
+    """Roughly the first `size` characters of a file, after decompression."""
     head = io.StringIO()
     for line in read_lines(path.absolute(), KEEP_BAD_BYTES):
         head.write(line[:size])
@@ -133,13 +148,13 @@ def _rest_of_line(piece: str, text: IO[str]) -> Iterator[str]:
 
 
 def join_lines(lines: Iterable[str], name: str) -> str:
-    """The rest of a file that has to be parsed in one piece."""
+    """Joins lines into one text, and refuses a text that is over the size limit for one document."""
     limit = limits.MAX_DOCUMENT_CHARS
     return _joined(lines, limit, f"{name}: larger than the limit of {limit:,} for one document.")
 
 
 def _joined(pieces: Iterable[str], limit: int, too_large: str) -> str:
-    """A large text waits on disk until its end has been seen, so that a refusal takes no memory."""
+    """Joins the pieces. A large text is gathered in a temporary file, so that refusing it takes little memory."""
     held: list[str] = []
     size = spilled = 0
     with ExitStack() as stack:

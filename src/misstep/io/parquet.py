@@ -1,4 +1,4 @@
-"""The rows of a Parquet file, as data sets are published."""
+"""Reads the rows of a Parquet file as JSON records."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -24,7 +24,7 @@ def parquet_records(path: PathLike) -> Iterator[dict[str, Any]]:
 
 
 def _as_json(value: Any) -> Any:
-    """Parquet gives each object the fields of all the others, as nulls, and has types that JSON lacks."""
+    """Drops the nulls with which Parquet fills missing fields, and turns types that JSON lacks into text."""
     if isinstance(value, dict):
         return {key: _as_json(item) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):

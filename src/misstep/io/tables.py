@@ -20,7 +20,7 @@ def write_json_lines(rows: Rows, stream: IO[str]) -> None:
 
 
 def write_csv(rows: Rows, stream: IO[str]) -> None:
-    """All rows have the first one's columns."""
+    """Writes the rows as CSV, with the columns of the first row."""
     writer = csv.writer(stream, lineterminator="\n")
     columns: list[str] = []
     for row in rows:
@@ -35,7 +35,7 @@ def _cell(value: object) -> object:
 
 
 def write_parquet(read_rows: Callable[[], Rows], sink: Path | IO[bytes]) -> None:
-    """Reads the rows twice: a column's type may show only in the last of them."""
+    """Writes the rows as Parquet. It reads them twice, because only the last row may show a column's type."""
     try:
         import pyarrow
         import pyarrow.parquet
@@ -69,7 +69,7 @@ def write_parquet(read_rows: Callable[[], Rows], sink: Path | IO[bytes]) -> None
 
 
 def _kind(value: object) -> object:
-    """A column of any other kind than those that Parquet is told of is written as text."""
+    """Classifies a value, to choose its column's Parquet type. A kind without such a type is written as text."""
     if not isinstance(value, list):
         return "huge" if type(value) is int and not -(2**63) <= value < 2**63 else type(value)
     if all(item is None or (isinstance(item, str) and item == printable(item)) for item in value):

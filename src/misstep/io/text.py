@@ -1,8 +1,9 @@
-"""Keeps text from users and models as text, wherever it is shown."""
+"""Makes text from users and models safe for terminals, spreadsheets and SQLite, and formats numbers for messages."""
 
 import json
 import re
 import unicodedata
+from collections.abc import Iterable
 
 # C0 and C1 controls (but not tab or newline), bidirectional overrides, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -15,7 +16,7 @@ def printable(text: str) -> str:
 
 
 def is_name(text: str) -> bool:
-    """Whether it shows, on one line. `isprintable` alone refuses wide spaces, joiners and the newest letters."""
+    """Whether the text is visible and on one line. Unlike `isprintable`, it allows wide spaces and joiners."""
     return bool(text.strip()) and (text.isprintable() or all(map(_is_part_of_a_name, text)))
 
 
@@ -29,7 +30,7 @@ def encodable(text: str) -> str:
 
 
 def spreadsheet_safe(value: object) -> object:
-    """A CSV cell that a spreadsheet does not run as a formula."""
+    """Escapes a CSV cell so that a spreadsheet does not run it as a formula."""
     if not isinstance(value, str):
         return value
     value = printable(value)
@@ -46,3 +47,11 @@ def dollars(cost: float) -> str:
 
 def quoted(name: str) -> str:
     return json.dumps(name, ensure_ascii=False)
+
+
+def listed(names: Iterable[object], most: int | None = None) -> str:
+    """As in "a, b and c". Beyond `most` names, the rest are counted."""
+    words = list(map(str, names))
+    if most and len(words) > most:
+        words[most - 1 :] = [count(len(words) - most + 1, "other")]
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]

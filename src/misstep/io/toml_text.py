@@ -6,7 +6,7 @@ import tomllib
 from typing import Any
 
 from misstep.errors import InputError
-from misstep.io.json_text import parse_json
+from misstep.io.json_text import TOO_DEEP, parse_json
 from misstep.io.lines import at
 from misstep.limits import MAX_NESTING, check_limit
 
@@ -16,15 +16,14 @@ _LONG_DOTTED_KEY = re.compile(rf"""^[ \t\[]*+(?:[\w"'-]++[ \t]*+\.[ \t]*+){{{MAX
 
 
 def toml_document(text: str, name: str) -> Any:
-    too_deep = InputError(f"nested deeper than the limit of {MAX_NESTING}.")
     with at(name):
         check_limit("characters of TOML", len(text), MAX_TOML_CHARS)
         if _LONG_DOTTED_KEY.search(text):
-            raise too_deep
+            raise InputError(TOO_DEEP)
         try:
             return parse_json(json.dumps(tomllib.loads(text), default=str))  # dates become text
         except RecursionError:
-            raise too_deep from None
+            raise InputError(TOO_DEEP) from None
         except InputError:
             raise
         except ValueError as error:

@@ -1,4 +1,4 @@
-"""Writes a file in one step, and never over a file of another kind."""
+"""Writes files atomically, and refuses to overwrite a file that holds something of another kind."""
 
 import os
 from collections.abc import Iterator
@@ -8,26 +8,37 @@ from typing import IO, Any
 
 from misstep.errors import InputError
 from misstep.io.kinds import ROWS, RUN, kind_of
-from misstep.io.lines import PathLike
+from misstep.io.lines import PathLike, head_of
 
 COMPRESSIONS = (".gz", ".zst", ".xz", ".bz2")
 
 
 def check_kind(path: PathLike, kind: str) -> None:
-    """Refuses a path that holds anything but an earlier output of this kind."""
-    if (old := kind_of(Path(path))) not in (None, kind):
+    """Refuses a path unless it is free, empty, or holds an earlier output of this kind."""
+    if (old := _content_of(Path(path))) not in (None, kind):
         raise InputError(f"{os.fspath(path)} is {old}, and would be overwritten by {kind}. Choose another name.")
 
 
+def _content_of(path: Path) -> str | None:
+    """Describes any file that is not missing or empty. Of the text files, misstep writes only tables and captions."""
+    if (kind := kind_of(path)) or not path.is_file():
+        return kind
+    try:
+        head = head_of(path).lstrip()
+    except InputError:
+        return "a file that cannot be read"
+    return ("a file of JSON" if head.startswith(("[", "{")) else "a text file") if head else None
+
+
 def check_not_a_run(path: PathLike) -> None:
-    """Output never replaces a run file: that is where the paid calls are."""
+    """Refuses to write over a run file, which holds model calls that were paid for."""
     if kind_of(Path(path)) == RUN:
         raise InputError(f"{os.fspath(path)} is a run file, and would be overwritten. Choose another name.")
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """A path to write to. It takes the place of `path` only if the block ends well and both are of one kind."""
+    """Yields a temporary path, whose file replaces `path` if the block succeeds and both files are of one kind."""
     target = Path(path)
     if target.is_dir():
         raise InputError(f"{target} is a folder. Name a file.")
@@ -45,7 +56,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     try:
         yield draft
         if target.exists():
-            check_kind(path, kind_of(draft) or ROWS)  # only an export can be empty
+            check_kind(path, _content_of(draft) or ROWS)  # only an export can be empty
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
@@ -53,7 +64,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 @contextmanager
 def writing_text(path: PathLike) -> Iterator[IO[str]]:
-    """Replaces a file with UTF-8, compressed as its name says. The same text always gives the same bytes."""
+    """Opens a UTF-8 stream that replaces the file, compressed if its name ends in a suffix such as `.gz`."""
     from xopen import xopen
 
     suffix = Path(path).suffix.lower()

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from misstep.errors import InputError
+from misstep.io.json_text import TOO_DEEP
 from misstep.limits import MAX_NESTING
 
 MAX_YAML_VALUES = 250_000
@@ -20,7 +21,7 @@ _NUMBER = re.compile(r"-?((0|[1-9][0-9]{0,99})(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-
 
 
 class Text(str):
-    """A scalar that knows where and how it was written."""
+    """The text of a YAML scalar, with its line number and the way it was written."""
 
     line: int
     bare: bool  # no quotes
@@ -28,7 +29,7 @@ class Text(str):
 
 
 def literal(value: Any) -> Any:
-    """Plain Python values, with each bare scalar that is plainly a number, true, false or null made one."""
+    """Converts parsed YAML to Python values: unquoted numbers, true, false and null get their usual types."""
     if isinstance(value, dict):
         return {str(key): literal(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -43,14 +44,14 @@ def is_literal(text: str) -> bool:
 
 
 def number(value: Any) -> Any:
-    """The number that a text spells, even in quotes. Any other value stays as it is."""
+    """Converts a text such as "12" or "0.5" to a number, and returns any other value unchanged."""
     if isinstance(value, str) and _NUMBER.fullmatch(value):
         return int(value) if value.removeprefix("-").isdigit() else float(value)
     return value
 
 
 def yaml_documents(text: str, name: str) -> list[Any]:
-    """Each document that is not empty, made of dicts, lists, Text, and None for a missing value."""
+    """Parses the text's non-empty documents into dicts, lists and `Text`, with None for a missing value."""
     events = _limited(yaml.parse(text, _LOADER))
     try:
         documents = [_node(next(events), events, 1) for event in events if isinstance(event, yaml.DocumentStartEvent)]
@@ -93,7 +94,7 @@ def _node(event: Any, events: Iterator[Any], depth: int) -> Any:
         text.folded = last_line > line and not keeps_breaks
         return text
     if depth > MAX_NESTING:
-        raise InputError(f"line {line}: nested deeper than the limit of {MAX_NESTING}.")
+        raise InputError(f"line {line}: {TOO_DEEP}")
     items = []
     while not isinstance(inner := next(events), yaml.CollectionEndEvent):
         items.append(_node(inner, events, depth + 1))
