@@ -15,7 +15,7 @@ from misstep.analysis.differences import Difference, differences, show_gap
 from misstep.analysis.metrics import HEADLINE, METRICS, SKILLS, STYLE, WASTE, skills_for
 from misstep.analysis.pairing import described
 from misstep.analysis.table import Rows
-from misstep.analysis.words import listed
+from misstep.io.text import listed
 
 FLAWLESS = 0.02  # a lapse up to this leaves too few errors to tell agents apart by
 _DOING = {

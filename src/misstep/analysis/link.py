@@ -14,8 +14,8 @@ from misstep.analysis.intervals import ALPHA, jackknife_variance
 from misstep.analysis.metrics import HEADLINE, METRICS, metrics_for
 from misstep.analysis.pairing import comparable_groups, described, unassisted, without_references
 from misstep.analysis.table import Floats, Rows, Table
-from misstep.analysis.words import listed
 from misstep.errors import InputError
+from misstep.io.text import listed
 
 FEWEST_AGENTS = 5
 MECHANICAL = "Part of this link is mechanical: even one agent errs more in the episodes that it fails."

@@ -17,10 +17,10 @@ from misstep.analysis.metrics import HEADLINE, LAPSES, NEED_SHARES, PREFIXES, me
 from misstep.analysis.pairing import PLAYERS, check_pairable, described, roles, unassisted, varied, without_references
 from misstep.analysis.summary import Estimate, repeat_noise
 from misstep.analysis.table import Row, Table
-from misstep.analysis.words import listed
 from misstep.api.rows import gather_rows, keep_only, require_fields, sources_of, unread_in, with_baseline_run
 from misstep.core.diagnosis import LOGS
 from misstep.errors import InputError
+from misstep.io.text import listed
 from misstep.reporting.sentences.cautions import cautions, left_unvaried, namesakes, not_read
 from misstep.reporting.sentences.comparison import Comparison as Comparison
 from misstep.reporting.sentences.comparison import Results as Results

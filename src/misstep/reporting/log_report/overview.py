@@ -14,9 +14,8 @@ from misstep.analysis.metrics import METRICS
 from misstep.analysis.pairing import roles
 from misstep.analysis.summary import basis, estimate
 from misstep.analysis.table import Row, Table
-from misstep.analysis.words import listed
 from misstep.core.logged_episode import UnreadEpisode
-from misstep.io.text import count, dollars
+from misstep.io.text import count, dollars, listed
 from misstep.reporting.log_report.passages import safe_text
 from misstep.reporting.sentences.cautions import cautions
 from misstep.reporting.sentences.findings import MOST_PAIRS, findings

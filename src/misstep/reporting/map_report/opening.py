@@ -6,9 +6,8 @@ from typing import NamedTuple
 from misstep.analysis.lapses import lapse_rows
 from misstep.analysis.metrics import lapses_for
 from misstep.analysis.table import Table, distinct
-from misstep.analysis.words import listed
 from misstep.core.vocabulary import Vocabulary
-from misstep.io.text import count, dollars
+from misstep.io.text import count, dollars, listed
 from misstep.reporting.groups import Sample
 from misstep.reporting.map_report.subject import Subject
 from misstep.reporting.sentences.cautions import cautions, left_unvaried, namesakes, not_read, too_easy

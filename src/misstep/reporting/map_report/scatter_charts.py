@@ -16,9 +16,8 @@ from misstep.analysis.metrics import HEADLINE, METRICS
 from misstep.analysis.pairing import without_references
 from misstep.analysis.summary import Estimate
 from misstep.analysis.table import Table, distinct
-from misstep.analysis.words import listed
 from misstep.errors import InputError
-from misstep.io.text import count
+from misstep.io.text import count, listed
 from misstep.reporting.colours import GREEN, INK, KINDS, MUTED
 from misstep.reporting.figures import marks, style
 from misstep.reporting.figures.layout import PanelFigure

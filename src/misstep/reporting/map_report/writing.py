@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from misstep.analysis.metrics import METRICS
-from misstep.analysis.words import listed
+from misstep.io.text import listed
 from misstep.io.writing import replacing
 from misstep.reporting.figures import style
 from misstep.reporting.figures.style import Chart

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from misstep.analysis.words import listed
 from misstep.core.exit_graph import Exits
 from misstep.core.scene import ReadyTask, Scene
 from misstep.core.scene_knowledge import SceneKnowledge
-from misstep.io.text import printable
+from misstep.io.text import listed, printable
 from misstep.reporting.colours import INK, KINDS, MAP, MUTED
 from misstep.reporting.replays import place_symbols as shapes
 from misstep.reporting.replays import symbols

@@ -14,9 +14,8 @@ from misstep.analysis.metrics import EPISODE_LAPSES, METRICS, SKILLS, lapses_for
 from misstep.analysis.pairing import PLAYERS, code_change, described, mismatch, shared, without_references
 from misstep.analysis.summary import basis, estimate
 from misstep.analysis.table import Rows, Table, distinct
-from misstep.analysis.words import listed
 from misstep.core.logged_episode import UnreadEpisode
-from misstep.io.text import count
+from misstep.io.text import count, listed
 
 _EARLY_ENDINGS = ("context_overflow", "output_limit", "abandoned")
 _ENDINGS_GAP = 0.10

@@ -15,10 +15,9 @@ from misstep.analysis.metrics import EPISODE_LAPSES, LAPSES, METRICS, WASTE, lap
 from misstep.analysis.pairing import comparable_groups, described, unassisted, without_references
 from misstep.analysis.summary import estimate
 from misstep.analysis.table import Rows, Table
-from misstep.analysis.words import listed
 from misstep.core.vocabulary import Vocabulary
 from misstep.envs.adapters import vocabulary_of
-from misstep.io.text import count
+from misstep.io.text import count, listed
 from misstep.reporting.sentences.logs import HOW_TO_DIAGNOSE, cause_sentence
 from misstep.reporting.sentences.tables import refusal_findings
 

@@ -6,8 +6,7 @@ from itertools import groupby
 
 from misstep.analysis.counts import OUTCOMES, CauseCounts, Miss
 from misstep.analysis.text_tables import TextTable
-from misstep.analysis.words import listed
-from misstep.io.text import count
+from misstep.io.text import count, listed
 
 HOW_TO_DIAGNOSE = (
     "To see why episodes fail, score the logs with --references FILE (a patch, the expected calls or an answer for "
