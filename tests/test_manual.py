@@ -103,6 +103,21 @@ def test_the_contents_list_every_page(contents):
     assert {page.name for page in MANUAL} - {"index.md", *listed} == set()
 
 
+def test_the_glossary_defines_the_heading_of_every_column(cli, write_module):
+    for page in ("glossary", "needs"):
+        run_shell(blocks(ROOT / "docs" / f"{page}.md")[0][1], cli)
+    commands = ["compare run.db", "compare run.db --details", "compare capital.db --details", "score log.json"]
+    printed = "".join(cli(*command.split()).out for command in commands)
+    headings = " ".join(re.findall(r"^(.*)\n─+$", printed, re.MULTILINE))
+    entries = re.findall(r"^\| ([^|]*) \|", (ROOT / "docs" / "glossary.md").read_text("utf-8"), re.MULTILINE)
+    defined = set(re.findall(r"\w+", " ".join(entries).lower()))
+    ordinary = {"calls", "failures", "frequent", "from", "in", "misses", "most", "moved", "successes", "whoever"}
+    assert "lapse" in headings
+    assert "needs found" in headings
+    words = set(re.findall(r"\w+", headings.lower())) - defined - ordinary
+    assert {word for word in words if word.removesuffix("s") not in defined} == set()
+
+
 def test_the_changelog_and_the_citation_have_this_version():
     assert f"\n## {misstep.__version__}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
     assert yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))["version"] == misstep.__version__
