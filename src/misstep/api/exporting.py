@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 
+from misstep.core.row import Row
 from misstep.errors import InputError, check_choice
 from misstep.io import tables
 from misstep.io.lines import PathLike
 from misstep.io.writing import replacing, writing_text
-from misstep.store.reader import Row, Run
+from misstep.store.reader import Run
 
 FORMATS = ("jsonl", "csv", "parquet")
 _OTHER_TABLES = {"xlsx", "xls", "ods", "tsv", "feather", "arrow", "pkl", "html", "md", "tex", "yaml"}

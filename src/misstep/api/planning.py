@@ -15,9 +15,10 @@ from misstep.envs.grid.generation.suites import suite_worlds
 from misstep.errors import InputError
 from misstep.io.text import count, dollars
 from misstep.runs.estimate import Estimate, Range, estimate_plan
-from misstep.runs.plan import Condition, Plan, check_margin, spread
+from misstep.runs.plan import Plan, check_margin, spread
 from misstep.runs.probes import probe_plan, probes_available
 from misstep.runs.runner import Resources, execute
+from misstep.store.identity import Condition
 from misstep.store.reader import Run
 
 _PILOT = f"noisy:explore={TYPICAL_LAPSE},exploit={TYPICAL_LAPSE}"

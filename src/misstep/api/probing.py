@@ -15,19 +15,20 @@ from typing import TYPE_CHECKING, Any
 from misstep.agents.registry import AgentLike
 from misstep.api.running import RunResult, with_ways
 from misstep.core.endings import CONTEXT_OVERFLOW, INTERRUPTED, OUTPUT_LIMIT
+from misstep.core.row import Row
 from misstep.envs.grid.world import GRID
 from misstep.errors import InputError, check_choice
 from misstep.io.json_text import digest
 from misstep.io.lines import PathLike
 from misstep.models.calls import Model
 from misstep.runs.arguments import study_with_arguments
-from misstep.runs.plan import MODEL_FACTORS, Condition, Plan, stop_rule
+from misstep.runs.plan import Plan, stop_rule
 from misstep.runs.probes import SKILLS, Lengths, Skills, probe_plan
 from misstep.runs.runner import Played, Resources, execute
 from misstep.runs.study import with_default_carrying
 from misstep.runs.writer import preview
 from misstep.store import identity
-from misstep.store.reader import Row
+from misstep.store.identity import MODEL_FACTORS, Condition
 
 if TYPE_CHECKING:
     from misstep.runs.estimate import Estimate

@@ -34,6 +34,10 @@ class RunResult(Run):
         """Episodes that `until_decided` did not need."""
         self.decisions = list(played.decisions)
         """With `until_decided`, each pair's outcome at the latest look."""
+        if self.decisions:
+            from misstep.reporting.sentences.results import with_sentences  # it imports NumPy
+
+            self.decisions = with_sentences(self.decisions)
 
 
 def run(

@@ -153,12 +153,12 @@ def _flags(values: Mapping[str, object]) -> str | None:
 
 def _diagnosed_logs(paths: Sequence[PathLike], **options: Any) -> Iterator[DiagnosedEpisode | Unjudged]:
     from misstep.api.diagnosing import diagnose_logs
-    from misstep.store.logs import Task, task_of
+    from misstep.store.logs import LoggedTask, task_of
 
     tasks = Spellings("task")
     for one in diagnose_logs(paths, **options):
         if isinstance(one, UnreadEpisode):
-            yield Unjudged(one, None if one.task_id is None else Task(one.task_id))
+            yield Unjudged(one, None if one.task_id is None else LoggedTask(one.task_id))
         else:
             tasks.check(task_of(one.episode).id, one.episode.file)
             yield one

@@ -15,13 +15,11 @@ from misstep.envs.walk_reader import WalkReader
 from misstep.envs.walk_scoring import Contradiction, ScoredWalk, WalkScorer, is_recording
 from misstep.envs.walks import OUTCOME_FIELDS, Walk, claimed_success
 from misstep.errors import InputError
-from misstep.io.expecting import WALKS, expecting
-from misstep.io.kinds import ROWS
 from misstep.io.lines import PathLike, at, file_name
 from misstep.io.text import count
 
 if TYPE_CHECKING:
-    from misstep.store.logs import Task
+    from misstep.store.logs import LoggedTask
 
 _MOST_CONTRADICTED = 0.1  # with a larger share, the episodes that are left would be a biased sample
 _USAGE = ("tokens", "input_tokens", "output_tokens", "cost")
@@ -29,7 +27,7 @@ _USAGE = ("tokens", "input_tokens", "output_tokens", "cost")
 
 class Unjudged(NamedTuple):
     unread: UnreadEpisode
-    world: "World | Task | None"  # if it is known
+    world: "World | LoggedTask | None"  # if it is known
 
 
 def holds_logs(paths: Sequence[PathLike], selection: Mapping[str, Any], asked: bool, skip: PathLike | None) -> bool:
@@ -79,9 +77,8 @@ def _read_walks(
     for number, record in enumerate(records, 1):
         read(f"walk {number}", record, None)
     for file in walk_files(paths, skip):
-        with expecting(file, WALKS, ROWS):
-            for place, record in walk_records(file):
-                read(place, record, os.fspath(file))
+        for place, record in walk_records(file):
+            read(place, record, os.fspath(file))
     if not walks:
         raise InputError(f"{', '.join(map(file_name, paths)) or 'the list'} holds no walks.")
     return walks

@@ -59,8 +59,8 @@ def command(
     show_prompts
         A dry run that prints each condition's first prompt.
     """
-    from misstep.analysis.lapses import too_easy
     from misstep.api.probing import estimate_probes, probe
+    from misstep.reporting.sentences.cautions import too_easy
 
     settings = players.keywords() | factors.keywords() | stopping.keywords()
     settings |= {"probes": probes, "repeats": repeats, "seed": seed}

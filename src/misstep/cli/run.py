@@ -80,9 +80,10 @@ def command(
     print_summary(conditions, "agent", result.settings["rules"])
     if any(group.counts["assisted_steps"] for group in conditions.values()):
         from misstep.analysis.bottleneck import bottlenecks
+        from misstep.reporting.sentences.results import sentence_of
 
         for found in bottlenecks(result.rows()):
-            print(printable(found.sentence))
+            print(printable(sentence_of(found)))
     if is_users(result.settings.get("env", "grid")):
         for message in run_cautions(result.rows()):
             logging.getLogger("misstep").warning("%s", message)

@@ -36,7 +36,7 @@ class NotALogError(InputError):
 def other_kind(path: Path) -> str | None:
     """What the file is, if that rules out a log."""
     kind = kinds.kind_of(path)
-    return None if kind in (kinds.JSON, kinds.SETTINGS, kinds.TEXT, kinds.DAMAGED, kinds.PARQUET) else kind
+    return None if kind == kinds.PARQUET else kind
 
 
 def not_a_log(kind: str) -> str:
