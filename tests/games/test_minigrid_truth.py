@@ -13,7 +13,7 @@ from minigrid.core.world_object import Ball, Box, Door, Key, Wall
 import misstep
 from misstep.agents.lm.conversation import Conversation
 from misstep.agents.lm.factors import Factors
-from misstep.envs.minigrid import game
+from misstep.envs.minigrid import adapter as game
 from misstep.envs.minigrid.actions import ACTIONS
 from misstep.envs.minigrid.board import Pose, cell_at
 from misstep.envs.minigrid.things import THINGS, UNSEEN
@@ -119,7 +119,7 @@ def test_what_was_never_seen_changes_no_verdict_and_no_prompt(level, seed, steps
     still_shut = [thing.init_pos for thing in env.grid.grid if isinstance(thing, Box)]
     others = [lambda: None, Wall, lambda: Ball("blue"), lambda: Key("yellow"), lambda: Door("red", is_locked=True)]
 
-    class Changed(game.Game):
+    class Changed(game.MinigridGame):
         def reset(self, seed):
             scene, grid = super().reset(seed), self._game.grid
             for x, y in np.ndindex(grid.width, grid.height):

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import misstep
-from misstep.envs.textworld import generation
+from misstep.envs.textworld import game as generation
 from misstep.envs.textworld.quests import quest_of
 from tests.support.model_servers import ChatServer
 

@@ -1,1 +1,1 @@
-"""Environments: a folder or a file for each kind."""
+"""The environments, each behind an adapter, and the code that selects, reads and writes their worlds and walks."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from misstep.core.protocols import World
+from misstep.envs.adapters import GRID
 from misstep.envs.drafts import Draft, draft_of, made
 from misstep.envs.grid import world as grid
 from misstep.envs.scenes.world import SceneWorld
@@ -32,7 +33,7 @@ def select_drafts(
 ) -> list[Draft[World]]:
     """Worlds of an environment, a suite, generator settings (which can amend a suite's) or a file; then filtered."""
     found: Iterable[Draft[World]]
-    if env not in (None, grid.GRID):
+    if env not in (None, GRID):
         from misstep.envs.seeded import env_name, seeded_worlds
 
         if suite is not None or worlds is not None:

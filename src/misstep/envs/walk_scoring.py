@@ -1,23 +1,79 @@
-"""Plays walks through the scorer, and checks each against the outcome that came with it."""
+"""Turns the records that `score` is given into walks, scores them, and checks their recorded outcomes."""
 
 import logging
+from collections.abc import Mapping
 from contextlib import closing
-from typing import NamedTuple
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 from misstep.core.endings import BUDGET_EXHAUSTED, GOAL_ACTIVATED, INTERRUPTED, LOST
 from misstep.core.episode import ScoredEpisode
 from misstep.core.protocols import World
 from misstep.core.row import Row, pairing_columns
-from misstep.envs.adapters import is_users
-from misstep.envs.grid.world import GRID
+from misstep.envs.adapters import GRID, adapter_of, is_users
 from misstep.envs.scenes.cautions import Cautions, storing_cautions
-from misstep.envs.walks import Walk, claimed_success
-from misstep.errors import InputError
+from misstep.envs.scenes.recorded import read_episode
+from misstep.envs.seeded import env_name, one_value_each
+from misstep.envs.selection import select_worlds
+from misstep.envs.walks import Walk, check_world_hash, claimed_success, seed_of
+from misstep.errors import InputError, unknown
 from misstep.io.text import count
 
 _LAST_STEPS = {GOAL_ACTIVATED: "the goal", LOST: "a loss"}
 _MOST_CAUTIONS = 5
 _log = logging.getLogger("misstep")
+
+
+class WalkReader:
+    """`selection` holds the arguments of `select_worlds`."""
+
+    def __init__(self, selection: Mapping[str, Any]) -> None:
+        self._selection = {key: value for key, value in selection.items() if value is not None}
+        env = self._selection.get("env")
+        self._env = None if env in (None, GRID) else env_name(env)
+        self._seeded = cache(self._world_of_seed)
+        if self._selection and self._env is None:
+            _ = self._worlds  # a mistake in naming them shows first
+
+    def read(self, place: str, record: object, number: int) -> Walk:
+        if not isinstance(record, Mapping):
+            raise InputError(
+                'a walk is an object such as {"world_id": "...", "moves": "UUR"}, '
+                'and an episode of scenes one such as {"goal": "...", "scenes": [...]}.'
+            )
+        if "scenes" in record and not self._selection:
+            return read_episode(place, record, number)
+        if "scenes" in record and record.keys().isdisjoint(("moves", "actions")):
+            raise InputError("this is an episode of scenes, which is scored with no worlds named. Leave them out.")
+        if self._env and (own := adapter_of(self._env).read_walk):
+            return own(self._env.partition(":")[2], one_value_each(self._selection.get("generate")), place, record)
+        world = self._world(record)
+        check_world_hash(record, world)
+        return Walk(place, world, adapter_of(world.env).read_moves(world, record), record)
+
+    @cached_property
+    def _worlds(self) -> dict[str, World]:
+        return {world.id: world for world in select_worlds(**self._selection)}
+
+    def _world(self, record: Mapping[str, Any]) -> World:
+        if self._env and (record.get("seed") is not None or "seeds" not in self._selection):
+            return self._seeded(seed_of(record))
+        name = record.get("world_id", record.get("map_id"))
+        if not self._selection and "moves" not in record:
+            raise InputError(
+                'it has neither "scenes" nor "moves". If it is an ALFWorld log, add --env alfworld. '
+                "Other logs are read from files and folders that hold no walks."
+            )
+        if type(name) not in (str, int):
+            raise InputError("the walk names no world. Give it a world_id (or map_id).")
+        if (world := self._worlds.get(str(name)) or self._worlds.get(str(name).strip())) is None:
+            raise unknown("world id", name, self._worlds)
+        return world
+
+    def _world_of_seed(self, seed: int) -> World:
+        settings = self._selection.get("generate") or {}
+        one_value_each(settings)
+        return select_worlds(env=self._selection["env"], generate=settings, seeds=1, first_seed=seed)[0]
 
 
 class ScoredWalk(NamedTuple):

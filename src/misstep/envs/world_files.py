@@ -1,4 +1,4 @@
-"""Reads and writes world files. Reading tells the kind of file from its content, and writing from its name."""
+"""Reads and writes worlds, in world files and as the JSON that a run file stores."""
 
 import json
 import re
@@ -10,14 +10,11 @@ from typing import Any
 from misstep.core import fields
 from misstep.core.protocols import World
 from misstep.envs.grid import world as grid
-from misstep.envs.grid.formats.bench import bench_world
-from misstep.envs.grid.formats.world_json import FORMAT, world_from_json, world_to_json
 from misstep.envs.grid.grid import BLOCKED, OPEN
-from misstep.envs.scenes.world import SceneWorld
+from misstep.envs.grid.records import FORMAT, bench_world, world_from_json, world_to_json
+from misstep.envs.scenes.world import SceneWorld, scene_world_from_json, scene_world_to_json
 from misstep.errors import InputError
-from misstep.io.expecting import expecting
 from misstep.io.json_stream import json_records
-from misstep.io.kinds import WORLDS
 from misstep.io.lines import PathLike, at, file_name, join_lines, read_lines
 from misstep.io.writing import plain_name, writing_text
 from misstep.limits import MAX_TASKS, check_grid_size, check_limit
@@ -29,11 +26,10 @@ _WRITTEN = (".jsonl", ".json", ".yaml", ".yml", ".ndjson", "")
 def read_worlds(path: PathLike) -> list[World]:
     """Reads (EXPLO)²-Bench records, worlds written by misstep, or typed YAML or TOML; gzipped or not."""
     worlds: dict[str, World] = {}
-    with expecting(path, WORLDS):
-        for place, world in _placed_worlds(path):
-            if world.id in worlds:
-                raise InputError(f"{place}: an earlier world also has the id {world.id!r}. Rename or remove one.")
-            worlds[world.id] = world
+    for place, world in _placed_worlds(path):
+        if world.id in worlds:
+            raise InputError(f"{place}: an earlier world also has the id {world.id!r}. Rename or remove one.")
+        worlds[world.id] = world
     if not worlds:
         raise InputError(f"{file_name(path)}: there are no worlds in it. Check that this is the right file.")
     return list(worlds.values())
@@ -69,7 +65,7 @@ def _typed_documents(text: str, name: str, is_toml: bool) -> list[Any]:
 
 def _world(record: object, place: str, default_id: str, typed: bool = False) -> World:
     if isinstance(record, dict) and "places" in record and "map" not in record:
-        from misstep.envs.places.typed import places_world
+        from misstep.envs.places import places_world
 
         return places_world(record, place, default_id)
     if typed and isinstance(record, dict) and "map" not in record and record.keys() & {"format", "episode"}:
@@ -77,7 +73,7 @@ def _world(record: object, place: str, default_id: str, typed: bool = False) -> 
 
         record, typed = literal(record), False  # a JSON record that was saved as YAML
     if isinstance(record, dict) and (typed or "map" in record):
-        from misstep.envs.grid.formats.typed import typed_world
+        from misstep.envs.grid.typed import typed_world
 
         return typed_world(record, place, default_id)
     with at(place):
@@ -132,7 +128,7 @@ def write_worlds(worlds: Sequence[World], path: PathLike) -> None:
     """The same worlds always give the same bytes, and read back equal."""
     check_writable(path)
     if _suffix(path) in (".yaml", ".yml"):
-        from misstep.envs.grid.formats.typed import grid_document
+        from misstep.envs.grid.typed import grid_document
         from misstep.envs.typed_parts import typed_text
 
         text = typed_text(grid_document(one) if isinstance(one, grid.World) else _places(one) for one in worlds)
@@ -148,9 +144,19 @@ def world_record(world: World) -> dict[str, Any]:
 
 
 def _places(world: World) -> dict[str, Any]:
-    from misstep.envs.places.play import PLACES
-    from misstep.envs.places.typed import places_document
+    from misstep.envs.places import PLACES, places_document
 
     if not isinstance(world, SceneWorld) or world.env != PLACES:
         raise InputError(f"the worlds of {world.env!r} cannot be written to a file. They follow from their seeds.")
     return places_document(world)
+
+
+def any_world_to_json(world: World) -> dict[str, Any]:
+    if isinstance(world, SceneWorld):
+        return scene_world_to_json(world)
+    assert isinstance(world, grid.World)
+    return world_to_json(world)
+
+
+def any_world_from_json(record: Mapping[str, Any]) -> World:
+    return world_from_json(record) if record["format"] == FORMAT else scene_world_from_json(record)

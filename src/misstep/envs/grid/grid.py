@@ -1,7 +1,11 @@
 """Cells, moves, and the grid of open and blocked cells."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+
+from misstep.errors import InputError
+from misstep.limits import MAX_STEPS, check_limit
 
 Cell = tuple[int, int]
 
@@ -55,3 +59,40 @@ class Grid:
                     distances[cell] = distances[x, y] + 1
                     queue.append(cell)
         return distances
+
+
+MOVE_OF_LETTER: Mapping[str, str | None] = {"U": "up", "D": "down", "L": "left", "R": "right", "X": None}
+LETTER_OF_MOVE: Mapping[str | None, str] = {move: letter for letter, move in MOVE_OF_LETTER.items()}
+
+
+def as_move(answer: object) -> str | None:
+    """The move that a word or a letter names, in any letter case. Anything else is None."""
+    if not isinstance(answer, str):
+        return None
+    if answer in MOVES:
+        return answer
+    word = answer.strip().lower()
+    return word if word in MOVES else MOVE_OF_LETTER.get(word.upper())
+
+
+_LETTERS = re.compile(r"[UDLRX]*")
+_SEPARATORS = re.compile(r"[\s,]+")
+
+
+def letters_of(moves: object) -> str:
+    if not isinstance(moves, str | list | tuple):
+        raise InputError("the walk needs moves: a list of words, or a string of U, D, L, R and X.")
+    check_limit("steps", len(moves), MAX_STEPS)
+    if isinstance(moves, str):
+        if _LETTERS.fullmatch(letters := moves.upper()):
+            return letters
+        words = _SEPARATORS.split(moves)
+        moves = [move for word in words for move in ([word] if as_move(word) else word)]
+    return "".join([_letter(move, number) for number, move in enumerate(moves, 1)])
+
+
+def _letter(word: object, number: int) -> str:
+    move = as_move(word)
+    if move is None and word is not None and str(word).strip().upper() != "X":
+        raise InputError(f"move {number} is {word!r}. Use up, down, left, right or U, D, L, R; X is no readable move.")
+    return LETTER_OF_MOVE[move]

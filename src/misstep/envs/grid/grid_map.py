@@ -1,15 +1,126 @@
-"""The grid's map: its knowledge, and what the scorer asks of that. It keeps sets of cells as bitboards."""
+"""The grid's map, which tells the scorer whether a move was progress or came closer to a target."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from misstep.core.protocols import PAST_ANY_PLACE
 from misstep.core.tasks import achievable
 from misstep.core.verdict import GAIN, NEW, PROGRESS
-from misstep.envs.grid.cells import CellSet
-from misstep.envs.grid.gains import GainSearch
-from misstep.envs.grid.knowledge import Knowledge
-from misstep.envs.grid.observation import Observation
+from misstep.envs.grid.cells import Bitboards, CellSet
+from misstep.envs.grid.grid import Cell
+from misstep.envs.grid.knowledge import Knowledge, Observation
+
+_LARGE = 1 << 1024  # a known area in which a search costs more than trying to rule it out
+
+
+class GainSearch:
+    """Answers for one chart, and remembers each under `here * PAST_ANY_PLACE + there` until it is told to forget."""
+
+    __slots__ = (
+        "_beyond", "_chart", "_even", "_front", "_known", "_odd", "_rings", "_stride", "_targets",
+        "aimed_at", "answers", "ready_goal", "several",
+    )  # fmt: skip
+
+    def __init__(self, chart: Bitboards) -> None:
+        self._chart = chart
+        self.ready_goal: Cell | None = None
+        self.aimed_at: CellSet | None = None
+        self.answers: dict[int, bool] = {}
+        self.several = False
+
+    def aim(self) -> CellSet:
+        """Put off until it is needed, since one progress often follows another."""
+        chart = self._chart
+        targets = chart.unvisited_or_flagged() if self.ready_goal is None else chart.select([self.ready_goal])
+        self._known, self._even, self._odd = chart.colours()
+        self._stride = targets.stride
+        self._targets = self._front = targets.bits
+        # A search from the targets, taken as far as needed. Its layers go into three sets in turn, latest first,
+        # which is enough to tell a step inward from one along or outward.
+        self._rings = targets.bits, 0, 0
+        self._beyond = self._known ^ targets.bits
+        self.several = targets.bits & targets.bits - 1 != 0
+        self.aimed_at = targets
+        return targets
+
+    def search(self, here: int, there: int) -> bool:
+        """Whether the cell numbered `there`, next to `here`, is strictly closer to at least one target."""
+        if self.aimed_at is None:
+            self.aim()
+        start, end = 1 << here, 1 << there
+        first, second, third = self._rings
+        if (beyond := self._beyond) & start:
+            front, stride = self._front, self._stride
+            while beyond & start:
+                front |= front << stride - 1
+                front = (front << 1 | front >> stride) & beyond
+                beyond ^= front
+                first, second, third = third | front, first, second
+            self._front, self._beyond, self._rings = front, beyond, (first, second, third)
+            inner = second
+        else:
+            inner = second if first & start else third if second & start else first
+        answer = inner & end != 0
+        if not (answer and self.several):
+            # Unless it is closer to the nearest target, the way back is closer to that one.
+            self.answers[there * PAST_ANY_PLACE + here] = not answer
+            if not answer and self.several and (self._known < _LARGE or not self._leads_nowhere(here, there)):
+                answer = self._wins_a_target(start, end)
+        self.answers[here * PAST_ANY_PLACE + there] = answer
+        return answer
+
+    def _leads_nowhere(self, here: int, there: int) -> bool:
+        """Whether the move is plainly away from every target, as it is when it goes back into a large open area.
+
+        Take the line through `here`, across the move. If no target lies on the move's side, any way to one crosses
+        that line; and if all crossings lie in one straight open run with `here`, each is closer to `here`.
+        """
+        stride, known, move = self._stride, self._known, there - here
+        rows = 1 << (known.bit_length() // stride).bit_length()
+        if abs(move) == 1:
+            x, column = here % stride, _column(stride, rows)
+            line = column << x
+            side = line - column if move < 0 else (column << stride) - (line << 1)
+        else:
+            row = here - here % stride
+            line = (1 << stride) - 1 << row
+            side = (1 << row) - 1 if move < 0 else -1 << row + stride
+        if self._targets & side:
+            return False
+        crossings = line & known & (known << -move if move < 0 else known >> move) | 1 << here
+        lowest, highest = crossings & -crossings, 1 << crossings.bit_length()
+        return not line & highest - lowest & ~known
+
+    def _wins_a_target(self, start: int, end: int) -> bool:
+        """Whether `end` is the closer of the two to any target.
+
+        One search spreads from both cells at once. They differ in colour, so no cell is equally far from both, and a
+        target's colour tells which of the two reached it.
+        """
+        near, far = (self._odd, self._even) if end & self._odd else (self._even, self._odd)
+        front, remaining, stride = start | end, self._targets, self._stride
+        free = self._known ^ front
+        diagonal = stride - 1
+        while True:
+            front |= front << diagonal
+            front = (front << 1 | front >> stride) & free
+            near, far = far, near
+            if hit := front & remaining:
+                if hit & near:
+                    return True
+                if not (remaining := remaining ^ hit):
+                    return False
+            elif not front & near:
+                return False
+            free ^= front
+
+
+@lru_cache(maxsize=8)
+def _column(stride: int, rows: int) -> int:
+    """The cells with x = 0."""
+    return ((1 << stride * rows) - 1) // ((1 << stride) - 1)
+
 
 _update = Knowledge.update  # faster than super(), at every progress
 

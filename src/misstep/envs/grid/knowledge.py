@@ -1,4 +1,4 @@
-"""What follows from the observations. It is never given the world, so nothing that reads it can leak the world."""
+"""What an agent on the grid is told, and what it can know from that. Nothing here has access to the world."""
 
 from collections.abc import Iterable, Mapping, Set
 from types import MappingProxyType
@@ -7,7 +7,27 @@ from typing import NamedTuple
 from misstep.core.tasks import Needs, needs_met
 from misstep.envs.grid.cells import Bitboards, CellSet
 from misstep.envs.grid.grid import MOVES, Cell, neighbour
-from misstep.envs.grid.observation import Observation, TaskInfo
+
+
+class TaskInfo(NamedTuple):
+    """Names are sorted, so that their order gives nothing away."""
+
+    name: str
+    needs: Needs
+    unlocks: tuple[str, ...]  # the tasks that directly depend on this one
+
+
+class Observation(NamedTuple):
+    """What an agent on the grid is told after a move."""
+
+    step: int  # 0 before the first move
+    position: Cell
+    legal_moves: tuple[str, ...]
+    goal: str
+    move: str | None = None  # the move just tried; None at step 0 and after an unreadable reply
+    moved: bool = False
+    discovered: TaskInfo | None = None
+    achieved: TaskInfo | None = None
 
 
 class KnownTask(NamedTuple):

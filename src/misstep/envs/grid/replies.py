@@ -3,9 +3,8 @@
 import json
 import re
 
-from misstep.envs.grid.grid import MOVES
-from misstep.envs.grid.moves import as_move
-from misstep.envs.thinking import without_thinking
+from misstep.envs.grid.grid import MOVES, as_move
+from misstep.envs.replies import without_thinking
 
 _FLAGS = re.IGNORECASE | re.MULTILINE | re.ASCII
 _DIRECTION = "(up|down|left|right)"

@@ -1,14 +1,28 @@
-"""The words that a model is told on the grid. They are this project's own, and follow from the observations alone."""
+"""The words that a model is told on the grid, and those that reports use for it."""
 
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from misstep.core.tasks import Needs
+from misstep.core.vocabulary import Vocabulary
 from misstep.envs.grid.grid import MOVES, Cell
 from misstep.envs.grid.grid_map import GridMap
-from misstep.envs.grid.knowledge import Knowledge
-from misstep.envs.grid.observation import Observation
+from misstep.envs.grid.knowledge import Knowledge, Observation
 from misstep.io.text import quoted
+
+VOCABULARY = Vocabulary(
+    name="the grid",
+    activity="The agent walks a grid that it cannot see ahead, and completes tasks in order until it reaches its goal.",
+    place="cell",
+    places="cells",
+    unexplored="unvisited cell",
+    exploring="Exploring means stepping onto a cell that the agent has not stood on.",
+    task="A task lies on a cell, and the agent completes it by stepping there after the tasks that it depends on.",
+    refused="ran into a wall",
+    never_found="never found a task that it needed",
+    not_returned="found every task that it needed, but did not go back to complete them",
+)
+
 
 PARTS = ("visited", "frontier", "walls", "tasks", "ready")
 

@@ -1,5 +1,6 @@
-"""A grid world: a grid, a start, and a graph of tasks. Every World that exists is valid and solvable."""
+"""A grid world: a grid, a start, and a graph of tasks."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -8,18 +9,19 @@ from misstep.core import tasks as task_graphs
 from misstep.core.endings import steps_allowed
 from misstep.core.tasks import NO_NEEDS, Needs
 from misstep.core.vocabulary import Vocabulary
+from misstep.envs.adapters import GRID
 from misstep.envs.grid.grid import Cell, Grid
 from misstep.envs.grid.grid_map import GridMap
-from misstep.envs.grid.naming import naming_of
-from misstep.envs.grid.observation import Observation
-from misstep.envs.grid.play import GridPlay
-from misstep.envs.grid.vocabulary import VOCABULARY
-from misstep.envs.grid.wording import GRID_WORDING, GridWording
+from misstep.envs.grid.knowledge import Observation
+from misstep.envs.grid.play import GridPlay, board_of
+from misstep.envs.grid.wording import GRID_WORDING, VOCABULARY, GridWording
 from misstep.errors import InputError
 from misstep.io.json_text import digest
 from misstep.limits import check_grid_size
 
-GRID = "grid"
+ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
+_SYMBOL = re.compile(f"[{ALPHABET}]{{4}}")
+_WORD = re.compile(r"[^\W\d_]{2}|[^\x00-\u2e7f]")  # two letters in a row, or one ideograph or picture
 
 
 class Task(NamedTuple):
@@ -68,7 +70,7 @@ class World:
         return VOCABULARY
 
     def open(self, budget: int | None) -> GridPlay:
-        return GridPlay(self, budget)
+        return GridPlay(board_of(self.grid, self.tasks), self.start, self.goal, budget)
 
     def new_map(self, first: Observation) -> GridMap:
         return GridMap(first)
@@ -111,3 +113,12 @@ class World:
             inside = 0 <= cell[0] < self.grid.width and 0 <= cell[1] < self.grid.height
             where = "in a wall" if inside else "outside the grid"
             raise InputError(f"{what} at {cell} is {where}. Move it to an open cell.")
+
+
+def naming_of(world: World) -> str:
+    """The naming that a world comes with: symbolic if no name holds a word (K2AZ, B, 17), else meaningful.
+
+    Names alone cannot show that they mislead, so ask this of the world before `renamed`, not after.
+    """
+    has_words = any(_WORD.search(name) and not _SYMBOL.fullmatch(name) for name, _, _ in world.tasks)
+    return "meaningful" if has_words else "symbolic"

@@ -9,8 +9,8 @@ from typing import Any
 from misstep.core import fields
 from misstep.core.row import setting_name
 from misstep.envs.minigrid.board import RADIUS
-from misstep.envs.minigrid.mission import instructions_of
-from misstep.envs.minigrid.things import THINGS
+from misstep.envs.minigrid.knowledge import instructions_of
+from misstep.envs.minigrid.scenes import THINGS
 from misstep.envs.minigrid.wording import rules_of
 from misstep.envs.scenes.world import SceneWorld
 from misstep.errors import InputError, check_choice, missing_extra, unknown

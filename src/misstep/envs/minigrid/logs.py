@@ -11,12 +11,9 @@ from typing import Any
 from misstep.core.logged_episode import LoggedEpisode, ToolCall
 from misstep.core.scene import Scene, diverged_scenes
 from misstep.envs.adapters import Settings
-from misstep.envs.minigrid.actions import ACTIONS, recorded_action
 from misstep.envs.minigrid.levels import check_settings, hides_things_in_boxes, started_game, world_of
-from misstep.envs.minigrid.scenes import SceneMaker
-from misstep.envs.minigrid.things import FLOOR, THINGS, WALL
-from misstep.envs.walk_reader import seed_of
-from misstep.envs.walks import Walk
+from misstep.envs.minigrid.scenes import ACTIONS, FLOOR, THINGS, WALL, SceneMaker, recorded_action
+from misstep.envs.walks import Walk, seed_of
 from misstep.errors import InputError
 from misstep.io.lines import at
 

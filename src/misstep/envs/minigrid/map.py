@@ -6,14 +6,23 @@ from typing import NamedTuple
 from misstep.core.protocols import NOWHERE
 from misstep.core.scene import Scene
 from misstep.core.verdict import CASE_MASK, GAIN, INVALID, NEW, PROGRESS
-from misstep.envs.minigrid.actions import DONE, DROP, FORWARD, LEFT, PICKUP, RIGHT, TOGGLE, action_played
-from misstep.envs.minigrid.board import FACINGS, Pose, each, point_of, sees_any
-from misstep.envs.minigrid.frontier import frontier_moves
+from misstep.envs.minigrid.board import FACINGS, Pose, Ways, each, is_closer, most_gained, point_of, sees_any
 from misstep.envs.minigrid.knowledge import Effect, Knowledge
-from misstep.envs.minigrid.scenes import place_name
-from misstep.envs.minigrid.targets import Kind, Targets, Task
-from misstep.envs.minigrid.things import FLOOR, WALL, Thing
-from misstep.envs.minigrid.ways import Ways, is_closer, most_gained
+from misstep.envs.minigrid.scenes import (
+    DONE,
+    DROP,
+    FLOOR,
+    FORWARD,
+    LEFT,
+    PICKUP,
+    RIGHT,
+    TOGGLE,
+    WALL,
+    Thing,
+    action_played,
+    place_name,
+)
+from misstep.envs.minigrid.targets import Kind, Targets, Task, frontier_moves
 
 Point = tuple[int, int]
 

@@ -5,12 +5,11 @@ from itertools import groupby
 from typing import Any
 
 from misstep.core.scene import Scene
-from misstep.envs.minigrid.actions import ACTIONS, action_named
 from misstep.envs.minigrid.board import FACINGS, each, point_of
 from misstep.envs.minigrid.map import MinigridMap, Point
-from misstep.envs.minigrid.things import FLOOR, THINGS, UNSEEN, WALL
+from misstep.envs.minigrid.scenes import ACTIONS, FLOOR, THINGS, UNSEEN, WALL, action_named
+from misstep.envs.replies import read_action
 from misstep.envs.scenes.live import NO_ACTION
-from misstep.envs.scenes.replies import read_action
 from misstep.envs.scenes.wording import SceneWording
 
 _RULES = """\

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from misstep.core.scene import Scene, checked_scene
-from misstep.envs.scenes.spellings import Spellings
+from misstep.envs.spellings import SceneSpellings
 from misstep.errors import InputError, MisstepError
 
 NO_ACTION = "Your reply did not give one action, so nothing has changed."
@@ -62,7 +62,7 @@ class LiveScenes:
 
     def __init__(self, make: Callable[[], Environment], seed: int, world_id: str, is_users: bool = False) -> None:
         self._make, self._seed, self._world_id, self._is_users = make, seed, world_id, is_users
-        self._spellings: Spellings | None = None
+        self._spellings: SceneSpellings | None = None
         self._env: Environment | None = None
 
     def first(self) -> Scene:
@@ -86,7 +86,7 @@ class LiveScenes:
                 raise self._failure("at its start", f"reset changed `{name}`, which is read before it. {advice}")
         if not isinstance(goal, str) or not goal:
             raise self._failure("at its start", f"its `goal` must be the name of the task that wins, not {goal!r}.")
-        self._spellings = Spellings(goal, live=True) if self._is_users else None
+        self._spellings = SceneSpellings(goal, live=True) if self._is_users else None
         return self._checked(given, None, 0, goal)
 
     def answer(self, action: str | None, before: Scene) -> Scene:

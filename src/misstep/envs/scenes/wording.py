@@ -7,8 +7,8 @@ from misstep.core.exit_graph import Exits
 from misstep.core.protocols import Map
 from misstep.core.scene import ReadyTask, Scene
 from misstep.core.scene_knowledge import SceneKnowledge
+from misstep.envs.replies import read_action
 from misstep.envs.scenes.live import NO_ACTION
-from misstep.envs.scenes.replies import read_action
 from misstep.io.text import quoted
 
 _TURNS = (

@@ -10,7 +10,7 @@ from misstep.core.protocols import Map, Wording
 from misstep.core.scene import Scene
 from misstep.core.scene_play import Recording, ScenePlay
 from misstep.core.vocabulary import Vocabulary
-from misstep.envs.adapters import adapter_of, is_users, vocabulary_of
+from misstep.envs.adapters import adapter_of, is_users, vocabulary_of, wording_of
 from misstep.envs.scenes.live import Environment, LiveScenes
 from misstep.errors import InputError
 from misstep.io.json_text import digest
@@ -49,8 +49,7 @@ class SceneWorld:
 
     @property
     def wording(self) -> Wording:
-        adapter = adapter_of(self.env)
-        return adapter.wording(self.rules, adapter.new_map)
+        return wording_of(self.env, self.rules)
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -64,8 +63,8 @@ class SceneWorld:
     def open(self, budget: int | None) -> ScenePlay:
         if self.scenes is not None:
             return ScenePlay(Recording(self.scenes), budget, self.places)
-        built_in = adapter_of(self.env).environment
-        if (make := self.make or (built_in and partial(built_in, self))) is None:
+        start = adapter_of(self.env).start
+        if (make := self.make or (start and partial(start, self))) is None:
             raise InputError(f"world {self.id!r} cannot be played as it was stored. Name its environment with --env.")
         return ScenePlay(LiveScenes(make, self.seed or 0, self.id, is_users(self.env)), budget, self.places)
 

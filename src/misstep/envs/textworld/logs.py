@@ -11,16 +11,22 @@ from misstep.core.logged_episode import LoggedEpisode, ToolCall
 from misstep.core.scene import Scene, diverged_scenes
 from misstep.envs.adapters import Settings
 from misstep.envs.scenes.world import SceneWorld
-from misstep.envs.textworld.challenges import DEFAULTS, challenge_file, challenge_worlds
+from misstep.envs.textworld.events import HEADING, LOST, WON, without_prompt
 from misstep.envs.textworld.game import description_of
 from misstep.envs.textworld.narrator import Narrator
-from misstep.envs.textworld.output import HEADING, LOST, WON, without_prompt
-from misstep.envs.textworld.own_games import NOT_UNDERSTOOD, find_game, game_paths, own_world
 from misstep.envs.textworld.tasks import UNKNOWN_GOAL
 from misstep.envs.textworld.transcript import GameFacts, Transcript, described
-from misstep.envs.textworld.walks import settings_of
-from misstep.envs.walk_reader import seed_of
-from misstep.envs.walks import Walk
+from misstep.envs.textworld.worlds import (
+    DEFAULTS,
+    NOT_UNDERSTOOD,
+    challenge_file,
+    challenge_worlds,
+    find_game,
+    game_paths,
+    own_world,
+    settings_of,
+)
+from misstep.envs.walks import Walk, seed_of
 from misstep.errors import InputError
 
 Log = Sequence[tuple[str, str]]  # commands with their answers

@@ -3,9 +3,7 @@
 from collections.abc import Hashable, Sequence
 
 from misstep.core.scene import Link, Scene
-from misstep.envs.textworld.commands import tidied
-from misstep.envs.textworld.events import ENQUIRIES, Event
-from misstep.envs.textworld.explanations import explanation
+from misstep.envs.textworld.events import CUTS, ENQUIRIES, Event, tidied
 from misstep.envs.textworld.house import HELD, Sight
 from misstep.envs.textworld.notes import Notes
 from misstep.envs.textworld.tasks import Quest, Tasks
@@ -122,3 +120,48 @@ class Narrator:
                     links += [(room, action, room) for action in before if action not in exits]
                     links += [(room, action, far) for action, far in exits.items() if before.get(action, "") != far]
         return tuple(links)
+
+
+_PAST = {
+    "look": "looked around this room",
+    "inventory": "listed the things in hand",
+    "goal": "asked for the goal",
+    "help": "asked for help",
+    "examine": "examined the {}",
+    "search": "searched the {}",
+    "look under": "looked under the {}",
+    "take": "took the {}",
+    "drop": "dropped the {}",
+    "put": "put down the {}",
+    "insert": "put down the {}",
+    "open": "opened the {}",
+    "close": "closed the {}",
+    "lock": "locked the {}",
+    "eat": "ate the {}",
+    "drink": "drank the {}",
+    "cook": "cooked the {}",
+    "slice": "sliced the {}",
+    "dice": "diced the {}",
+    "chop": "chopped the {}",
+}
+_LONGEST_QUOTE = 100
+
+
+def explanation(event: Event | None, text: str, notes: Notes, *, first: bool, needed: bool, lost: bool) -> str:
+    """`first` is for a first try, or a command that was on offer. `needed` is for a thing that the player must hold."""
+    if event is None or not event.done:
+        answer = text.partition("\n")[0].rstrip(".")[:_LONGEST_QUOTE]
+        return f'{"was tried for the first time" if first else "was refused"} ("{answer}")'
+    if event.verb not in _PAST:
+        return ""
+    deed = _PAST[event.verb].format(event.thing)
+    if event.verb in ENQUIRIES:
+        return f"{deed} {'for the first time' if first else 'again'}"
+    if event.verb in ("cook", *CUTS):
+        deed += f" with the {event.other}" if event.verb == "cook" else ""
+        return f"{deed} {'against the recipe' if notes.recipe else 'before reading the recipe'}"
+    if event.verb == "take" and lost:
+        return f"{deed} in place of the treasure"
+    if needed and event.verb != "take" and not first:
+        return f"{deed} while it was still needed"
+    return f"{deed} {'for the first time' if first else 'again'}" if event.verb == "take" else deed

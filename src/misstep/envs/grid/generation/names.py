@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from misstep.envs.grid.generation.draws import Draws
-from misstep.envs.grid.naming import ALPHABET, naming_of
-from misstep.envs.grid.world import Task, World
+from misstep.envs.grid.world import ALPHABET, Task, World, naming_of
 from misstep.errors import InputError, check_choice
 
 NAMINGS = ("symbolic", "meaningful", "misleading")

@@ -8,9 +8,8 @@ from typing import Any
 from misstep.core.tasks import Needs
 from misstep.envs.drafts import Draft
 from misstep.envs.grid.generation.draws import Draws
-from misstep.envs.grid.generation.generator import EVALUATION, setting_of, world_id
-from misstep.envs.grid.generation.settings import LayoutSettings, resolve
-from misstep.envs.grid.generation.tour import draw_tour
+from misstep.envs.grid.generation.layouts import draw_tour
+from misstep.envs.grid.generation.settings import EVALUATION, LayoutSettings, resolve, setting_of, world_id
 from misstep.envs.grid.grid import Cell
 from misstep.envs.grid.world import Task, World
 from misstep.errors import InputError, check_choice

@@ -11,7 +11,11 @@ from misstep.limits import MAX_GRID_CELLS, MAX_TASKS
 
 MAX_CORRIDOR_WIDTH = 9
 DEFAULT_LEVEL = "medium"
+EVALUATION = "evaluation"  # part of every random seed, except those of training worlds
 Levels = Mapping[str, Mapping[str, Any]]
+_LEVELS = {"exploration_level": ("density", "corridor_width"), "task_level": ("tasks",)}
+# Rows measure `tasks` and `density` in the world itself, so the requested values go by other names.
+_LABELS = {"tasks": "task_count", "density": "target_density"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +129,21 @@ def checked(name: str, value: object) -> tuple[str, Any]:
         return key, _READERS[key](value)
     except ValueError as expected:
         raise InputError(f"the generator setting {key} must be {expected}, not {value!r}.") from None
+
+
+def setting_of(chosen: Mapping[str, Any]) -> dict[str, Any]:
+    """Gives a world's `setting`: the chosen settings, and each default level that they do not override."""
+    named = {level: DEFAULT_LEVEL for level, parts in _LEVELS.items() if chosen.keys().isdisjoint(parts)} | dict(chosen)
+    return {
+        _LABELS.get(key, key): str(named[key]).lower() if isinstance(named[key], bool) else named[key]
+        for key in SETTING_NAMES
+        if key in named
+    }
+
+
+def world_id(family: str, setting: Mapping[str, Any], seed: int) -> str:
+    parts = [value if key in _LEVELS else f"{key}={value}" for key, value in setting.items()]
+    return "-".join([family, *parts, f"s{seed}"])
 
 
 def resolve(

@@ -1,4 +1,4 @@
-"""The named sets of worlds. A suite's worlds never change: changed worlds get a new name."""
+"""Generates worlds, alone or in the named suites. A suite's worlds never change: changed worlds get a new name."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,14 +8,22 @@ from math import prod
 from typing import Any
 
 from misstep.envs.drafts import Draft, made
-from misstep.envs.grid.generation.generator import generate_world, setting_of, world_id
+from misstep.envs.grid.generation.draws import Draws
+from misstep.envs.grid.generation.layouts import draw_rooms, draw_tour, finding_order
 from misstep.envs.grid.generation.semantic import STORIES, story_drafts
-from misstep.envs.grid.generation.settings import EXPLORATION_LEVELS, Levels, checked, resolve
-from misstep.envs.grid.world import World
-from misstep.errors import InputError, check_choice
-from misstep.limits import MAX_WORLDS, check_limit
-
-MAX_SEED = 2**53 - 1  # the largest whole number that every JSON reader keeps exact
+from misstep.envs.grid.generation.settings import (
+    EVALUATION,
+    EXPLORATION_LEVELS,
+    Levels,
+    checked,
+    resolve,
+    setting_of,
+    world_id,
+)
+from misstep.envs.grid.generation.task_graph import draw_graph
+from misstep.envs.grid.world import Task, World
+from misstep.errors import InputError, check_choice, check_whole
+from misstep.limits import MAX_SEED, MAX_WORLDS, check_limit
 
 
 @dataclass(frozen=True)
@@ -124,7 +132,45 @@ def crossed(*layers: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
 
 
-def check_whole(what: str, value: Any, low: int, high: int) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or not low <= value <= high:
-        raise InputError(f"{what} must be a whole number from {low} to {high:,}, not {value!r}.")
-    return int(value)
+def generate_world(
+    family: str,
+    chosen: Mapping[str, Any],
+    seed: int,
+    exploration_levels: Levels = EXPLORATION_LEVELS,
+    namespace: str = EVALUATION,
+) -> World:
+    """`chosen` holds checked settings. `family` starts the id, and has no bearing on the content."""
+    graph_settings, layout_settings = resolve(chosen, exploration_levels)
+    count, early = graph_settings.tasks, layout_settings.early
+    # Separate streams: the graph does not depend on the layout's settings, nor the grid on the graph's shape.
+    draws = Draws(namespace, "layout", count, layout_settings.density, seed)
+    if early is None:
+        grid, start, places = draw_tour(count, layout_settings, draws)
+    else:
+        grid, start, places = draw_rooms(count, layout_settings.density, draws)
+    graph = draw_graph(graph_settings, Draws(namespace, "graph", count, seed))
+    order = list(graph.needs) if early is None else finding_order(graph, early, draws)
+    tasks = tuple(Task(name, cell, graph.needs[name]) for name, cell in zip(order, places, strict=True))
+    setting = setting_of(chosen)
+    return World(world_id(family, setting, seed), grid, start, tasks, graph.goal, setting, seed)
+
+
+def training_world(index: int, **settings: Any) -> World:
+    """The training world of that number.
+
+    Parameters
+    ----------
+    index
+        Its number, from 0.
+    settings
+        Generator settings. Successive numbers take turns over lists. By default, the 25 of the `wide` suite.
+
+    Examples
+    --------
+    >>> len(misstep.training_world(7, tasks=5).tasks)
+    5
+    """
+    index = check_whole("the number of a training world", index, 0, MAX_SEED)
+    designs = crossed(settings or SUITES["wide"].settings)
+    world = generate_world("training", designs[index % len(designs)], index, namespace="training")
+    return replace(world, split="train")

@@ -1,10 +1,32 @@
-"""Finds the action in a model's reply, and never makes one up. Every pattern is bounded, so time is linear."""
+"""Finds the action in a model's reply. Every pattern is bounded, so the time is linear in the reply's length."""
 
 import json
 import re
 from collections.abc import Sequence
 
-from misstep.envs.thinking import without_thinking
+_TAG = r"(?:\w{1,10}:)?(?:think|thinking|thought|thoughts|reasoning|scratchpad)"
+_THINKING_MARK = re.compile(
+    rf"(?P<open><{_TAG}>|\[think\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|>analysis|<\|channel>thought)"
+    rf"|</{_TAG}>|\[/think\]|◁/think▷|<\|end_of_thought\|>|<\|channel\|>final(?:<\|message\|>)?|<channel\|>",
+    re.IGNORECASE,
+)
+
+
+def without_thinking(text: str) -> str:
+    """A block that is never closed runs to the end. One that was opened by the chat template runs from the start."""
+    kept: list[str] = []
+    start: int | None = 0
+    for mark in _THINKING_MARK.finditer(text):
+        if mark["open"]:
+            if start is not None:
+                kept.append(text[start : mark.start()])
+            start = None
+        else:
+            if start is not None:
+                kept.clear()
+            start = mark.end()
+    return "\n".join(kept if start is None else [*kept, text[start:]])
+
 
 _KEYS = ("action", "move", "command")
 _PAIR = re.compile(

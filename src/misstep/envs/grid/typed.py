@@ -1,4 +1,4 @@
-"""The format for people to type: a drawn map and a short list of tasks, in YAML or TOML."""
+"""Reads and writes the grid worlds that people type: a drawn map and a list of tasks, in YAML or TOML."""
 
 import re
 from collections.abc import Mapping

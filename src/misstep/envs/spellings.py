@@ -1,5 +1,6 @@
-"""Stops one name in two spellings from counting as two places, tasks or actions."""
+"""Stops one name that is spelt in two ways from counting as two things."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -39,7 +40,7 @@ class _Names:
                 self._by_plain_form.setdefault(_plain(name), name)
 
 
-class Spellings:
+class SceneSpellings:
     """Checks the scenes of one episode, in order.
 
     `live` says that each action is exactly what the environment was sent, so its spelling is the agent's own.
@@ -113,3 +114,27 @@ def _plain(name: str) -> str:
 def _shown(name: str) -> str:
     """Escaped, since two spellings can look the same."""
     return ascii(name[:200]) if name != unicodedata.normalize("NFKC", name) else repr(name[:200])
+
+
+_WHOLE_NUMBER = re.compile(r"0*([0-9]+?)(?:\.0+)?")  # a spreadsheet turns 007 into 7, and a data frame 7 into 7.0
+
+
+def _plain_id(name: str) -> str:
+    plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return number[1] if (number := _WHOLE_NUMBER.fullmatch(plain)) else plain
+
+
+class Spellings:
+    def __init__(self, kind: str, known: Collection[str] = (), place: str = "") -> None:
+        """`known` are the names that are already in use in `place`."""
+        self._kind, self._known = kind, known
+        self._first = {_plain_id(name): (name, place) for name in known}
+
+    def check(self, name: str, place: str) -> None:
+        """Refuses a name that differs from an earlier one only in case, spaces or the way a number is written."""
+        other, other_place = self._first.setdefault(_plain_id(name), (name, place))
+        if other != name and name not in self._known:
+            raise InputError(
+                f"{place}: the {self._kind} {name!r} is spelt {other!r} in {other_place}. If they are one, spell them "
+                "alike. If they are two, give them names that differ in more than case, spaces or zeros."
+            )

@@ -1,13 +1,18 @@
-"""Turns a logged episode of ALFWorld into scenes."""
+"""The adapter for ALFWorld. It turns a logged episode into scenes, and has its own map to judge them."""
 
 import re
 from collections.abc import Mapping
 from typing import Any
 
+from misstep.core.graph_map import GraphMap
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
+from misstep.core.protocols import NOWHERE
+from misstep.core.scene import Scene
+from misstep.core.verdict import INVALID
+from misstep.core.vocabulary import Vocabulary
+from misstep.envs.adapters import Adapter
 from misstep.envs.alfworld.dialogue import Dialogue, read_dialogue
-from misstep.envs.alfworld.quest import APPLIANCES, Quest, kind_of, read_quest
-from misstep.envs.alfworld.room import ARRIVAL, Room
+from misstep.envs.alfworld.room import APPLIANCES, ARRIVAL, FAILED, Quest, Room, kind_of, read_quest
 from misstep.envs.scenes.recorded import read_scenes
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.walks import Walk
@@ -16,6 +21,39 @@ from misstep.io.json_stream import Record
 from misstep.io.json_text import digest
 from misstep.io.lines import at
 from misstep.logs.scan import Scan
+
+
+class RoomMap(GraphMap):
+    def __init__(self, first: Scene) -> None:
+        self._refused_at: dict[str | None, str] = {}  # the moves on offer that the game refused, each with its place
+        super().__init__(first)
+
+    def update(self, scene: Scene) -> bool:
+        if scene.view != FAILED:
+            self._refused_at.pop(scene.action, None)
+        elif scene.action in self.legal_moves:
+            self._refused_at[scene.action] = self.position
+        return super().update(scene)
+
+    def judge(self, scene: Scene) -> int:
+        """Heating the wrong thing is an error, but no invalid action."""
+        mark = super().judge(scene) & ~INVALID
+        return mark | INVALID if scene.view == FAILED and not scene.neutral else mark
+
+    def gaining_moves(self, or_progress: bool) -> Mapping[str, int]:
+        """Opening the goal's receptacle is an untried exit, and yet the way to the goal.
+
+        A move that the game refused may work from another place, so it is given there if it is the only way on.
+        """
+        here = (task.action for task in self.ready if task.name == self.goal and task.place == self.position)
+        moves = {**super().gaining_moves(or_progress), **dict.fromkeys(filter(None, here), NOWHERE)}
+        never_refused = {move: far for move, far in moves.items() if move not in self._refused_at}
+        return never_refused or {move: far for move, far in moves.items() if self._refused_at[move] != self.position}
+
+    def failure_cause(self) -> str:
+        """Every task here is a part of the goal, so a ready one means that the object was found."""
+        return "not_returned" if self.ready else "never_found"
+
 
 ALFWORLD = "alfworld"
 _PUT = re.compile(r"you (put|move) the", re.IGNORECASE)
@@ -85,3 +123,17 @@ def _put_command(texts: list[str]) -> str:
 
 def _kind(quest: Quest) -> str:
     return "look" if quest.lamp else "two" if quest.how_many == 2 else quest.treatment or "put"
+
+
+VOCABULARY = Vocabulary(
+    name="ALFWorld",
+    activity="The agent types commands to do a household chore in one room, such as putting a clean mug on a desk.",
+    place="receptacle",
+    places="receptacles",
+    unexplored="unsearched receptacle",
+    exploring="Exploring means going to a receptacle, such as a shelf or a drawer, or opening it for the first time.",
+    task="A task is the next part of the chore: to take the object, to clean, heat or cool it, or to deliver it.",
+    never_found="never found the object",
+    not_returned="found the object, but did not finish the chore",
+)
+ADAPTER = Adapter(new_map=RoomMap, read_walk=read_record, read_log=read_log, vocabulary=VOCABULARY)

@@ -1,1 +1,0 @@
-"""The files of grid worlds and walks."""
