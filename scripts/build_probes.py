@@ -21,10 +21,10 @@ import numpy as np
 from misstep.agents.protocol import History
 from misstep.agents.scripted import Noisy, Sweep
 from misstep.core.episode import ScoredEpisode
-from misstep.envs.grid.formats.world_json import world_to_json
 from misstep.envs.grid.generation.draws import Draws
 from misstep.envs.grid.generation.suites import SUITES, crossed, suite_worlds
 from misstep.envs.grid.grid import MOVES, Cell, neighbour
+from misstep.envs.grid.records import world_to_json
 from misstep.envs.grid.world import World
 
 PROBES, WORLDS = 9000, 3000

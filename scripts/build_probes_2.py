@@ -23,13 +23,12 @@ from build_probes import THIRD_OF_CASE, UNIT, fact_age, habit_moves
 from numpy.typing import NDArray
 
 from misstep.core.episode import ScoredEpisode
-from misstep.envs.grid.formats.world_json import world_to_json
 from misstep.envs.grid.generation.draws import Draws
 from misstep.envs.grid.generation.settings import resolve
 from misstep.envs.grid.generation.task_graph import draw_graph
 from misstep.envs.grid.grid import MOVES, Cell, Grid, neighbour
-from misstep.envs.grid.knowledge import Knowledge
-from misstep.envs.grid.observation import Observation
+from misstep.envs.grid.knowledge import Knowledge, Observation
+from misstep.envs.grid.records import world_to_json
 from misstep.envs.grid.world import Task, World
 
 PROBES_A_HISTORY = 10

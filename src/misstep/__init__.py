@@ -31,11 +31,11 @@ if TYPE_CHECKING:
     from misstep.core.scene import Scene as Scene
     from misstep.core.verdict import Verdict as Verdict
     from misstep.envs.checker import check_env as check_env
-    from misstep.envs.grid.generation.training import training_world as training_world
-    from misstep.envs.grid.observation import Observation as Observation
+    from misstep.envs.grid.generation.suites import training_world as training_world
+    from misstep.envs.grid.knowledge import Observation as Observation
     from misstep.envs.grid.world import World as World
     from misstep.envs.scenes.live import Environment as Environment
-    from misstep.envs.scenes.scorer import SceneScorer as SceneScorer
+    from misstep.envs.scenes.recorded import SceneScorer as SceneScorer
     from misstep.errors import InputError as InputError
     from misstep.errors import MisstepError as MisstepError
     from misstep.loops.monitor import LoopMonitor as LoopMonitor
@@ -69,15 +69,15 @@ _PUBLIC = {
     "LoopMonitor": "loops.monitor",
     "ScoredEpisode": "core.episode",
     "Verdict": "core.verdict",
-    "Observation": "envs.grid.observation",
+    "Observation": "envs.grid.knowledge",
     "Run": "store.reader",
     "Scene": "core.scene",
     "ReadyTask": "core.scene",
-    "SceneScorer": "envs.scenes.scorer",
+    "SceneScorer": "envs.scenes.recorded",
     "Environment": "envs.scenes.live",
     "check_env": "envs.checker",
     "World": "envs.grid.world",
-    "training_world": "envs.grid.generation.training",
+    "training_world": "envs.grid.generation.suites",
 }
 __all__ = list(_PUBLIC)
 

@@ -10,8 +10,7 @@ from misstep.core.episode import ScoredEpisode
 from misstep.core.scorer import RULES
 from misstep.core.stale import StaleScore
 from misstep.core.verdict import ASSISTANT
-from misstep.envs.grid.grid import Grid
-from misstep.envs.grid.moves import LETTER_OF_MOVE
+from misstep.envs.grid.grid import LETTER_OF_MOVE, Grid
 from misstep.envs.grid.world import Task, World
 from misstep.errors import MisstepError
 from tests.support.slow_scorer import slow_verdicts, stale_terms

@@ -4,7 +4,7 @@ import pytest
 
 from misstep.core.episode import ScoredEpisode
 from misstep.envs.grid.grid import Grid
-from misstep.envs.grid.observation import TaskInfo
+from misstep.envs.grid.knowledge import TaskInfo
 from misstep.envs.grid.world import Task, World
 from misstep.errors import InputError, MisstepError
 from tests.support.worlds import drawn

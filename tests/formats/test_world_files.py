@@ -11,7 +11,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from misstep.envs.grid.formats.world_json import world_from_json, world_to_json
+from misstep.envs.grid.records import world_from_json, world_to_json
 from misstep.envs.grid.world import Task
 from misstep.envs.selection import select_worlds
 from misstep.envs.world_files import read_worlds, write_worlds

@@ -7,8 +7,7 @@ from minigrid.core.world_object import Ball, Box, Door, Key, Wall
 from minigrid.minigrid_env import MiniGridEnv
 
 import misstep
-from misstep.envs.minigrid.actions import ACTIONS
-from misstep.envs.minigrid.scenes import SceneMaker
+from misstep.envs.minigrid.scenes import ACTIONS, SceneMaker
 from misstep.envs.scenes.world import SceneWorld
 
 THINGS = {

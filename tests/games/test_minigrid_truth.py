@@ -14,10 +14,8 @@ import misstep
 from misstep.agents.lm.conversation import Conversation
 from misstep.agents.lm.factors import Factors
 from misstep.envs.minigrid import adapter as game
-from misstep.envs.minigrid.actions import ACTIONS
-from misstep.envs.minigrid.board import Pose, cell_at
-from misstep.envs.minigrid.things import THINGS, UNSEEN
-from misstep.envs.minigrid.ways import Ways, is_closer, most_gained
+from misstep.envs.minigrid.board import Pose, Ways, cell_at, is_closer, most_gained
+from misstep.envs.minigrid.scenes import ACTIONS, THINGS, UNSEEN
 from misstep.envs.minigrid.wording import _view_in_words
 from tests.support.babyai import started
 

@@ -13,8 +13,8 @@ import pytest
 from minigrid.wrappers import ImgObsWrapper, StochasticActionWrapper
 
 import misstep
-from misstep.envs.minigrid.actions import ACTIONS
 from misstep.envs.minigrid.levels import FAMILIES
+from misstep.envs.minigrid.scenes import ACTIONS
 from misstep.integrations.minigrid import VerdictWrapper
 from tests.support.babyai import bot_walk
 from tests.support.model_servers import ChatServer

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import misstep
 from misstep.cli.keyboard import split_keys
 from misstep.core.episode import ScoredEpisode
-from misstep.envs.grid.known_map import map_lines
+from misstep.envs.grid.drawing import map_lines
 from misstep.envs.grid.world import Task
 from misstep.envs.world_files import write_worlds
 from tests.support.players import terminal

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import misstep
 from misstep.agents.scripted import frontier_move
 from misstep.core.episode import ScoredEpisode
-from misstep.envs.grid.generation.training import training_world
+from misstep.envs.grid.generation.suites import training_world
 from misstep.envs.grid.grid import MOVES
 from misstep.errors import MisstepError
 from misstep.integrations.gym import GridEnv

@@ -4,7 +4,7 @@ import importlib.util
 import json
 from pathlib import Path
 
-from misstep.envs.grid.formats.world_json import world_to_json
+from misstep.envs.grid.records import world_to_json
 from misstep.runs.probes import load_probes
 
 

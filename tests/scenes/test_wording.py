@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import misstep
-from misstep.envs.scenes.replies import read_action
+from misstep.envs.replies import read_action
 from misstep.store.transcript import transcript
 from tests.support.model_servers import ChatServer
 

@@ -8,8 +8,7 @@ import zlib
 from contextlib import suppress
 
 from misstep.agents.scripted import frontier_move
-from misstep.envs.grid.knowledge import Knowledge
-from misstep.envs.grid.observation import Observation, TaskInfo
+from misstep.envs.grid.knowledge import Knowledge, Observation, TaskInfo
 
 _TURN = re.compile(
     r"Step (?P<step>\d+)\. .* \((?P<x>\d+), (?P<y>\d+)\)\.\n"

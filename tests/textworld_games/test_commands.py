@@ -12,7 +12,7 @@ import pytest
 
 import misstep
 from misstep.envs.textworld import game as generation
-from misstep.envs.textworld.quests import quest_of
+from misstep.envs.textworld.tasks import quest_of
 from tests.support.model_servers import ChatServer
 
 pytestmark = pytest.mark.textworld

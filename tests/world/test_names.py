@@ -7,8 +7,7 @@ from misstep.envs.grid.generation.names import NAMINGS, renamed
 from misstep.envs.grid.generation.semantic import STORIES
 from misstep.envs.grid.generation.suites import suite_worlds
 from misstep.envs.grid.generation.task_graph import leading_to
-from misstep.envs.grid.naming import naming_of
-from misstep.envs.grid.world import Task, World
+from misstep.envs.grid.world import Task, World, naming_of
 from misstep.errors import InputError
 from tests.support.suites import frontier_episode, suite
 from tests.support.worlds import drawn

@@ -3,8 +3,7 @@ from statistics import mean
 import pytest
 
 from misstep.envs.grid.generation.names import renamed
-from misstep.envs.grid.generation.suites import SUITES, suite_worlds
-from misstep.envs.grid.generation.training import training_world
+from misstep.envs.grid.generation.suites import SUITES, suite_worlds, training_world
 from misstep.errors import InputError
 from misstep.io.json_text import digest
 from tests.support.suites import frontier_episode, suite

@@ -6,10 +6,9 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from misstep.envs.grid.drawing import Piece
+from misstep.envs.grid.drawing import LEGEND, Piece, map_lines, task_lines
 from misstep.envs.grid.grid import MOVES
 from misstep.envs.grid.knowledge import Knowledge
-from misstep.envs.grid.known_map import LEGEND, map_lines, task_lines
 from misstep.envs.grid.wording import RULES, describe
 from misstep.io.text import printable
 from misstep.runs.session import Session

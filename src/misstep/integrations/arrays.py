@@ -8,8 +8,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from misstep.envs.grid.grid import MOVES, Cell
-from misstep.envs.grid.knowledge import Knowledge
-from misstep.envs.grid.observation import Observation, TaskInfo
+from misstep.envs.grid.knowledge import Knowledge, Observation, TaskInfo
 from misstep.limits import MAX_GRID_SIDE
 
 Arrays = dict[str, NDArray[Any]]

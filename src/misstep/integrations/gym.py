@@ -16,11 +16,11 @@ from misstep.agents.lm.memory import is_users
 from misstep.core.endings import GOAL_ACTIVATED
 from misstep.core.episode import ScoredEpisode
 from misstep.core.verdict import CASE_MASK, ERROR
-from misstep.envs.grid import known_map
+from misstep.envs.grid import drawing
 from misstep.envs.grid.drawing import plain
 from misstep.envs.grid.generation.suites import check_whole
 from misstep.envs.grid.grid import MOVES
-from misstep.envs.grid.observation import Observation
+from misstep.envs.grid.knowledge import Observation
 from misstep.envs.grid.replies import read_move
 from misstep.envs.grid.wording import describe
 from misstep.envs.selection import only_grids
@@ -92,7 +92,7 @@ class _Env(gymnasium.Env[Seen, Any], ABC, Generic[Seen]):
         knowledge = self._episode.knowledge
         if self.render_mode == "rgb_array":
             return pixels.draw(knowledge)
-        parts = plain(known_map.map_lines(knowledge)), known_map.LEGEND, plain(known_map.task_lines(knowledge))
+        parts = plain(drawing.map_lines(knowledge)), drawing.LEGEND, plain(drawing.task_lines(knowledge))
         return printable("\n".join([*filter(None, parts), describe(knowledge.latest), ""]))
 
     def _move(self, action: Any) -> str | None:

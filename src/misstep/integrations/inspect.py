@@ -22,7 +22,7 @@ from misstep.core.endings import CONTEXT_OVERFLOW, INTERRUPTED
 from misstep.core.episode import ScoredEpisode
 from misstep.core.row import pairing_columns
 from misstep.core.scorer import RULES
-from misstep.envs.grid.formats.world_json import world_from_json, world_to_json
+from misstep.envs.grid.records import world_from_json, world_to_json
 from misstep.envs.grid.wording import describe
 from misstep.envs.grid.world import World
 from misstep.envs.selection import only_grids, select_worlds

@@ -15,8 +15,7 @@ from misstep.core.episode import ScoredEpisode
 from misstep.core.scene import Scene
 from misstep.core.scorer import RULES
 from misstep.envs.minigrid import levels
-from misstep.envs.minigrid.actions import action_numbered
-from misstep.envs.minigrid.scenes import SceneMaker
+from misstep.envs.minigrid.scenes import SceneMaker, action_numbered
 from misstep.integrations.world_source import row_of
 
 __all__ = ["VerdictWrapper"]

@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from misstep.envs.grid.drawing import known_cells, task_state, viewport
 from misstep.envs.grid.knowledge import Knowledge
-from misstep.envs.grid.known_map import known_cells, task_state, viewport
 
 SIDE = 384
 _FEWEST_CELLS, _MOST_CELLS = 12, 64

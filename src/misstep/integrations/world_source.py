@@ -7,8 +7,7 @@ from typing import Any
 from misstep.core.episode import ScoredEpisode
 from misstep.core.row import pairing_columns
 from misstep.core.scorer import RULES
-from misstep.envs.grid.generation.suites import MAX_SEED, SUITES, check_whole, crossed
-from misstep.envs.grid.generation.training import training_world
+from misstep.envs.grid.generation.suites import MAX_SEED, SUITES, check_whole, crossed, training_world
 from misstep.envs.grid.world import World
 from misstep.envs.selection import only_grids, select_worlds
 from misstep.errors import InputError, check_choice, unknown

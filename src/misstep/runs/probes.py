@@ -9,8 +9,8 @@ from importlib.resources import files
 from itertools import count as numbers_from
 from typing import Any, NamedTuple
 
-from misstep.envs.grid.formats.world_json import world_from_json
 from misstep.envs.grid.generation.suites import check_whole
+from misstep.envs.grid.records import world_from_json
 from misstep.errors import InputError, check_choice
 from misstep.runs.plan import Plan, Probe
 from misstep.store.identity import Condition

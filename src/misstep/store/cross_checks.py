@@ -17,7 +17,7 @@ from misstep.core.scorer import RULES
 from misstep.core.verdict import AGENT
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.selection import named
-from misstep.envs.world_json import any_world_from_json
+from misstep.envs.world_files import any_world_from_json
 from misstep.io.text import is_name
 from misstep.store.calls import MOVE, read_calls
 from misstep.store.checksums import Owner

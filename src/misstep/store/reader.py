@@ -17,7 +17,7 @@ from misstep.core.row import Row as Row
 from misstep.core.scorer import RULES
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.selection import named
-from misstep.envs.world_json import any_world_from_json
+from misstep.envs.world_files import any_world_from_json
 from misstep.errors import InputError, check_choice, missing_extra
 from misstep.io.lines import PathLike
 from misstep.store.calls import Call, read_calls

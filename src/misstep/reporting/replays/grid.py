@@ -6,9 +6,8 @@ from typing import Any
 
 from misstep.core.tasks import Needs
 from misstep.envs.grid.cells import CellSet
-from misstep.envs.grid.grid import MOVES, OPEN, Cell, neighbour
-from misstep.envs.grid.moves import MOVE_OF_LETTER
-from misstep.envs.grid.observation import Observation
+from misstep.envs.grid.grid import MOVE_OF_LETTER, MOVES, OPEN, Cell, neighbour
+from misstep.envs.grid.knowledge import Observation
 from misstep.envs.grid.world import World
 from misstep.reporting.colours import MAP, TASK_STATES
 from misstep.reporting.replays import symbols

@@ -5,12 +5,11 @@ from functools import cache
 from typing import Any
 
 from misstep.core.scene import Scene
-from misstep.envs.minigrid.actions import FORWARD, LEFT, RIGHT, action_named
 from misstep.envs.minigrid.board import each, point_of
 from misstep.envs.minigrid.knowledge import Knowledge
 from misstep.envs.minigrid.map import MinigridMap
+from misstep.envs.minigrid.scenes import FLOOR, FORWARD, LEFT, RIGHT, WALL, action_named
 from misstep.envs.minigrid.targets import Task
-from misstep.envs.minigrid.things import FLOOR, WALL
 from misstep.io.text import printable
 from misstep.reporting.colours import BLUE, GREEN, INK, KINDS, MAP
 from misstep.reporting.replays import symbols

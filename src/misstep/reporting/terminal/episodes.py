@@ -8,7 +8,7 @@ from misstep.core.scene import Scene
 from misstep.core.verdict import AGENT, ASSISTANT
 from misstep.envs.grid import world as grid
 from misstep.envs.grid.drawing import draw_world, plain
-from misstep.envs.grid.moves import LETTER_OF_MOVE
+from misstep.envs.grid.grid import LETTER_OF_MOVE
 from misstep.errors import InputError
 from misstep.io.text import count
 from misstep.reporting.replays.dialogue import turn_blocks
