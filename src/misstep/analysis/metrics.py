@@ -1,4 +1,7 @@
-"""What can be measured. Each metric is a ratio: an amount in each row, over the row's opportunities for it."""
+"""The metrics. Each is a ratio: an amount in each row, such as errors, over its opportunities, such as steps.
+
+To add a metric that has one value for each episode, declare a column in `misstep.core.columns`.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -8,25 +11,28 @@ from typing import NamedTuple
 import numpy as np
 
 from misstep.analysis.table import Codes, Floats, Row, Table, cached_on_table
+from misstep.core.columns import Column
 from misstep.core.diagnosis import CAUSES
+from misstep.core.row import ADDED, COLUMNS
+from misstep.core.verdict import SCOPE_CASES, SKILL_CASES
 from misstep.core.vocabulary import ERROR_TYPES
 from misstep.errors import InputError, unknown
 
 AGGREGATIONS = ("mean", "pooled")
 ENDINGS = ("budget_exhausted", "moves_ended", "context_overflow", "output_limit", "abandoned", "lost")
 FAILURE_CAUSES = ("never_found", "not_returned", "unclear", "limit_hit")
-SKILLS = ("exploration", "exploitation", "mixed")
+SKILLS = tuple(SKILL_CASES)
 LOG_ENDINGS = ("gave_up", "hit_limit", "acted_without_evidence")
 STYLE = "explore_first_share"
 _READ_AS_TEXT = "Read a CSV file with dtype={'cases': str, 'errors': str, 'new_cells': str}."
 _SHOWN_WHOLE = 1000
-_CASES = {"exploration": (1, 4), "exploitation": (2, 3, 4)}
+_KINDS = {"count": "amount", "share": "share", "number": "field"}  # of the metric, for each unit of a column
 
 
 class Parts(NamedTuple):
-    """A row is left out where either is NaN, or where it had no opportunity.
+    """A metric's numerator and denominator in each row. A row with a NaN, or with no opportunity, is left out.
 
-    A lapse's opportunities are the errors expected by chance, so its `trials` give the number of choices.
+    For a lapse, the opportunities are the errors expected by chance, and `trials` is the number of choices.
     """
 
     amount: Floats
@@ -34,10 +40,14 @@ class Parts(NamedTuple):
     trials: Floats | None = None
 
 
+Reader = Callable[[Table], Parts]
+
+
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """`kind` is share (of episodes), rate (of steps), lapse, amount (steps, tokens, dollars), or field (a log's own).
+    """Something that can be estimated and compared, with the function that reads its parts from a table.
 
+    `kind` is "share", "rate" (for each step), "lapse", "amount" (steps, tokens or dollars), or "field" (any number).
     `better` is "higher", "lower", or None where neither is plainly better. A `pooled` metric is by definition a ratio
     of sums, whatever aggregation is asked for. A `paired_only` metric is measured on what each agent itself reached,
     such as the worlds that it solved, so two agents' values can be compared only on what both reached.
@@ -47,7 +57,7 @@ class Metric:
     title: str
     kind: str
     better: str | None
-    read: Callable[[Table], Parts]
+    read: Reader
     pooled: bool = False
     paired_only: bool = False
 
@@ -82,11 +92,11 @@ class Metric:
         return "no interval" if low is None else f"{self.show(low, difference)} to {self.show(high, difference)}"
 
 
-def _each(field: str) -> Callable[[Table], Parts]:
+def _each(field: str) -> Reader:
     return lambda table: Parts(table.numbers(field), np.ones(len(table)))
 
 
-def _equals(field: str, wanted: str) -> Callable[[Table], Parts]:
+def _equals(field: str, wanted: str) -> Reader:
     def read(table: Table) -> Parts:
         found = [row[field] == wanted if field in row else np.nan for row in table.rows]
         return Parts(np.array(found, dtype=float), np.ones(len(table)))
@@ -94,7 +104,7 @@ def _equals(field: str, wanted: str) -> Callable[[Table], Parts]:
     return read
 
 
-def _failure_cause(cause: str) -> Callable[[Table], Parts]:
+def _failure_cause(cause: str) -> Reader:
     def read(table: Table) -> Parts:
         parts = _equals("failure_cause", cause)(table)
         if table.holds_logs:  # without an outcome and a reference, the cause is unknown
@@ -104,8 +114,8 @@ def _failure_cause(cause: str) -> Callable[[Table], Parts]:
     return read
 
 
-def _needs(amount: str, opportunities: str) -> Callable[[Table], Parts]:
-    """A task's needs count once, however many trials of it an agent has."""
+def _needs(amount: str, opportunities: str) -> Reader:
+    """Reads a share of needs. The trials of a task share one weight, so that its needs count once."""
 
     def read(table: Table) -> Parts:
         needs, tasks = table.numbers(opportunities), table.codes("condition", "world_id")
@@ -116,7 +126,7 @@ def _needs(amount: str, opportunities: str) -> Callable[[Table], Parts]:
 
 
 def _episode_waste(table: Table) -> Parts:
-    """Over the whole episode, whoever moved, so that help cannot raise the share by taking over the sound moves."""
+    """Reads the steps wasted by the agent and its assistant together, which can be compared across assists."""
     unjudged = np.array([cases.count("0") if isinstance(cases, str) else 0 for cases in table.values("cases")])
     return Parts(table.numbers("episode_wasted_steps"), table.numbers("steps") - unjudged)
 
@@ -132,19 +142,19 @@ def _own_steps(table: Table) -> Floats:
     return table.numbers("steps") - np.nan_to_num(table.numbers("assisted_steps"))
 
 
-def _per_own_step(field: str) -> Callable[[Table], Parts]:
+def _per_own_step(field: str) -> Reader:
     return lambda table: Parts(table.numbers(field), _own_steps(table))
 
 
-def _ratio(*fields: str) -> Callable[[Table], Parts]:
+def _ratio(*fields: str) -> Reader:
     return lambda table: Parts(*map(table.numbers, fields))
 
 
-def _per_step(field: str, scope: str = "union") -> Callable[[Table], Parts]:
+def _per_step(field: str, scope: str = "union") -> Reader:
     return lambda table: Parts(table.numbers(field), _steps(table, scope))
 
 
-def _chance(scope: str) -> Callable[[Table], Parts]:
+def _chance(scope: str) -> Reader:
     def read(table: Table) -> Parts:
         steps = _steps(table, scope)
         return Parts(table.numbers(f"chance_{scope}_error_rate") * steps, steps)
@@ -157,10 +167,10 @@ def _coverage(table: Table) -> Parts:
     return Parts(table.numbers("coverage") * cells, cells)
 
 
-def _usage(field: str) -> Callable[[Table], Parts]:
+def _usage(field: str) -> Reader:
     def read(table: Table) -> Parts:
         used = table.numbers(field)
-        # A mean of the known part would pass for the whole.
+        # If some episodes lack the figure, a mean of the others would be misleading, so none is given.
         partial = np.any(np.isnan(used) & ((table.numbers("calls") > 0) | table.holds_logs))
         return Parts(np.full(len(table), np.nan) if partial else used, np.ones(len(table)))
 
@@ -176,7 +186,7 @@ def step_marks(row: Row, field: str) -> str:
 
 @cached_on_table
 def _steps_in_cases(table: Table, cases: tuple[int, ...]) -> tuple[Codes, Codes, Codes]:
-    """With all episodes end to end: where each begins, and where the agent's own errors and steps in some cases are."""
+    """Joins all episodes' steps, and returns the positions of their starts, and of the cases' errors and steps."""
     marks = {field: [step_marks(row, field) for row in table.rows] for field in ("cases", "errors", "movers")}
     lengths = list(map(len, marks["cases"]))
     marks["movers"] = [movers or "A" * length for movers, length in zip(marks["movers"], lengths, strict=True)]
@@ -196,45 +206,49 @@ def _in_cases(table: Table, cases: tuple[int, ...], cut: Floats | None = None) -
     return Parts(*(1.0 * (found.searchsorted(ends) - found.searchsorted(starts)) for found in (errors, steps)))
 
 
-def _case(number: int) -> Callable[[Table], Parts]:
+def _case(number: int) -> Reader:
     return lambda table: _in_cases(table, (number,))
 
 
-def _prefix(scope: str) -> Callable[[Table], Parts]:
-    """Cuts every episode to the length of the table's shortest on the same world."""
+def _prefix(scope: str) -> Reader:
+    """Reads an error rate after cutting each episode to the length of the shortest one on its world."""
 
     def read(table: Table) -> Parts:
         shortest = np.full(table.units.max(initial=0) + 1, np.inf)
         np.minimum.at(shortest, table.units, np.nan_to_num(table.numbers("steps")))
-        return _in_cases(table, _CASES[scope], shortest[table.units])
+        return _in_cases(table, SCOPE_CASES[scope], shortest[table.units])
 
     return read
 
 
-def _lapse(*thirds: str) -> Callable[[Table], Parts]:
+def _lapse(*skills: str) -> Reader:
     def read(table: Table) -> Parts:
-        counted = np.array([third in thirds for third in table.values("third")], dtype=bool)
+        counted = np.array([skill in skills for skill in table.values("third")], dtype=bool)
         return Parts(table.numbers("error"), table.numbers("chance") * counted, np.ones(len(table)))
 
     return read
 
 
+def _column_metric(column: Column) -> Metric:
+    kind = _KINDS[column.unit or "number"]
+    return Metric(column.name, column.label or column.name, kind, column.better, _each(column.name))
+
+
 def _episode_metrics() -> Iterable[Metric]:
-    yield Metric("success", "success", "share", "higher", _each("success"))
-    scopes = (*_CASES, "union")
-    for scope in scopes:
+    yield _column_metric(COLUMNS["success"])
+    for scope in SCOPE_CASES:
         yield Metric(f"{scope}_error_rate", f"{scope} error", "rate", "lower", _per_step(f"{scope}_errors", scope))
-    for scope in scopes:
+    for scope in SCOPE_CASES:
         for kind, label in ERROR_TYPES.items():
             title = f"errors from {label}" if scope == "union" else f"{scope} errors from {label}"
             read = _per_step(f"{scope}_{kind}_errors", scope)
             yield Metric(f"{scope}_{kind}_error_rate", title, "rate", "lower", read)
-    for scope in _CASES:
+    for scope in SKILLS[:2]:
         title = f"{scope} error on equal prefixes"
         yield Metric(f"prefix_{scope}_error_rate", title, "rate", "lower", _prefix(scope), paired_only=True)
-    for third in SKILLS:
-        read = _ratio(f"{third}_choice_errors", f"{third}_chance_errors", f"{third}_choices")
-        yield Metric(f"episode_{third}_lapse", f"episode {third} lapse", "lapse", "lower", read, pooled=True)
+    for skill in SKILLS:
+        read = _ratio(f"{skill}_choice_errors", f"{skill}_chance_errors", f"{skill}_choices")
+        yield Metric(f"episode_{skill}_lapse", f"episode {skill} lapse", "lapse", "lower", read, pooled=True)
     for part, words in (("", ""), ("_exploring", " in exploring"), ("_exploiting", " in exploiting")):
         field = f"wasted{part}_steps"
         yield Metric(f"wasted{part}_share", f"steps wasted{words}", "share", "lower", _per_step(field))
@@ -245,10 +259,10 @@ def _episode_metrics() -> Iterable[Metric]:
         yield Metric(f"case_{number}_error_rate", f"case {number} error", "rate", "lower", _case(number))
     for sort in ("forced", "avoidable"):
         yield Metric(f"{sort}_error_rate", f"{sort} error", "rate", "lower", _per_step(f"{sort}_errors"))
-    for scope in scopes:
+    for scope in SCOPE_CASES:
         yield Metric(f"chance_{scope}_error_rate", f"{scope} error by chance", "rate", None, _chance(scope))
     yield Metric("steps_on_success", "steps on success", "amount", "lower", _ratio("steps", "success"), False, True)
-    yield Metric("steps", "steps", "amount", None, _each("steps"))
+    yield _column_metric(COLUMNS["steps"])
     yield Metric("coverage", "coverage", "share", None, _coverage)
     yield Metric("invalid_rate", "invalid moves", "rate", "lower", _per_own_step("invalid_actions"))
     yield Metric("unreadable_rate", "unreadable replies", "rate", "lower", _per_own_step("unreadable_replies"))
@@ -258,6 +272,7 @@ def _episode_metrics() -> Iterable[Metric]:
         yield Metric(ending, ending.replace("_", " "), "share", "lower", _equals("terminated_reason", ending))
     for cause in FAILURE_CAUSES:
         yield Metric(cause, cause.replace("_", " "), "share", "lower", _failure_cause(cause))
+    yield from (_column_metric(column) for column in ADDED if column.unit)
 
 
 def _log_metrics() -> Iterable[Metric]:
@@ -276,8 +291,8 @@ def _log_metrics() -> Iterable[Metric]:
 
 
 def _probe_metrics() -> Iterable[Metric]:
-    for third in SKILLS:
-        yield Metric(f"{third}_lapse", f"{third} lapse", "lapse", "lower", _lapse(third))
+    for skill in SKILLS:
+        yield Metric(f"{skill}_lapse", f"{skill} lapse", "lapse", "lower", _lapse(skill))
     yield Metric("lapse", "lapse", "lapse", "lower", _lapse(*SKILLS))
     yield Metric("invalid_share", "invalid answers", "share", "lower", _each("invalid"))
     yield Metric("unreadable_share", "unreadable answers", "share", "lower", _each("unreadable"))
@@ -298,7 +313,7 @@ def _field_metric(field: str) -> Metric:
 
 
 class _Metrics(dict[str, Metric]):
-    """Any name that is not declared here stands for the numeric field of that name."""
+    """The metrics by name. A name that is not declared gives the mean of the numeric field of that name."""
 
     def __missing__(self, field: str) -> Metric:
         return _field_metric(field)
@@ -308,11 +323,9 @@ METRICS = _Metrics(LOG_METRICS | EPISODE_METRICS | PROBE_METRICS)
 
 HEADLINE = ("success", "exploration_error_rate", "exploitation_error_rate")
 PREFIXES = ("prefix_exploration_error_rate", "prefix_exploitation_error_rate")
-LAPSES = tuple(f"{third}_lapse" for third in SKILLS)
-EPISODE_LAPSES = tuple(f"episode_{third}_lapse" for third in SKILLS)
+LAPSES = tuple(f"{skill}_lapse" for skill in SKILLS)
+EPISODE_LAPSES = tuple(f"episode_{skill}_lapse" for skill in SKILLS)
 WASTE = ("wasted_share", "wasted_exploring_share", "wasted_exploiting_share")
-
-
 NEED_SHARES = ("found_share", "used_share")
 
 
@@ -340,7 +353,7 @@ def offers(table: Table, name: str) -> bool:
 
 
 def metrics_for(table: Table, names: str | Iterable[str]) -> list[Metric]:
-    """The named metrics, if these rows have them."""
+    """Looks up metrics by name, and raises an InputError for one that these rows do not have."""
     return [_metric_for(table, name) for name in dict.fromkeys([names] if isinstance(names, str) else names)]
 
 
@@ -358,7 +371,7 @@ def _metric_for(table: Table, name: str) -> Metric:
 
 
 def metric_of(name: str, *, probes: bool | None) -> Metric:
-    """A metric of probes, of episodes in an environment, or with None of either."""
+    """Looks up a metric, and checks that it is measured on probes (True), on episodes (False) or on either."""
     if name not in METRICS:
         raise unknown("metric", name, EPISODE_METRICS | PROBE_METRICS)
     if name not in EPISODE_METRICS | PROBE_METRICS:

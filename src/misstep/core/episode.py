@@ -6,6 +6,7 @@ from typing import Any
 
 from misstep.core import endings, totals
 from misstep.core.protocols import Moves, World
+from misstep.core.row import ADDED
 from misstep.core.scorer import Scorer
 from misstep.core.verdict import AGENT, Verdict
 from misstep.errors import MisstepError
@@ -153,7 +154,6 @@ class ScoredEpisode:
             **errors,
             **totals.error_type_totals(own_marks, stayed, errors),
             "refused_commands": totals.refused_commands(own_marks, self._play.unpack(own_moves)) if invalid else {},
-            "losing_move": self.observation.move if ending == endings.LOST else None,
             "diverged_at": scorer.diverged_at,
         }
         if chances is not None and scorer.stretches:
@@ -162,7 +162,8 @@ class ScoredEpisode:
             row |= totals.chance_totals(own_marks, chances) | totals.waste_totals(own_marks, own_stretches)
             whole = totals.waste_totals(marks, stretches) if self._other_movers else row
             row |= {"episode_wasted_steps": whole["wasted_steps"], "episode_wasted_share": whole["wasted_share"]}
-        return {**row, "rules": self.rules, "moves": moves, **totals.digit_strings(marks)}
+        row |= {"rules": self.rules, "moves": moves, **totals.digit_strings(marks)}
+        return row | {column.name: column.measure(row, self.observations) for column in ADDED if column.measure}
 
     def _new_place_digits(self) -> str:
         first_steps: dict[object, int] = {}

@@ -1,6 +1,6 @@
-"""Takes typed fields out of a parsed record, with errors that name the field.
+"""Reads typed fields from a parsed record, and raises errors that name the field.
 
-Not pydantic, whose import alone takes longer than reading the 250 (EXPLO)²-Bench maps.
+It does not use pydantic, whose import alone takes longer than reading the 250 (EXPLO)²-Bench maps.
 """
 
 import math
@@ -8,22 +8,21 @@ import reprlib
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from misstep.core.row import FIELDS, Waste
+from misstep.core.row import BUILT_IN
 from misstep.core.tasks import Needs
 from misstep.errors import InputError
 from misstep.io.text import is_name
 
 T = TypeVar("T")
 _KINDS = {str: "text", int: "a whole number", list: "a list", dict: "a mapping of names to values"}
-# A world's setting stands beside a row's fields. Released worlds may use these names, and keep them in `setting`.
-_LATER_FIELDS = {"env", "reference", "until_decided", "wording", "unjudged_steps", *Waste.__annotations__}
-_LATER_FIELDS |= {"refused_commands", "losing_move", "diverged_at", "new_places"}
-_LATER_FIELDS |= {name for name in FIELDS if name.endswith("_choices")}
-_ROW_FIELDS = {*FIELDS, "run", "seed", "probe"}
 
 
 def is_row_field(name: str) -> bool:
-    return name in _ROW_FIELDS or "error" in name
+    """Whether an environment's setting of this name is stored as `env_NAME`.
+
+    The stored name is part of a world's identity, so this ignores added columns. `world_columns` handles those.
+    """
+    return name in BUILT_IN or name in ("run", "seed", "probe") or "error" in name
 
 
 def wrong(name: str, expected: str, value: object) -> InputError:
@@ -37,7 +36,7 @@ def of_kind(value: Any, kind: type[T], name: str) -> T:
 
 
 def optional(record: Mapping[str, Any], path: str, kind: type[T]) -> T | None:
-    """The value at a dotted path, or None where there is none."""
+    """The value at a dotted path such as `grid.width`, or None if it is missing."""
     value: Any = record
     keys = path.split(".")
     for depth, key in enumerate(keys):
@@ -84,8 +83,7 @@ def budget(value: int | None, name: str) -> int | None:
 
 def setting(value: Mapping[str, Any] | None) -> dict[str, str | int | float]:
     for key, item in (value or {}).items():
-        if is_row_field(label(key, "a name in setting")) and key not in _LATER_FIELDS:
-            raise InputError(f"setting.{key} would clash with a field of the episode rows. Give it another name.")
+        label(key, "a name in setting")
         if type(item) is str:
             label(item, f"setting.{key}")
         elif not (type(item) is int or (type(item) is float and math.isfinite(item))):

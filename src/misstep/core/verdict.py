@@ -22,9 +22,10 @@ def table(read: Callable[[int], int]) -> bytes:
 IS_JUDGED = table(lambda mark: bool(mark & CASE_MASK))
 
 
-EXPLORATION_CASES = (1, 4)
-EXPLOITATION_CASES = (2, 3, 4)
+# The cases that count in each error rate. Case 4 counts in both kinds of error.
+SCOPE_CASES = {"exploration": (1, 4), "exploitation": (2, 3, 4), "union": (1, 2, 3, 4)}
 SKILL_CASES = {"exploration": (1,), "exploitation": (2, 3), "mixed": (4,)}  # these do not overlap
+EXPLORATION_CASES, EXPLOITATION_CASES = SCOPE_CASES["exploration"], SCOPE_CASES["exploitation"]
 _KINDS = {1: "exploration", 2: "exploitation", 3: "exploitation", 4: "both"}
 
 
