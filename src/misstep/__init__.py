@@ -9,15 +9,15 @@ if TYPE_CHECKING:
     from misstep.agents.protocol import Agent as Agent
     from misstep.agents.protocol import History as History
     from misstep.api.demo import demo as demo
-    from misstep.api.exporting import export as export
-    from misstep.api.probing import estimate_probes as estimate_probes
-    from misstep.api.probing import probe as probe
     from misstep.api.reporting import report as report
     from misstep.api.run_files import drop as drop
+    from misstep.api.run_files import export as export
     from misstep.api.run_files import merge as merge
     from misstep.api.run_files import rename as rename
     from misstep.api.run_files import salvage as salvage
     from misstep.api.running import estimate as estimate
+    from misstep.api.running import estimate_probes as estimate_probes
+    from misstep.api.running import probe as probe
     from misstep.api.running import run as run
     from misstep.api.scoring import score as score
     from misstep.api.showing import show as show
@@ -46,9 +46,9 @@ _PUBLIC = {
     "Model": "models.calls",
     "Agent": "agents.protocol",
     "History": "agents.protocol",
-    "export": "api.exporting",
-    "estimate_probes": "api.probing",
-    "probe": "api.probing",
+    "export": "api.run_files",
+    "estimate_probes": "api.running",
+    "probe": "api.running",
     "demo": "api.demo",
     "report": "api.reporting",
     "drop": "api.run_files",

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from misstep.api.diagnoser import Diagnoser
+from misstep.scoring.diagnosing import Diagnoser
 from misstep.api.traces import trace
 from misstep.core.logged_episode import LoggedEpisode
 from misstep.core.needs.record import EpisodeRecord

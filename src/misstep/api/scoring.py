@@ -7,19 +7,20 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
-from misstep.api.progress import ScoringProgress
-from misstep.api.walk_sources import Unjudged, holds_logs, judged_logs, judged_walks
 from misstep.core.diagnosis import DiagnosedEpisode
 from misstep.core.fields import label as checked_label
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.core.protocols import World
 from misstep.core.row import Row
 from misstep.core.scorer import RULES
-from misstep.envs.walk_names import Spellings, setting_with_level
+from misstep.envs.adapters import setting_with_level
+from misstep.envs.spellings import Spellings
 from misstep.envs.walk_scoring import ScoredWalk, WalkScorer
 from misstep.errors import InputError, check_choice
 from misstep.io.lines import PathLike
 from misstep.io.text import count
+from misstep.scoring.progress import ScoringProgress
+from misstep.scoring.walks import Unjudged, holds_logs, judged_logs, judged_walks
 
 if TYPE_CHECKING:
     from misstep.store.recording import Recorder
@@ -152,7 +153,7 @@ def _flags(values: Mapping[str, object]) -> str | None:
 
 
 def _diagnosed_logs(paths: Sequence[PathLike], **options: Any) -> Iterator[DiagnosedEpisode | Unjudged]:
-    from misstep.api.diagnosing import diagnose_logs
+    from misstep.scoring.diagnosing import diagnose_logs
     from misstep.store.logs import LoggedTask, task_of
 
     tasks = Spellings("task")

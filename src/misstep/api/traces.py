@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from misstep.api.diagnoser import Diagnoser
 from misstep.core.diagnosis import DiagnosedEpisode
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
 from misstep.core.row import Row
@@ -24,6 +23,7 @@ from misstep.logs.scan import Read
 from misstep.loops.episode_watch import EpisodeWatch
 from misstep.loops.monitor import LoopMonitor
 from misstep.reporting.terminal.loops import calibration
+from misstep.scoring.diagnosing import Diagnoser
 
 _NO_RESULTS = "calls repeat, but no result is logged, so it is unknown whether they loop. Log the results too."
 _log = logging.getLogger("misstep")

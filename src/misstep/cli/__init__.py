@@ -1,4 +1,4 @@
-"""Arguments and printing. Each command is a module with a `command` function, imported only when it is used."""
+"""The command line: it parses arguments and prints. A command's module is imported only when the command is used."""
 
 import gc
 import os
@@ -9,26 +9,27 @@ import misstep
 from misstep.errors import MisstepError, check_choice
 from misstep.io.text import printable
 
+# Each command's function in this package, and its line in `misstep --help`.
 _COMMANDS = {
-    "demo": "Run scripted agents and write a report. No key, no network.",
-    "run": "Play agents or models through worlds, score every step, and store it.",
-    "probe": "Give every agent the same decisions.",
-    "report": "Write one HTML page with findings, figures and replays.",
-    "compare": "Compare agents on shared worlds, or gate a regression in CI.",
-    "export": "Write a run's episodes or steps as JSON Lines, CSV or Parquet.",
-    "show": "List what a run file holds, or print an episode.",
-    "merge": "Join run files.",
-    "rename": "Give a stored condition another label.",
-    "drop": "Move conditions out of a run file.",
-    "salvage": "Save the whole episodes of a damaged run file.",
-    "score": "Score episodes that were played elsewhere.",
-    "check": "Find the usual mistakes in an environment of your own.",
-    "worlds": "Generate, write or draw worlds.",
-    "studies": "List the built-in studies, or print one to copy.",
-    "play": "Play an episode yourself.",
-    "trace": "Find loops in the logs of any agent.",
-    "hook": "Warn Claude Code or Gemini CLI when it goes in circles.",
-    "mcp": "Serve an episode to an outside agent.",
+    "demo": ("reporting:demo", "Run scripted agents and write a report. It needs no key or network."),
+    "score": ("score:score", "Say why episodes that were played elsewhere failed, from their logs."),
+    "trace": ("trace:trace", "Find loops in the logs of any agent."),
+    "run": ("running:run", "Play agents or models through worlds, score every step, and store it."),
+    "probe": ("running:probe", "Give every agent the same decisions."),
+    "report": ("reporting:report", "Write one HTML page with findings, figures and replays."),
+    "compare": ("compare:command", "Compare agents on shared worlds, or gate a regression in CI."),
+    "export": ("run_files:export", "Write a run's episodes or steps as JSON Lines, CSV or Parquet."),
+    "show": ("run_files:show", "List what a run file holds, or print an episode."),
+    "merge": ("run_files:merge", "Join run files."),
+    "rename": ("run_files:rename", "Give a stored condition another label."),
+    "drop": ("run_files:drop", "Move conditions out of a run file."),
+    "salvage": ("run_files:salvage", "Save the undamaged episodes of a damaged run file."),
+    "check": ("worlds:check", "Find the usual mistakes in an environment of your own."),
+    "worlds": ("worlds:worlds", "Generate, write or draw worlds."),
+    "studies": ("running:studies", "List the built-in studies, or print one to copy."),
+    "play": ("sessions:play", "Play an episode yourself."),
+    "hook": ("hook:command", "Warn Claude Code or Gemini CLI when it goes in circles."),
+    "mcp": ("sessions:mcp", "Serve an episode to an outside agent."),
 }
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
 
@@ -37,7 +38,7 @@ def _print_commands() -> None:
     """Without the argument parser, whose import takes several times as long as all the rest."""
     print("Usage: misstep COMMAND [OPTIONS]\n")
     print("Says why an agent failed: exploration and exploitation errors, step by step.\n")
-    for name, summary in _COMMANDS.items():
+    for name, (_, summary) in _COMMANDS.items():
         print(f"  {name:9}{summary}")
     print("\nSee misstep COMMAND --help for a command's options, and misstep --version for the version.")
 
@@ -52,7 +53,7 @@ def _dispatch(arguments: list[str]) -> int | None:
         return command(arguments[1:])
     from cyclopts import App, Parameter
 
-    from misstep.cli.notices import print_notices
+    from misstep.cli.output import print_notices
 
     print_notices()
     app = App(
@@ -65,7 +66,7 @@ def _dispatch(arguments: list[str]) -> int | None:
     )
     if not arguments[0].startswith("-"):
         check_choice("command", arguments[0], _COMMANDS)
-        app.command(f"misstep.cli.{arguments[0]}:command", name=arguments[0])
+        app.command(f"misstep.cli.{_COMMANDS[arguments[0]][0]}", name=arguments[0])
     code: int | None = app(arguments)
     return code
 

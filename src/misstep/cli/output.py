@@ -1,5 +1,6 @@
-"""Results on standard output, as JSON Lines or as a table."""
+"""Prints results on standard output, as JSON Lines or tables, and the notices of the library on standard error."""
 
+import logging
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -56,3 +57,20 @@ def cost_cell(usage: Mapping[str, Any]) -> str:
     if usage["cost"] is not None:
         return dollars(usage["cost"])
     return "unknown" if usage["calls"] else "-"
+
+
+class _Notices(logging.Handler):
+    """Standard error is looked up each time, since a progress bar wraps it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + printable(record.getMessage()), file=sys.stderr)
+
+
+_NOTICES = _Notices()
+
+
+def print_notices() -> None:
+    logger = logging.getLogger("misstep")
+    logger.addHandler(_NOTICES)
+    logger.setLevel(logging.INFO)

@@ -1,6 +1,7 @@
-"""The screens of `misstep play`. They are drawn from `Knowledge`, so they show only what observations imply."""
+"""What `misstep play` shows: a screen with a map on the grid, and lines of text in any other environment."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from rich.console import Console, Group, RenderableType
 from rich.table import Table
@@ -26,9 +27,12 @@ _KEYS = "Arrows, WASD or HJKL move. q gives up."
 _GIVE_UP = "Giving up counts as a failure. Press y to give up, or another key to go on."
 _BEGIN = "Press Enter to begin, or q to leave. The episode counts from the moment that you begin."
 _NEWS_LINES = 4  # kept free, so that the map does not jump when a task is found
+_QUIT = ":q"
+_HOW = f"Type an action, and press Enter. {_QUIT} or Ctrl-D gives up, which counts as a failure."
+_BEGIN_TYPING = f"Press Enter to begin, or type {_QUIT} to leave. The episode counts from the moment that you begin. "
 
 
-def play(session: Session, keys: Iterator[str | None], with_map: bool) -> bool:
+def play_on_screen(session: Session, keys: Iterator[str | None], with_map: bool) -> bool:
     """Shows the rules and then the episode. Tells whether it was begun."""
     console = Console()
     episode = session.episode
@@ -77,3 +81,33 @@ def _text(lines: list[list[Piece]]) -> Text:
     return Text("\n").join(
         Text.assemble(*((printable(piece.text), _STYLES.get(piece.role, "")) for piece in line)) for line in lines
     )
+
+
+def play_lines(session: Session, with_summary: bool) -> bool:
+    """Shows the rules and then the episode. Tells whether it was begun."""
+    with suppress(ImportError):
+        import readline  # noqa: F401 - it gives input() editing and a history
+    episode, wording = session.episode, session.episode.world.wording
+    print(f"{printable(wording.rules)}\n\n{_HOW}")
+    if _typed(_BEGIN_TYPING) is None:
+        return False
+    session.look()
+    while True:
+        print(f"\n{printable(wording.describe(episode.observation, episode.knowledge))}")
+        if episode.ending:
+            return True
+        if with_summary:
+            print(printable(wording.summarise(episode.knowledge, wording.summary_parts)))
+        while (action := _typed("> ")) == "":
+            pass
+        if action is None:
+            return True
+        session.step(action)
+
+
+def _typed(prompt: str) -> str | None:
+    try:
+        line = input(prompt).strip()
+    except EOFError:
+        return None
+    return None if line == _QUIT else line

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from misstep.cli.lists import Several
+from misstep.cli.options import Several
 from misstep.io.json_text import parse_json
 from misstep.io.lines import at
 

@@ -1,3 +1,5 @@
+"""The score command."""
+
 import os
 import sys
 from collections.abc import Sequence
@@ -5,9 +7,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from misstep.cli.lists import Several, take_back_files
+import misstep
+from misstep.cli.options import Several, WorldOptions, take_back_files
 from misstep.cli.output import number, print_json_lines, print_table
-from misstep.cli.world_options import WorldOptions
 from misstep.core.diagnosis import LOGS
 from misstep.core.row import Row
 from misstep.errors import InputError, check_choice
@@ -16,7 +18,7 @@ _SOME_UNREAD = 3
 _LOGS, _MAPS, _STORING = (Parameter(group=name) for name in ("Diagnosing logs", "Judging steps on a map", "Storing"))
 
 
-def command(
+def score(
     *paths: str,
     label: str | None = None,
     outcomes: str | None = None,
@@ -81,13 +83,12 @@ def command(
     as_repeats
         These episodes are further trials of an agent and task that are already stored.
     """
-    from misstep.api.scoring import score
 
     if not (paths := take_back_files(paths, os.path.exists, worlds.settings, worlds.ids, fields, read_only, changing)):
         raise InputError("name the file of walks or the logs, as in: misstep score runs/ --references tasks.jsonl")
     if by and json:
         raise InputError("--by prints a table, and --json one row an episode. Choose one.")
-    rows = score(
+    rows = misstep.score(
         paths,
         references=references,
         outcomes=outcomes,

@@ -1,4 +1,4 @@
-"""misstep trace"""
+"""The trace command, and how it prints alarms."""
 
 import logging
 import sys
@@ -10,7 +10,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from misstep.api.traces import calibrate_loops, not_all_read, trace_logs
-from misstep.cli.lists import Several, take_back_files
+from misstep.cli.options import Several, take_back_files
 from misstep.cli.output import print_json_lines, print_table
 from misstep.core.row import Row
 from misstep.errors import InputError, unknown
@@ -25,7 +25,7 @@ _EXCERPT_WIDTH = 100
 _ALARMS_SHOWN = 3  # of an episode, without --full
 
 
-def command(
+def trace(
     *files: Annotated[str, Parameter(allow_leading_hyphen=True)],
     json: bool = False,
     full: bool = False,
@@ -80,7 +80,7 @@ def command(
     files = take_back_files(files, lambda word: word == STANDARD_INPUT or _is_a_path(word), fields, exempt, noise)
     for file in files:
         if file.startswith("--"):  # a lone - has to be let through, and mistyped options come with it
-            raise unknown("option", file, (f"--{name.replace('_', '-')}" for name in command.__kwdefaults__ or ()))
+            raise unknown("option", file, (f"--{name.replace('_', '-')}" for name in trace.__kwdefaults__ or ()))
     if max_loop_rate is not None and not 0 <= max_loop_rate <= 1:
         raise InputError(f"--max-loop-rate is {max_loop_rate:g}. Give a share from 0 to 1, such as 0.05 for 5%.")
     new_monitor = partial(

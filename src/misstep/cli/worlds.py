@@ -1,12 +1,13 @@
-"""misstep worlds"""
+"""The commands that look at worlds and environments: worlds and check."""
 
 import logging
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import misstep
+from misstep.cli.options import WorldOptions, take_back_one
 from misstep.cli.output import print_json_lines, print_table
-from misstep.cli.world_options import WorldOptions
 from misstep.errors import InputError
 from misstep.io.text import count, printable
 
@@ -24,7 +25,7 @@ _STYLES = {
 _log = logging.getLogger("misstep")
 
 
-def command(
+def worlds(
     *,
     options: WorldOptions = WorldOptions(),
     out: str | None = None,
@@ -42,7 +43,6 @@ def command(
     json
         Print the worlds as JSON Lines, which --worlds reads.
     """
-    from misstep.api.worlds import worlds
     from misstep.envs.selection import only_grids
     from misstep.envs.world_files import world_record
 
@@ -53,7 +53,7 @@ def command(
     if not (options.keywords() or out or draw or json):
         _print_suites()
         return
-    found = worlds(**options.keywords(), out=out)
+    found = misstep.worlds(**options.keywords(), out=out)
     if out is not None:
         _log.info("Wrote %s to %s", count(len(found), "world"), out)
     if json:
@@ -101,3 +101,30 @@ def _draw(world: "World", gap: bool) -> None:
         text = Text.assemble(*((printable(piece.text), _STYLES.get(piece.role, "")) for piece in line))
         text.rstrip()
         console.print(text)
+
+
+def check(env: str | None = None, /, *, worlds: WorldOptions = WorldOptions()) -> int:
+    """Play an environment with scripted moves, and list the usual mistakes. Exits 1 if it finds one.
+
+    Parameters
+    ----------
+    env
+        Your class, as my.module:MyEnv.
+    """
+    from misstep.envs.checker import check_worlds
+    from misstep.envs.selection import select_worlds
+
+    env = take_back_one(env, lambda word: ":" in word.partition("=")[0], worlds.settings)
+    selection = worlds.keywords()
+    if env:
+        selection["env"] = env
+    if selection.keys().isdisjoint({"env", "worlds"}):
+        raise InputError("name the environment, as in: misstep check my.module:MyEnv")
+    if "env" in selection:
+        selection.setdefault("seeds", 3)
+    found = select_worlds(**selection)
+    mistakes = check_worlds(found)
+    for mistake in mistakes:
+        print(f"- {printable(mistake)}")
+    print(f"{count(len(mistakes), 'mistake') if mistakes else 'No mistakes'} found in {count(len(found), 'world')}.")
+    return 1 if mistakes else 0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from misstep import limits
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn, UnreadEpisode
 from misstep.io.json_text import is_too_deep
-from misstep.logs.values import Usage
+from misstep.logs.values import TokenUsage
 
 _RECENT_REPLIES, _RECENT_CALLS = 3, 1024  # a result without an id answers only a call among these
 _MOST_INTERRUPTIONS = 3  # by a person, in the same words
@@ -28,7 +28,7 @@ class EpisodeBuilder:
         self._reply: Turn | None = None
         self._reply_key: object = None
         self._replies = 0
-        self._usage: dict[int, Usage] = {}  # by reply
+        self._usage: dict[int, TokenUsage] = {}  # by reply
         self._recent: deque[_OpenCall] = deque(maxlen=_RECENT_CALLS)
         self._open_by_id: dict[str, ToolCall] = {}
         self._interruption = "", 0  # the latest, and its times in a row
@@ -36,7 +36,7 @@ class EpisodeBuilder:
         self._passed_over: str | None = None
         self._stray_results = 0
 
-    def reply(self, key: object = None, usage: Usage | int | None = None, *, paid_before: bool = False) -> Turn:
+    def reply(self, key: object = None, usage: TokenUsage | int | None = None, *, paid_before: bool = False) -> Turn:
         """Starts a reply of the model. The parts of one reply share a key, and each may repeat its usage.
 
         A reply that is `paid_before` comes from the model call before it, and has no usage of its own.
@@ -47,12 +47,12 @@ class EpisodeBuilder:
             self._replies += 1
             self.episode.turns.append(self._reply)
         self._reply_key = key
-        usage = Usage(usage) if isinstance(usage, int) else usage
+        usage = TokenUsage(usage) if isinstance(usage, int) else usage
         if usage is not None and usage.tokens >= (self._reply.tokens or 0):
             self._reply.tokens, self._usage[self._replies] = usage.tokens, usage
         return self._reply
 
-    def add_usage(self, usage: Usage) -> None:
+    def add_usage(self, usage: TokenUsage) -> None:
         """Adds a count that stands for every reply since the last count."""
         reply = self._reply or self.reply()
         for turn in reversed(self.episode.turns):

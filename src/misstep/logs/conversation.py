@@ -49,7 +49,7 @@ def role_of(message: Json) -> str | None:
     return _ROLES.get(speaker.strip().lower()) if isinstance(speaker, str) else None
 
 
-class Conversation:
+class MessageParser:
     """Without `has_person`, the user's messages come from the program that runs the agent.
 
     In a chat without tool calls, each reply that was answered is a step, and the answer is its result.

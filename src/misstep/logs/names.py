@@ -109,7 +109,7 @@ def _is_call_or_result(word: str) -> bool:
     return bool(_CALL_OR_RESULT.fullmatch(word))
 
 
-class Spellings:
+class IdSpellings:
     """Refuses an id that differs from an earlier one only in letter case, spaces or the way a number is written."""
 
     def __init__(self) -> None:

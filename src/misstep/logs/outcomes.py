@@ -11,7 +11,7 @@ from misstep.io.lines import PathLike, file_name
 from misstep.io.text import count
 from misstep.logs import names
 from misstep.logs.metadata import keys_of
-from misstep.logs.tables import table_records
+from misstep.logs.task_files import table_records
 from misstep.logs.values import word
 
 _ID = ("episode", *names.ID, "file")

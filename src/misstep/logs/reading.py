@@ -13,9 +13,9 @@ from misstep.io.text import count
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.fields import FieldNames, Fields
 from misstep.logs.following import followed_records
-from misstep.logs.history import History
 from misstep.logs.labels import NUMBER_IN_FILE
 from misstep.logs.readers import READERS, balrog
+from misstep.logs.readers.base import OtherLogs
 from misstep.logs.scan import Read, Scan
 from misstep.logs.sources import Source, find_sources
 from misstep.logs.unread import NotALogError, looks_like_a_log, not_a_log, other_kind
@@ -38,14 +38,14 @@ def read_logs(
     files have been read. It raises InputError at the end if the logs gave no step at all.
     """
     renaming, sources = Fields(fields), _of_environment(find_sources(paths, skip), env)
-    history = History([source.files[0] for source in sources])
+    other_logs = OtherLogs([source.files[0] for source in sources])
     passed_over: list[UnreadEpisode] = []
     held: list[UnreadEpisode] | None = []  # until an episode has been read, since they may be the whole answer
     has_steps = False
     for done, source in enumerate(sources):
         if on_file:
             on_file(done, len(sources))
-        for one in _numbered(_read_source(source, renaming, history, passed_over)):
+        for one in _numbered(_read_source(source, renaming, other_logs, passed_over)):
             if isinstance(one, LoggedEpisode):
                 has_steps = has_steps or _has_steps(one)
                 yield from held or ()
@@ -83,10 +83,12 @@ def _of_environment(sources: list[Source], env: str | None) -> list[Source]:
     return [source for source in sources if played_in.get(source.name) not in others]
 
 
-def _read_source(source: Source, fields: Fields, history: History, passed_over: list[UnreadEpisode]) -> Iterator[Read]:
+def _read_source(
+    source: Source, fields: Fields, other_logs: OtherLogs, passed_over: list[UnreadEpisode]
+) -> Iterator[Read]:
     blank: list[Read] | None = []  # episodes in which nothing happened, until one turns up in which something did
     try:
-        for one in source.episodes(Scan(source.name, fields, history), fields):
+        for one in source.episodes(Scan(source.name, fields, other_logs), fields):
             if blank is not None and isinstance(one, LoggedEpisode) and _is_blank(one):
                 blank.append(one)
             else:

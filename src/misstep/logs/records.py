@@ -1,21 +1,23 @@
 """The records in one file of a log, whether it is JSON, a table, a transcript or an archive."""
 
 import re
+import sys
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from misstep.errors import InputError
 from misstep.io import kinds
 from misstep.io.csv_text import as_table
 from misstep.io.json_stream import BadRecord, Record, records, single_object
-from misstep.io.lines import KEEP_BAD_BYTES, PathLike, decoded_lines, file_name, read_lines
+from misstep.io.lines import KEEP_BAD_BYTES, PathLike, decoded_lines, file_name, read_lines, stream_lines
 from misstep.io.parquet import parquet_records
 from misstep.logs import step_table
 from misstep.logs.fields import Fields, advice
-from misstep.logs.inspect_archive import inspect_samples
 from misstep.logs.transcript import is_transcript, transcript_episodes
 from misstep.logs.unread import NotALogError, not_a_log
 
 _HEAD_LINES = 300  # of text that is not JSON, among which a transcript's first actions must stand
+_SAMPLE = re.compile(r"samples/(.*)_epoch_(\d{1,9})(\.json|/sample\.json)", re.DOTALL)
 
 
 def records_in(file: PathLike, fields: Fields) -> Iterator[Record | BadRecord]:
@@ -51,3 +53,33 @@ def _in_text(lines: Iterator[str], name: str, fields: Fields) -> Iterator[Record
         columns = dict.fromkeys(column.strip(' "') for column in re.split(r"[,;\t]", head[0].strip()))
         raise NotALogError(name, f"a table of steps needs the columns 'action' and 'observation'.{advice(columns)}")
     return records(chain(head, lines), name)
+
+
+def inspect_samples(file: PathLike) -> Iterator[Record | BadRecord]:
+    """An `.eval` log is a zip archive with a file for each sample, which Zstandard may have compressed."""
+    if sys.version_info >= (3, 14):
+        import zipfile
+
+        from compression.zstd import ZstdError
+    else:
+        from backports.zstd import ZstdError, zipfile
+    from zlib import error as ZlibError
+
+    name = file_name(file)
+    try:
+        with zipfile.ZipFile(file) as archive:
+            members = set(archive.namelist())  # a sample that was tried again is there twice, and the last counts
+            if members.isdisjoint(("header.json", "_journal/start.json")):
+                raise NotALogError(name, not_a_log(kinds.ZIP))
+            yield Record(1, {"eval": {}, "plan": {}, "samples": []})
+            samples = filter(None, map(_SAMPLE.fullmatch, members))
+            for sample in sorted(samples, key=lambda sample: (int(sample[2]), sample[1].zfill(20))):
+                if sample[3] != ".json":
+                    raise InputError(
+                        f"{name}: its samples are stored in chunks. Give the log from before that conversion."
+                    )
+                with archive.open(sample[0]) as member:
+                    size = archive.getinfo(sample[0]).compress_size
+                    yield from records(stream_lines(member, f"{name}, {sample[0]}", KEEP_BAD_BYTES, size), name)
+    except (zipfile.BadZipFile, ZstdError, ZlibError, EOFError, OSError, RuntimeError):
+        raise InputError(f"{name}: the archive is cut off or damaged. Copy it again.") from None

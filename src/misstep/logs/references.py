@@ -10,7 +10,7 @@ from misstep.core.needs.reference import KINDS, Reference, read_reference
 from misstep.errors import InputError
 from misstep.io.lines import PathLike, at, file_name
 from misstep.logs import names
-from misstep.logs.tables import table_records
+from misstep.logs.task_files import table_records
 from misstep.logs.values import Json, field, parsed, word
 
 _ID = (*names.TASK_ID, "id", "_id", "qid")

@@ -12,27 +12,26 @@ from misstep.io.text import count
 from misstep.logs import names
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.fields import Fields, advice
-from misstep.logs.history import History
-from misstep.logs.nesting import episodes_inside, with_parsed_lists
 from misstep.logs.readers import READERS
-from misstep.logs.readers.base import Reader
+from misstep.logs.readers.base import OtherLogs, Reader
 from misstep.logs.readers.langchain import stream_part
 from misstep.logs.unread import NotALogError, has_the_marks_of_a_log
-from misstep.logs.values import Json
+from misstep.logs.values import Json, objects, parsed
 
 Read = LoggedEpisode | UnreadEpisode
 _MOST_WARNINGS = 20  # a file
 _MOST_BAD_AT_START = 1_000  # records, before the file is taken for something else
 _UNKNOWN = "not a record of any known format."
 _log = logging.getLogger("misstep")
+_DEEPEST = 3
 
 
 class Scan:
     """`name` is the file that is being read. It changes where one episode's records lie in several files."""
 
-    def __init__(self, name: str, fields: Fields | None = None, history: History | None = None) -> None:
+    def __init__(self, name: str, fields: Fields | None = None, other_logs: OtherLogs | None = None) -> None:
         self.name = name
-        self._fields, self._history = fields or Fields(), history or History()
+        self._fields, self._other_logs = fields or Fields(), other_logs or OtherLogs()
         self._readers: dict[type[Reader], Reader] = {}
         self._line = self._stray_lines = self._unnamed = 0
         self._is_a_log = False  # once a record has been read
@@ -125,7 +124,7 @@ class Scan:
             return reader
         kind = next((reader for reader in READERS if reader.knows(record)), None)
         if kind is not None and kind not in self._readers:
-            self._readers[kind] = kind(self._new_episode, self._history)
+            self._readers[kind] = kind(self._new_episode, self._other_logs)
         return self._readers[kind] if kind else None
 
     def _new_episode(self, id: object, format: str) -> EpisodeBuilder:
@@ -176,3 +175,32 @@ class Scan:
         if first is None or first.cause.startswith(_UNKNOWN) or not any(one.is_object for one in self._bad):
             return NotALogError(self.name, f"it holds no episode in a known format.{self._advice}")
         return NotALogError(f"{self.name}, line {first.line}", first.cause)
+
+
+def with_parsed_lists(record: Json) -> Json:
+    """Data sets often keep the list of turns as a string of JSON."""
+    lists = {key: parsed(record[key]) for key in names.LISTS if isinstance(record.get(key), str)}
+    return record | lists if lists else record
+
+
+def episodes_inside(record: Json, depth: int = 0) -> Iterator[Json]:
+    """A record around one episode describes it. Around several, it may only name their agent."""
+    inner = {key: value for key, value in record.items() if isinstance(value, dict)}
+    own = {key: value for key, value in inner.items() if _is_an_episode(value)}
+    if len(own) == 1 and len(inner) < len(record):
+        [(key, episode)] = own.items()
+        yield {name: value for name, value in record.items() if name != key} | episode
+        return
+    shared = {"agent": record["agent"]} if "agent" in record else {}
+    for key, value in record.items():
+        if key in own:
+            yield shared | ({} if names.first(value, names.ID) else {"id": key}) | value
+        elif depth < _DEEPEST:
+            for item in [value] if key in inner else objects(value):
+                yield from [shared | item] if _is_an_episode(item) else episodes_inside(item, depth + 1)
+
+
+def _is_an_episode(record: Json) -> bool:
+    has_outcome = names.first(record, names.OUTCOME) is not None  # an episode without a step still counts then
+    has_turns = any(isinstance(record.get(key), list | str) and (record[key] or has_outcome) for key in names.LISTS)
+    return has_turns and any(reader.knows(with_parsed_lists(record)) for reader in READERS)

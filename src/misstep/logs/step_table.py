@@ -1,7 +1,7 @@
-"""Turns a table with a step in each row into episodes of the plain format."""
+"""Logs with one step in each row or line: groups the steps into episodes, and finds the outcome of each."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from misstep.errors import InputError
@@ -10,7 +10,7 @@ from misstep.io.json_stream import Record
 from misstep.io.lines import at
 from misstep.logs import names
 from misstep.logs.fields import Fields
-from misstep.logs.step_rows import EpisodeIds, outcome_of, success_is_of_calls
+from misstep.logs.values import word
 
 _PARTS_OF_AN_ID = ("run", "session", "conversation", "trace_id", *names.RUN, "agent")
 _LISTS = ("messages", "trajectory", "conversation", "conversations", "history", "transcript")
@@ -20,6 +20,8 @@ _OF_A_RESULT = re.compile(r"(?:tool|function)?[-_. ]?(?:result|response|observat
 _KNOWN = {*_CALL, *names.ARGUMENTS, *names.RESULT, *names.EPISODE, *_PARTS_OF_AN_ID, *names.ORDER, "input", "response"}
 _KNOWN |= {"observation_before"}
 _OF_AN_EPISODE = (*names.TASK_ID, *names.TRIAL, *names.TASK, *names.OPENING, "agent", "ending", "patch", "final_answer")
+Row = Mapping[str, Any]
+OUTCOMES = ("success", "resolved", "won", "reward")
 
 
 def is_header(header: Sequence[str], fields: Fields) -> bool:
@@ -78,7 +80,7 @@ def _by_episode(rows: list[Cells], name: str) -> dict[str, list[Cells]]:
     if not keys and "id" in columns and len({row.by_name["id"] for row in rows}) < len(rows):  # else it numbers rows
         keys = ["id"]
     grouped: dict[str, list[Cells]] = {}
-    id, spellings, ids = "", names.Spellings(), EpisodeIds()
+    id, spellings, ids = "", names.IdSpellings(), EpisodeIds()
     for row in rows:
         id = "/".join(filter(None, (row.by_name[key] for key in keys))) or id  # merged cells are saved as blanks
         with at(f"{name}, line {row.line}"):
@@ -98,3 +100,39 @@ def _in_order(rows: list[Cells], name: str) -> list[Cells]:
         )
         raise InputError(f"{name}, line {line}: the step numbers start again. Add an 'episode' column.")
     return [row for _, row in sorted(zip(numbers, rows, strict=True), key=lambda pair: pair[0])]
+
+
+class EpisodeIds:
+    """Tasks, trials and agents often number their episodes afresh, so an id that another used is extended."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, tuple[str | None, ...]] = {}
+        self._latest: dict[str, tuple[str | None, ...]] = {}
+
+    def of(self, id: str, row: Row) -> str:
+        given = [word(names.first(row, keys)) for keys in (("agent",), names.TASK_ID, names.TRIAL, ("run_id",))]
+        latest = self._latest.get(id, given)
+        own = self._latest[id] = tuple(now or before for now, before in zip(given, latest, strict=True))
+        known = self._first.get(id, own)
+        first = self._first[id] = tuple(before or now for now, before in zip(own, known, strict=True))
+        return id if own == first else "/".join(filter(None, (*own, id)))
+
+
+def success_is_of_calls(episodes: Sequence[Sequence[Row]]) -> bool:
+    """Whether `success` tells how each call went. As an outcome it never changes, or turns true only at the end."""
+    flags = [_flags(rows, "success") for rows in episodes]
+    is_constant = all(len(set(own)) <= 1 for own in flags)
+    if any(names.first(rows[0], names.TOOL) for rows in episodes if rows):
+        is_always_true = all(map(all, flags)) and any(len(own) > 1 for own in flags)
+        return is_always_true or not is_constant
+    return not is_constant and any(any(own[:-1]) for own in flags)
+
+
+def outcome_of(rows: Sequence[Row], of_calls: bool) -> bool | None:
+    """The last value of the first column that gives any."""
+    columns = (_flags(rows, column) for column in OUTCOMES if not (of_calls and column == "success"))
+    return next((flags[-1] for flags in columns if flags), None)
+
+
+def _flags(rows: Sequence[Row], column: str) -> list[bool]:
+    return [flag for row in rows if (flag := names.truth(row.get(column))) is not None]

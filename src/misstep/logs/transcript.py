@@ -41,7 +41,7 @@ def transcript_episodes(lines: Iterable[str]) -> Iterator[Json]:
 
     That is where the steps' numbers start again or, if they have none, at `Question:` or `Task:`.
     """
-    episode = _Episode([])
+    episode = _TranscriptEpisode([])
     is_logged = False  # through `logging`, where a line with its prefix starts a new message
     for number, whole_line in enumerate(_COLOUR.sub("", line) for line in lines):
         prefix = _LOGGING.match(whole_line) if is_logged or not episode.steps else None
@@ -49,16 +49,16 @@ def transcript_episodes(lines: Iterable[str]) -> Iterator[Json]:
         line = whole_line[prefix.end() :] if prefix and is_logged else whole_line
         if end := _END.match(line):
             yield from episode.finish(_OUTCOMES.get(end[1] or ""))
-            episode = _Episode([])
+            episode = _TranscriptEpisode([])
         elif not line.startswith(_OF_A_CLIENT):
             if (task := episode.task_of_the_next(line)) is not None:
                 yield from episode.finish()
-                episode = _Episode(task)
+                episode = _TranscriptEpisode(task)
             episode.add(line, starts_a_message=bool(prefix and is_logged))
     yield from episode.finish()
 
 
-class _Episode:
+class _TranscriptEpisode:
     def __init__(self, task: list[str]) -> None:
         self.steps: list[dict[str, list[str]]] = []
         self._task = self._part = task  # the part is where a line without a label goes

@@ -16,7 +16,7 @@ _NOT_CONTENT = ("cache_control", "encrypted_content")  # these differ between tw
 _THINKING = ("thinking", "reasoning")
 
 
-class Usage(NamedTuple):
+class TokenUsage(NamedTuple):
     """What one reply of a model used. Some logs give only the total."""
 
     tokens: int
@@ -130,14 +130,14 @@ def total(*counts: object) -> int | None:
     return sum(known) if known else None
 
 
-def usage_of(input_tokens: object, output_tokens: object, cost: object = None) -> Usage | None:
+def usage_of(input_tokens: object, output_tokens: object, cost: object = None) -> TokenUsage | None:
     inputs, outputs = whole_number(input_tokens), whole_number(output_tokens)
     if inputs is None and outputs is None:
         return None
-    return Usage((inputs or 0) + (outputs or 0), inputs, outputs, dollars_in(cost))
+    return TokenUsage((inputs or 0) + (outputs or 0), inputs, outputs, dollars_in(cost))
 
 
-def usage_in(usage: object) -> Usage | None:
+def usage_in(usage: object) -> TokenUsage | None:
     """From a provider's usage object. Anthropic counts cached input apart, while `prompt_tokens` includes it."""
     if not isinstance(usage, dict):
         return None
@@ -146,5 +146,5 @@ def usage_in(usage: object) -> Usage | None:
         return usage_of(usage["prompt_tokens"], usage.get("completion_tokens"), cost)
     inputs = total(*map(usage.get, ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")))
     if inputs is None and (tokens := whole_number(usage.get("total_tokens", usage.get("totalTokens")))) is not None:
-        return Usage(tokens, cost=dollars_in(field(cost, "total") if isinstance(cost, dict) else cost))
+        return TokenUsage(tokens, cost=dollars_in(field(cost, "total") if isinstance(cost, dict) else cost))
     return usage_of(inputs, usage.get("output_tokens"), cost)

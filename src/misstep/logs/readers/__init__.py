@@ -16,14 +16,14 @@ from misstep.logs.readers.openhands import OpenHands
 from misstep.logs.readers.otel import OpenTelemetry
 from misstep.logs.readers.pydantic_ai import PydanticAi
 from misstep.logs.readers.smolagents import Smolagents
-from misstep.logs.readers.steps import Steps, SweAgent, Table, Transcript
+from misstep.logs.readers.steps import Steps, StepTable, StepTranscript, SweAgent
 from misstep.logs.readers.tau import Tau2Bench, TauBench
 from misstep.logs.readers.tracers import Langfuse, LangSmith
 
 # The first that knows a record reads it, so the more particular come first.
 READERS: tuple[type[Reader], ...] = (
-    Table,
-    Transcript,
+    StepTable,
+    StepTranscript,
     Atif,
     Langfuse,
     LangSmith,

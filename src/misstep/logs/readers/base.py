@@ -1,15 +1,53 @@
 """What all readers share: the episodes that are open, and those that are finished."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import ClassVar
 
+from misstep.errors import InputError
+from misstep.io.json_stream import Record, records
+from misstep.io.lines import KEEP_BAD_BYTES, STANDARD_INPUT, PathLike, read_lines
 from misstep.logs.builder import EpisodeBuilder
-from misstep.logs.history import History
 from misstep.logs.metadata import describe, episode_id
 from misstep.logs.values import Json, word
 
 NewEpisode = Callable[[object, str], EpisodeBuilder]  # from an id and a format
+
+
+class OtherLogs:
+    def __init__(self, files: Sequence[PathLike] = ()) -> None:
+        self._files = [Path(file) for file in files if file != STANDARD_INPUT]
+        self._events: set[int] = set()
+        self._sessions: dict[str | None, Path] | None = None
+
+    def is_copy(self, *event: str | None) -> bool:
+        """Whether an event with a unique id was met before, in this log or another."""
+        known = len(self._events)
+        self._events.add(hash(event))
+        return len(self._events) == known
+
+    def session(self, id: str, id_in: Callable[[Json], str | None]) -> Iterator[Json] | None:
+        """The records of the log whose first record has this id. It may be one of the logs, or lie beside one."""
+        if self._sessions is None:
+            self._sessions = {}
+            for file in dict.fromkeys([*self._files, *_beside(self._files)]):
+                self._sessions.setdefault(next(map(id_in, _objects(file)), None), file)
+        return _objects(self._sessions[id]) if id in self._sessions else None
+
+
+def _beside(files: Iterable[Path]) -> Iterator[Path]:
+    for folder in {file.parent for file in files}:
+        yield from sorted(folder.glob("rollout-*"))
+
+
+def _objects(file: Path) -> Iterator[Json]:
+    """A file's faults are reported when it is read in its own right."""
+    if file.is_file():  # a pipe can be read only once
+        with suppress(InputError):
+            for record in records(read_lines(file, KEEP_BAD_BYTES), lines_only=True):
+                yield record.value if isinstance(record, Record) and isinstance(record.value, dict) else {}
 
 
 class Reader(ABC):
@@ -18,8 +56,8 @@ class Reader(ABC):
     format: ClassVar[str]
     title: ClassVar[str]
 
-    def __init__(self, new_episode: NewEpisode, history: History) -> None:
-        self._new_episode, self.history = new_episode, history
+    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
+        self._new_episode, self.other_logs = new_episode, other_logs
         self.open: dict[Hashable, EpisodeBuilder] = {}
         self.finished: list[EpisodeBuilder] = []
         self._run: str | None = None

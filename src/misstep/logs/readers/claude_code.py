@@ -6,9 +6,8 @@ public specification, and were checked on synthetic samples only.
 
 from misstep.errors import InputError
 from misstep.logs.conversation import add_reply, add_results, add_user_message
-from misstep.logs.history import History
 from misstep.logs.metadata import describe
-from misstep.logs.readers.base import NewEpisode, Reader
+from misstep.logs.readers.base import NewEpisode, OtherLogs, Reader
 from misstep.logs.values import Json, objects, usage_in, word, words_in
 
 _NOT_BY_A_PERSON = ("isMeta", "isCompactSummary", "isSynthetic", "isSidechain", "parent_tool_use_id")
@@ -20,8 +19,8 @@ class ClaudeCode(Reader):
     format = "claude-code"
     title = "Claude Code"
 
-    def __init__(self, new_episode: NewEpisode, history: History) -> None:
-        super().__init__(new_episode, history)
+    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
+        super().__init__(new_episode, other_logs)
         self._marks: set[int] = set()  # of the records so far
         self._compacted: set[int] = set()
 
@@ -71,7 +70,7 @@ class ClaudeCode(Reader):
             return True
         if uuid:
             mark = hash((episode_id, uuid))
-            is_known = self.history.is_copy(uuid, str(message.get("content")))
+            is_known = self.other_logs.is_copy(uuid, str(message.get("content")))
             # Only the start of a session can come from another file.
             has_begun = episode_id in self.open and self.open[episode_id].has_calls
             if mark in self._marks or (is_known and not has_begun):

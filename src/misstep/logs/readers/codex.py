@@ -4,27 +4,29 @@ Checked on synthetic samples, and against openai/codex: response items at 001cb8
 rollout's envelope and token counts rest on excerpts of its source quoted elsewhere. To-do lists are no steps.
 """
 
+import logging
+from datetime import datetime
+
 from misstep.errors import InputError
 from misstep.logs.builder import EpisodeBuilder
-from misstep.logs.conversation import Conversation
-from misstep.logs.history import History
+from misstep.logs.conversation import MessageParser
 from misstep.logs.names import names_a_call_or_result
-from misstep.logs.readers.base import NewEpisode, Reader
-from misstep.logs.readers.codex_fork import Fork, first_own_in, mark_of, session_in
-from misstep.logs.values import Json, Usage, field, integer, text_of, usage_in, word, words_in
+from misstep.logs.readers.base import NewEpisode, OtherLogs, Reader
+from misstep.logs.values import Json, TokenUsage, field, integer, text_of, usage_in, whole_number, word, words_in
 
 _CONTEXT = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions")  # sent in the user's name
+_COPYING_SECONDS = 1.0  # a fork stamps its copy with the time of the fork
 
 
 class Codex(Reader):
     format = "codex"
     title = "Codex"
 
-    def __init__(self, new_episode: NewEpisode, history: History) -> None:
-        super().__init__(new_episode, history)
+    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
+        super().__init__(new_episode, other_logs)
         self._session: str | None = None
-        self._conversation: Conversation | None = None
-        self._tokens_so_far: Usage | None = None
+        self._conversation: MessageParser | None = None
+        self._tokens_so_far: TokenUsage | None = None
         self._running: dict[str | None, int] = {}  # items that overlap in time were started together, as one batch
         self._batches = 0
         self._header: Json = {}
@@ -46,7 +48,7 @@ class Codex(Reader):
             self._read_header(record, payload)
         self._after_header = kind == "session_meta"
         if self._conversation is None or not self.open:
-            self._conversation, self._tokens_so_far = Conversation(self.ongoing(self._session)), None
+            self._conversation, self._tokens_so_far = MessageParser(self.ongoing(self._session)), None
         builder = self.ongoing(self._session)
         if (mark := mark_of(record)) is not None:
             self._marks.setdefault(self._session, set()).add(mark)
@@ -91,7 +93,7 @@ class Codex(Reader):
     def _marks_of(self, session: str | None) -> set[int] | None:
         if session in self._marks:
             return self._marks[session]
-        records = self.history.session(session, session_in) if session else None
+        records = self.other_logs.session(session, session_in) if session else None
         return None if records is None else {mark for record in records if (mark := mark_of(record)) is not None}
 
 
@@ -119,3 +121,68 @@ def _add_completed(builder: EpisodeBuilder, item: Json) -> None:
         builder.step("file_change", [item.get("changes"), item.get("id")], item.get("status"), failed)
     elif names_a_call_or_result(kind):
         builder.misread(f"an item of type {kind!r}")
+
+
+class Fork:
+    """Tells the history that a fork copied from its own: by its header, else by the parent's log, else by the time."""
+
+    def __init__(self, header: Json, parent: str | None, parent_marks: set[int] | None) -> None:
+        self._header, self._parent_marks = header, parent_marks
+        self._ancestors = {parent}
+        self._holds_a_copy = False
+        self.is_copying = True
+
+    def has_ancestor(self, session: str | None) -> bool:
+        return session in self._ancestors
+
+    def meet_ancestor(self, session: str | None, its_parent: str | None) -> None:
+        self._ancestors |= {session, its_parent}
+        self._holds_a_copy = True
+
+    def copied(self, record: Json, mark: int | None) -> bool:
+        if not self.is_copying or mark is None:
+            return False
+        first_own, ordinal = first_own_in(self._header), whole_number(record.get("ordinal"))
+        start, now = _seconds(self._header), _seconds(record)
+        if first_own is not None and ordinal is not None:
+            is_copy = ordinal < first_own
+        elif self._parent_marks is not None:
+            is_copy = mark in self._parent_marks
+        elif self._holds_a_copy and start is not None and now is not None:
+            is_copy = now - start < _COPYING_SECONDS
+        else:
+            is_copy = self.is_copying = False
+            if self._holds_a_copy:
+                logging.getLogger("misstep").warning(
+                    "The session %s is a fork, and its parent's steps count as its own. Give the parent's log too.",
+                    session_in(self._header),
+                )
+        if not is_copy and str(field(record, "payload", "type")).endswith("_call"):
+            self.is_copying = False
+        return is_copy
+
+
+def session_in(record: Json) -> str | None:
+    return word(field(record, "payload", "id")) if record.get("type") == "session_meta" else None
+
+
+def first_own_in(header: Json) -> int | None:
+    return whole_number(field(header, "payload", "subagent_history_start_ordinal"))
+
+
+def _seconds(record: Json) -> float | None:
+    try:
+        return datetime.fromisoformat(str(record.get("timestamp"))).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def mark_of(record: Json) -> int | None:
+    """What an item or a token count has in common with its copy."""
+    payload = record.get("payload")
+    if field(payload, "type") == "token_count":
+        return hash(("tokens", usage_in(field(payload, "info", "total_token_usage"))))
+    if record.get("type") != "response_item":
+        return None
+    keys = ("type", "call_id", "arguments", "input", "action", "content")
+    return hash(tuple(str(field(payload, key)) for key in keys))

@@ -5,8 +5,7 @@ Checked against a recorded session, and against what each tool shows on the scre
 
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.conversation import add_user_message
-from misstep.logs.history import History
-from misstep.logs.readers.base import NewEpisode, Reader
+from misstep.logs.readers.base import NewEpisode, OtherLogs, Reader
 from misstep.logs.readers.gemini import calls_in, parts_of, results_in, words_of
 from misstep.logs.values import Json, field, objects, text_of, total, whole_number, word
 
@@ -23,8 +22,8 @@ class GeminiCli(Reader):
     format = "gemini-cli"
     title = "Gemini CLI"
 
-    def __init__(self, new_episode: NewEpisode, history: History) -> None:
-        super().__init__(new_episode, history)
+    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
+        super().__init__(new_episode, other_logs)
         self._start(None)
 
     def _start(self, session: str | None) -> None:
@@ -64,7 +63,7 @@ class GeminiCli(Reader):
         is_new = id not in self._is_copy
         if is_new:  # a resumed session of the older form is copied into a file of the newer
             time = word(message.get("timestamp"))
-            self._is_copy[id] = bool(time and self._session) and self.history.is_copy(self._session, str(id), time)
+            self._is_copy[id] = bool(time and self._session) and self.other_logs.is_copy(self._session, str(id), time)
         if self._is_copy[id]:
             return
         builder, parts = self.ongoing(self._session), parts_of(message.get("content"))
@@ -122,8 +121,8 @@ class GeminiCliStream(Reader):
     format = GeminiCli.format
     title = GeminiCli.title
 
-    def __init__(self, new_episode: NewEpisode, history: History) -> None:
-        super().__init__(new_episode, history)
+    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
+        super().__init__(new_episode, other_logs)
         self._session: str | None = None
         self._reply = 0
         self._summarised: set[str | None] = set()

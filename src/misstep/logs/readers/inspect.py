@@ -1,7 +1,7 @@
 """Inspect's logs: a whole log in JSON, or one sample of an `.eval` archive."""
 
 from misstep.logs.builder import EpisodeBuilder
-from misstep.logs.conversation import Conversation
+from misstep.logs.conversation import MessageParser
 from misstep.logs.names import is_off_the_scale, outcome
 from misstep.logs.readers.base import Reader
 from misstep.logs.values import (
@@ -51,7 +51,7 @@ class Inspect(Reader):
             for event in events
             for choice in objects(field(event, "output", "choices"))
         }
-        conversation = Conversation(builder)
+        conversation = MessageParser(builder)
         for message in messages:
             conversation.add({**message, "usage": tokens.get(word(message.get("id")) or "")})
         made = {word(call.get("id")) for message in messages for call in objects(message.get("tool_calls"))}

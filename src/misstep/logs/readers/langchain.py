@@ -8,10 +8,9 @@ from collections.abc import Iterable
 from operator import ne
 
 from misstep.errors import InputError
-from misstep.logs.conversation import Conversation
-from misstep.logs.history import History
+from misstep.logs.conversation import MessageParser
 from misstep.logs.names import ID, OUTCOME, first
-from misstep.logs.readers.base import NewEpisode
+from misstep.logs.readers.base import NewEpisode, OtherLogs
 from misstep.logs.readers.messages import Messages
 from misstep.logs.values import Json, field, objects, required_objects, text_of, word
 
@@ -35,12 +34,12 @@ class LangChain(Messages):
     title = "LangChain and LangGraph messages"
     keys = ("messages", "chat_history", "history")
 
-    def __init__(self, new_episode: NewEpisode, history: History) -> None:
-        super().__init__(new_episode, history)
+    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
+        super().__init__(new_episode, other_logs)
         self._mode: str | None = None
         self._in_subgraphs: dict[str, dict[object, Json]] = {}  # each subgraph's messages, by their ids
         self._in_graph: set[str | None] = set()  # the ids of the outer graph's messages
-        self._thread: tuple[list[str | None], Conversation] | None = None  # with the ids of its messages so far
+        self._thread: tuple[list[str | None], MessageParser] | None = None  # with the ids of its messages so far
 
     @classmethod
     def knows(cls, record: Json) -> bool:
@@ -90,7 +89,7 @@ class LangChain(Messages):
             if any(chat_message(message).get("tool_calls") for message in own):
                 builder = self.whole({}, parent and f"{parent}/{number}")
                 builder.episode.parent_id = parent
-                self.add(Conversation(builder), own)
+                self.add(MessageParser(builder), own)
         self._in_subgraphs, self._in_graph = {}, set()
 
     def _read_snapshot(self, state: Json) -> None:
@@ -99,7 +98,7 @@ class LangChain(Messages):
         ids = list(map(_id_of, messages))
         if self._thread is None or any(map(ne, ids, self._thread[0])):
             self._end_thread()
-            self._thread = [], Conversation(self.whole(state))
+            self._thread = [], MessageParser(self.whole(state))
             self.open[_THREAD] = self.finished.pop()
         known, conversation = self._thread
         self.add(conversation, messages[len(known) :])

@@ -11,10 +11,9 @@ from typing import ClassVar
 from misstep.logs import names
 from misstep.logs.blocks import unwrapped
 from misstep.logs.builder import EpisodeBuilder
-from misstep.logs.conversation import Conversation, role_of
-from misstep.logs.history import History
+from misstep.logs.conversation import MessageParser, role_of
 from misstep.logs.metadata import describe, task_in
-from misstep.logs.readers.base import NewEpisode, Reader
+from misstep.logs.readers.base import NewEpisode, OtherLogs, Reader
 from misstep.logs.values import Json, field, objects, required_objects, word, words_in
 
 _OF_THE_EPISODE = (*names.TASK_ID, *names.TRIAL, "success", "resolved")
@@ -28,9 +27,9 @@ class Messages(Reader):
     keys: ClassVar[tuple[str, ...]] = ("messages",)
     has_person = True
 
-    def __init__(self, new_episode: NewEpisode, history: History) -> None:
-        super().__init__(new_episode, history)
-        self._conversations: dict[EpisodeBuilder, Conversation] = {}
+    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
+        super().__init__(new_episode, other_logs)
+        self._conversations: dict[EpisodeBuilder, MessageParser] = {}
 
     @classmethod
     def knows(cls, record: Json) -> bool:
@@ -58,7 +57,7 @@ class Messages(Reader):
             messages = required_objects(record, key)
             builder = self.whole(record)
             builder.system_message(words_in(record.get("system")))
-            self.add(Conversation(builder, self.has_person), _with_agents_as_assistants(messages))
+            self.add(MessageParser(builder, self.has_person), _with_agents_as_assistants(messages))
             builder.episode.task = builder.episode.task or task_in(record)
         else:
             conversation = self.conversation(record)
@@ -69,15 +68,15 @@ class Messages(Reader):
                 describe(conversation.builder.episode, {key: record[key] for key in _OF_THE_EPISODE if key in record})
             self.add(conversation, [record])
 
-    def conversation(self, record: Json) -> Conversation:
+    def conversation(self, record: Json) -> MessageParser:
         builder = self.ongoing_by(record, (*names.EPISODE, *names.CONVERSATION, *names.TASK_ID, "trial"))
-        return self._conversations.get(builder) or self._conversations.setdefault(builder, Conversation(builder))
+        return self._conversations.get(builder) or self._conversations.setdefault(builder, MessageParser(builder))
 
     def close(self) -> None:
         super().close()
         self._conversations.clear()
 
-    def add(self, conversation: Conversation, messages: Iterable[Json]) -> None:
+    def add(self, conversation: MessageParser, messages: Iterable[Json]) -> None:
         for message in messages:
             for translated in self.translate(message):
                 conversation.add(translated)

@@ -11,9 +11,8 @@ from typing import Any, Literal, NamedTuple
 from misstep.logs import names
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.conversation import add_user_message
-from misstep.logs.history import History
 from misstep.logs.metadata import describe
-from misstep.logs.readers.base import NewEpisode, Reader
+from misstep.logs.readers.base import NewEpisode, OtherLogs, Reader
 from misstep.logs.readers.otel_agents import Place, Trace
 from misstep.logs.readers.otel_messages import ModelSpan, model_span
 from misstep.logs.values import Json, field, objects, parsed, text_of, word
@@ -64,8 +63,8 @@ class OpenTelemetry(Reader):
     format = "opentelemetry"
     title = "OpenTelemetry spans"
 
-    def __init__(self, new_episode: NewEpisode, history: History) -> None:
-        super().__init__(new_episode, history)
+    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
+        super().__init__(new_episode, other_logs)
         self._held: list[tuple[Place, Trace, _ToolSpan | ModelSpan]] = []
         self._traces: dict[str | None, Trace] = {}
         self._calls_to_come: Counter[str | None] = Counter()

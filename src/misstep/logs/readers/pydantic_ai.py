@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from misstep.logs.conversation import Conversation
+from misstep.logs.conversation import MessageParser
 from misstep.logs.readers.messages import Messages
 from misstep.logs.values import Json, field, objects, text_of, word
 
@@ -18,7 +18,7 @@ class PydanticAi(Messages):
     def knows(cls, record: Json) -> bool:
         return any(one.get("kind") in ("request", "response") and "parts" in one for one in cls.messages_in(record)[:1])
 
-    def add(self, conversation: Conversation, messages: Iterable[Json]) -> None:
+    def add(self, conversation: MessageParser, messages: Iterable[Json]) -> None:
         messages = list(messages)
         for part in (part for message in messages for part in objects(message.get("parts"))):
             if part.get("tool_name") and not _kind(part).endswith(("tool-call", "tool-return", "retry-prompt")):

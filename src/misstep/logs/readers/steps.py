@@ -9,10 +9,9 @@ from misstep.errors import InputError
 from misstep.logs import names
 from misstep.logs.actions import Action, action_in, as_action, is_a_whole_reply
 from misstep.logs.builder import EpisodeBuilder
-from misstep.logs.history import History
 from misstep.logs.metadata import describe, task_in
-from misstep.logs.readers.base import NewEpisode, Reader
-from misstep.logs.step_rows import OUTCOMES, EpisodeIds, outcome_of, success_is_of_calls
+from misstep.logs.readers.base import NewEpisode, OtherLogs, Reader
+from misstep.logs.step_table import OUTCOMES, EpisodeIds, outcome_of, success_is_of_calls
 from misstep.logs.transcript import is_transcript, transcript_episodes
 from misstep.logs.values import Json, integer, objects, parsed, required_objects, text_of, whole_number, word, words_in
 
@@ -35,9 +34,9 @@ class Steps(Reader):
         'plain lists of steps ({"id": ..., "steps": [{"action": ..., "observation": ...}]}), as JSON, CSV or Parquet'
     )
 
-    def __init__(self, new_episode: NewEpisode, history: History) -> None:
-        super().__init__(new_episode, history)
-        self._spellings = names.Spellings()
+    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
+        super().__init__(new_episode, other_logs)
+        self._spellings = names.IdSpellings()
         self._ids = EpisodeIds()
         self._lists: dict[EpisodeBuilder, StepList] = {}
 
@@ -188,7 +187,7 @@ class StepList:
             builder.call(None, tool, arguments).failed = failed
 
 
-class Table(Steps):
+class StepTable(Steps):
     """The episodes that `step_table` makes of CSV."""
 
     format = "csv"
@@ -198,7 +197,7 @@ class Table(Steps):
         return record.get("read_from") == cls.format and "steps" in record
 
 
-class Transcript(Table):
+class StepTranscript(StepTable):
     format = "transcript"
     title = "text transcripts, with each action after `>` or `Action:`"
 

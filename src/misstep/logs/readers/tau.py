@@ -5,7 +5,7 @@ tau2-bench was checked against its message types at 21c9206, and a real run of i
 
 from collections.abc import Iterable, Mapping
 
-from misstep.logs.conversation import Conversation
+from misstep.logs.conversation import MessageParser
 from misstep.logs.readers.messages import Messages
 from misstep.logs.values import Json, field, objects, required_objects, without, word
 
@@ -60,7 +60,7 @@ class Tau2Bench(Messages):
         ):
             messages = messages[1:]  # a fixed greeting, which no model wrote
         builder.has_calls = True  # so that a reply to the customer is no step, even where no tool was called
-        self.add(Conversation(builder), messages)
+        self.add(MessageParser(builder), messages)
 
     def translate(self, message: Json) -> Iterable[Json]:
         """The simulated user has tools too, and its calls are not the agent's."""

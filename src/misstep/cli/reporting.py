@@ -1,8 +1,11 @@
-from misstep.cli.lists import Several, take_back_runs
+"""The commands that write pages: report and demo."""
+
+import misstep
+from misstep.cli.options import Several, take_back_runs
 from misstep.io.text import count, printable
 
 
-def command(
+def report(
     *runs: str,
     out: str | None = None,
     figures: str | None = None,
@@ -57,10 +60,8 @@ def command(
     """
     from pathlib import Path
 
-    from misstep.api.reporting import report
-
     runs = take_back_runs(runs, only, by, name)
-    written = report(
+    written = misstep.report(
         runs,
         out=out,
         figures=figures,
@@ -83,3 +84,25 @@ def command(
     for folder in dict.fromkeys(Path(folder) for folder in (figures, tables) if folder is not None):
         inside = sum(path.parent == folder and path not in files for path in written)
         print(printable(f"Wrote {count(inside, 'file')} in {folder}"))
+
+
+def demo(*, out: str = "misstep-demo") -> None:
+    """See both jobs on scripted agents: a diagnosis of chat logs, and a run on a grid. It needs no key or network.
+
+    Parameters
+    ----------
+    out
+        The folder for the logs, the run files and the two reports.
+    """
+    from misstep.analysis.tally import tally
+    from misstep.api.demo import DEMO_NOTE
+    from misstep.cli.summary import print_summary
+
+    made = misstep.demo(out=out)
+    print("1. Three agents call a shop's tools to refund broken items. misstep reads their chat logs.\n")
+    print_summary(tally(made.logs_run.rows(), "condition"), "agent", made.run.settings["rules"])
+    print("\n2. Five agents walk a grid to find tasks and do them. misstep judges every step.\n")
+    print_summary(tally(made.run.rows(), "condition"), "agent", made.run.settings["rules"])
+    print(f"\n{DEMO_NOTE}")
+    print(printable(f"Open the diagnosis of the logs, with every conversation: {made.logs_page}"))
+    print(printable(f"Open the report on the grid, with a replay of every episode: {made.page}"))

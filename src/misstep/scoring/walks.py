@@ -9,8 +9,8 @@ from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
 from misstep.core.protocols import World
 from misstep.envs.adapters import adapter_of
 from misstep.envs.seeded import env_name, one_value_each
+from misstep.envs.spellings import Spellings
 from misstep.envs.walk_files import holds_walks, walk_files, walk_records
-from misstep.envs.walk_names import Spellings
 from misstep.envs.walk_scoring import Contradiction, ScoredWalk, WalkReader, WalkScorer, is_recording
 from misstep.envs.walks import OUTCOME_FIELDS, Walk, claimed_success
 from misstep.errors import InputError

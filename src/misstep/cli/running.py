@@ -1,0 +1,249 @@
+"""The commands that play agents and models: run, probe and studies."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+import misstep
+from misstep.cli.options import Several, WorldOptions
+from misstep.cli.output import Column, cost_cell, print_columns, print_json_lines, print_table, tokens_cell
+from misstep.cli.run_options import FactorOptions, PlayerOptions, ResourceOptions, StopOptions
+from misstep.errors import InputError
+from misstep.io.text import count, printable
+
+if TYPE_CHECKING:
+    from misstep.api.running import RunResult
+
+UNFINISHED = 3
+_Row = Mapping[str, Any]
+_Column = Column[_Row]
+
+
+def run(
+    *,
+    out: str | None = None,
+    study: str | None = None,
+    budget: float | None = None,
+    repeats: int | None = None,
+    limit: int | None = None,
+    seed: int | None = None,
+    rules: str | None = None,
+    assist: Several = None,
+    dry_run: bool = False,
+    show_prompts: bool = False,
+    players: PlayerOptions = PlayerOptions(),
+    worlds: WorldOptions = WorldOptions(),
+    factors: FactorOptions = FactorOptions(),
+    stopping: StopOptions = StopOptions(),
+    resources: ResourceOptions = ResourceOptions(),
+) -> int:
+    """Play agents or models through worlds, score every step, and store it. Repeat the command to resume.
+
+    Exits 3 if episodes are left to play, after a cap or a provider's fault.
+
+    Parameters
+    ----------
+    out
+        The run file.
+    study
+        A built-in study (see `misstep studies`) or a study file. Flags take the place of its values.
+    budget
+        Steps allowed, as a multiple of a world's open cells. By default the world's own budget, or 3.
+    repeats
+        Episodes of each condition on each world. By default 1.
+    limit
+        Only the first N worlds, in a seeded order that spreads over the settings.
+    seed
+        Seeds that order and the agents' randomness. By default 0.
+    rules
+        released (the authors' scorer; the default) or written (the paper's formula).
+    assist
+        Let frontier make some of the moves: none, explore, exploit or both.
+    dry_run
+        Call no model. Print the first prompt, and ranges for the calls, tokens and cost that are left.
+    show_prompts
+        A dry run that prints each condition's first prompt.
+    """
+    from misstep.analysis.tally import tally
+    from misstep.cli.summary import print_summary
+    from misstep.envs.adapters import is_users
+    from misstep.envs.scenes.cautions import run_cautions
+
+    settings = players.keywords() | worlds.keywords() | factors.keywords() | stopping.keywords()
+    settings |= {"budget": budget, "repeats": repeats, "limit": limit, "seed": seed, "rules": rules, "assist": assist}
+    if dry_run or show_prompts:
+        print(printable(misstep.estimate(study=study, out=out, **settings).text(every_prompt=show_prompts)))
+        return 0
+    if out is None:
+        raise InputError("name the run file with --out, such as --out run.db.")
+    try:
+        result = misstep.run(out=out, study=study, **settings, **resources.keywords())
+    except KeyboardInterrupt:
+        logging.getLogger("misstep").info("Stopped. Repeat the command to go on from here.")
+        raise
+    conditions = tally(result.rows(), "condition")
+    print_summary(conditions, "agent", result.settings["rules"])
+    if any(group.counts["assisted_steps"] for group in conditions.values()):
+        from misstep.analysis.bottleneck import bottlenecks
+        from misstep.reporting.sentences.results import sentence_of
+
+        for found in bottlenecks(result.rows()):
+            print(printable(sentence_of(found)))
+    if is_users(result.settings.get("env", "grid")):
+        for message in run_cautions(result.rows()):
+            logging.getLogger("misstep").warning("%s", message)
+    for line in (*decision_lines(result), what_was_played(result, "episode")):
+        print(printable(line))
+    return exit_code(result)
+
+
+def decision_lines(result: "RunResult") -> list[str]:
+    lines = [one.sentence for one in result.decisions]
+    if not result.unfinished and (undecided := sum(not one.settled for one in result.decisions)):
+        lines.append(
+            f"The plan ended with {undecided:,} of {count(len(lines), 'comparison')} undecided. "
+            "To go on, repeat the command with a larger plan, or a wider --margin."
+        )
+    return lines
+
+
+def what_was_played(result: "RunResult", noun: str) -> str:
+    stored = result.planned - result.new - result.unfinished - result.spared
+    left = f", {result.unfinished:,} unfinished" if result.unfinished else ""
+    left += f", {result.spared:,} not needed" if result.spared else ""
+    return f"{count(result.planned, noun)}: {result.new:,} new, {stored:,} already in {result.path}{left}."
+
+
+def exit_code(result: "RunResult") -> int:
+    if not result.unfinished:
+        return 0
+    logging.getLogger("misstep").warning(result.stopped or "the run is unfinished. Repeat the command to go on.")
+    return UNFINISHED
+
+
+def probe(
+    *,
+    probes: int = 300,
+    probe_set: int = 1,
+    skill: Annotated[list[str] | None, Parameter(consume_multiple=1)] = None,
+    length: Annotated[list[int] | None, Parameter(consume_multiple=1)] = None,
+    env: Annotated[str | None, Parameter(show=False)] = None,
+    out: str | None = None,
+    repeats: int | None = None,
+    seed: int | None = None,
+    json: bool = False,
+    dry_run: bool = False,
+    show_prompts: bool = False,
+    players: PlayerOptions = PlayerOptions(),
+    factors: FactorOptions = FactorOptions(),
+    stopping: StopOptions = StopOptions(),
+    resources: ResourceOptions = ResourceOptions(),
+) -> int:
+    """Give every agent the same decisions: a scripted history, and then one move. Repeat the command to resume.
+
+    A lapse is the errors made over the errors expected of a random legal move: 0 is flawless, and 1 is chance.
+    Exits 3 if probes are left to ask, after a cap or a provider's fault.
+
+    Parameters
+    ----------
+    probes
+        How many of the frozen probes to ask, from the first on. Each costs a model one call.
+    probe_set
+        1, or 2, which is harder and cheaper: its probes come ten to a history, so most of a prompt is cached.
+    skill
+        Ask only the probes of exploration, exploitation or mixed.
+    length
+        For set 2, the histories' length in steps: 48, 144 or 432, or several of them. By default 48.
+    out
+        The run file. Without it, a model's answers go to a file named after its settings; others are not kept.
+    repeats
+        Answers of each agent to each probe. By default 1.
+    seed
+        Seeds the agents' randomness. The probes are the same under any seed. By default 0.
+    json
+        Print one JSON line for each agent.
+    dry_run
+        Call no model. Print the first prompt, and ranges for the calls, tokens and cost that are left.
+    show_prompts
+        A dry run that prints each condition's first prompt.
+    """
+    from misstep.reporting.sentences.cautions import too_easy
+
+    settings = players.keywords() | factors.keywords() | stopping.keywords()
+    settings |= {"probes": probes, "repeats": repeats, "seed": seed}
+    settings |= {"probe_set": probe_set, "skill": skill, "length": length, "env": env}
+    if dry_run or show_prompts:
+        estimate = misstep.estimate_probes(out=out, **settings)
+        if json:
+            print_json_lines(estimate.rows())
+        else:
+            print(printable(estimate.text(every_prompt=show_prompts)))
+        return 0
+    logger = logging.getLogger("misstep")
+    kept = out is not None or bool(players.models or players.agent_models)
+    try:
+        result = misstep.probe(out=out, **settings, **resources.keywords())
+    except KeyboardInterrupt:
+        if kept:
+            logger.info("Stopped. Repeat the command to go on from here.")
+        raise
+    rows = result.lapses()
+    if json:
+        print_json_lines(rows)
+    else:
+        _print_lapses(rows)
+    for line in [*decision_lines(result), *too_easy(rows), *([what_was_played(result, "answer")] if kept else [])]:
+        (logger.info if json else print)(printable(line))
+    return exit_code(result)
+
+
+def _lapse(third: str) -> _Column:
+    def show(row: _Row) -> str:
+        value, low, high = (row[f"{third}_lapse{end}"] for end in ("", "_low", "_high"))
+        if value is None:
+            return "-"
+        return f"{value:.2f}" if low is None or high is None else f"{value:.2f} ({low:.2f} to {high:.2f})"
+
+    return f"{third}\nlapse", show
+
+
+_ALWAYS: list[_Column] = [
+    ("probes", lambda row: f"{row['probes']:,}"),
+    *map(_lapse, ("exploration", "exploitation", "mixed")),
+]
+_WHERE_ANY: list[_Column] = [
+    ("into\nwalls", lambda row: f"{row['invalid'] - row['unreadable']:,}"),
+    ("unreadable", lambda row: f"{row['unreadable']:,}"),
+    ("context\noverflow", lambda row: f"{row['context_overflow']:,}"),
+    ("output\nlimit", lambda row: f"{row['output_limit']:,}"),
+    ("unfinished", lambda row: f"{row['unfinished']:,}"),
+    ("tokens", tokens_cell),
+    ("cost", cost_cell),
+]
+
+
+def _print_lapses(rows: Sequence[_Row]) -> None:
+    caption = f"0 is flawless, and 1 is chance. 95% intervals over task graphs. Probe set {rows[0]['probe_set']}."
+    if any(row["invalid"] or row["context_overflow"] or row["output_limit"] for row in rows):
+        caption += " Invalid moves and limits count as errors."
+    if any(row["unfinished"] for row in rows) and len(rows) > 1:
+        caption += " Only the probes that all of these agents answered count."
+    print_columns("agent", {row["condition"]: row for row in rows}, _ALWAYS, _WHERE_ANY, caption)
+
+
+def studies(name: str | None = None, /) -> None:
+    """List the built-in studies, or print one to copy and change.
+
+    Parameters
+    ----------
+    name
+        The study to print.
+    """
+    from misstep.runs.study_file import built_in_file, built_in_names, load_study
+
+    if name is None:
+        print_table(["study", "question"], ([name, load_study(name).description] for name in built_in_names()), left=2)
+    else:
+        print(built_in_file(name).read_text(encoding="utf-8"), end="")
