@@ -1,6 +1,6 @@
 import pytest
 
-from misstep.api.diagnosing import diagnose_logs
+from misstep.scoring.diagnosing import diagnose_logs
 from tests.support.logs import save
 
 

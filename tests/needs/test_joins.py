@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from misstep.api.diagnosing import diagnose_logs
 from misstep.errors import InputError
 from misstep.loops.secrets import masked
+from misstep.scoring.diagnosing import diagnose_logs
 from tests.support.logs import save
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from misstep.api.diagnosing import diagnose_logs
+from misstep.scoring.diagnosing import diagnose_logs
 from tests.support import logs
 from tests.support.logs import save
 

@@ -6,8 +6,8 @@ import tarfile
 import pandas
 import pytest
 
-from misstep.api.diagnosing import diagnose_logs
 from misstep.errors import InputError
+from misstep.scoring.diagnosing import diagnose_logs
 from tests.support import logs
 from tests.support.logs import save
 

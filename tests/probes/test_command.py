@@ -6,7 +6,7 @@ import pytest
 
 from misstep import InputError, Run
 from misstep.analysis.metrics import LAPSES
-from misstep.api.probing import estimate_probes, probe
+from misstep.api.running import estimate_probes, probe
 from misstep.runs.probes import load_probes
 from tests.support.fake_models import erratic, solver
 from tests.support.model_servers import ChatServer, faults_in_turn

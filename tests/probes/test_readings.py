@@ -5,7 +5,7 @@ import pytest
 import misstep
 from misstep.analysis.metrics import LAPSES
 from misstep.analysis.summary import estimate
-from misstep.api.probing import probe
+from misstep.api.running import probe
 from tests.support.habits import Habit
 
 

@@ -10,7 +10,7 @@ import misstep
 from misstep.agents.lm.conversation import Conversation
 from misstep.agents.lm.factors import Factors
 from misstep.analysis.metrics import LAPSES
-from misstep.api.probing import estimate_probes
+from misstep.api.running import estimate_probes
 from misstep.runs.estimate import rough_tokens
 from misstep.runs.probes import load_probes
 from tests.support.fake_models import solver

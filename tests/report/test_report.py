@@ -6,8 +6,8 @@ import pytest
 
 from misstep.analysis.summary import estimate
 from misstep.api.demo import DEMO_AGENTS
-from misstep.api.probing import probe
 from misstep.api.reporting import read_subject, report
+from misstep.api.running import probe
 from misstep.reporting.figures import style
 from misstep.reporting.map_report import bar_charts, factor_charts, scatter_charts, tables
 from misstep.store.editing import editing

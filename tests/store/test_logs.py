@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import misstep
-from misstep.api.diagnosing import diagnose_logs
 from misstep.core.logged_episode import UnreadEpisode
+from misstep.scoring.diagnosing import diagnose_logs
 from tests.support.run_files import logged_episode, write_lines, write_references
 
 LOGS = [logged_episode("a"), logged_episode("b", refund=9), logged_episode("c", looks=False, progression=0.5)]
@@ -138,7 +138,7 @@ def test_an_unread_episode_of_a_known_task_has_a_row_and_fails_a_gate(cli, monke
         cli("score", "mine", "--out", out)
     unread = UnreadEpisode("mine/first.jsonl, line 4", "it is cut off.", "mine/first.jsonl", "c", "mine")
     episodes = [*diagnose_logs(["mine"]), unread]
-    monkeypatch.setattr("misstep.api.diagnosing.diagnose_logs", lambda *_, **__: episodes)
+    monkeypatch.setattr("misstep.scoring.diagnosing.diagnose_logs", lambda *_, **__: episodes)
     assert cli("score", "mine", "--out", "run.db").code == 3
     *scored, missing = misstep.Run("run.db").rows()
     assert (missing["world_id"], missing["repeat"], missing["terminated_reason"]) == ("c", 1, "interrupted")

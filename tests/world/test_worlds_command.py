@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from misstep.api.worlds import worlds
-from misstep.cli.world_options import WorldOptions
+from misstep.cli.options import WorldOptions
 from misstep.envs.grid.drawing import draw_map, draw_task_graph, plain
 from misstep.envs.grid.generation.settings import SETTING_NAMES
 from misstep.envs.grid.generation.suites import SUITES

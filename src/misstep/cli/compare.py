@@ -2,7 +2,7 @@ import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from misstep.cli.lists import Several, take_back_runs
+from misstep.cli.options import Several, take_back_runs
 from misstep.cli.output import print_json_lines, print_table
 from misstep.errors import InputError
 from misstep.io.text import printable
