@@ -15,13 +15,13 @@ from unittest.mock import patch
 
 import misstep
 from benchmarks.measure import command_usage, print_header, print_row
-from misstep.api.demo import DEMO_AGENTS
+from misstep.agents.demo import GRID_AGENTS
 from tests.support.browser import chromium
 
 DEMO_SECONDS, OPEN_SECONDS = 20, 3
 MOST_OF_THE_OTHER = 0.5
 RUNS = {
-    "300 episodes": {"agents": list(DEMO_AGENTS.values()), "suite": "wide", "limit": 60},
+    "300 episodes": {"agents": list(GRID_AGENTS.values()), "suite": "wide", "limit": 60},
     "30 conditions": {
         "agents": [f"noisy:explore={n / 40},exploit={n * 7 % 30 / 40}" for n in range(30)],
         "suite": "paper",
@@ -82,7 +82,7 @@ def main():
         command_usage("demo", "--out", folder / "first")  # compiles the bytecode, as an install does
         demo = command_usage("demo", "--out", folder / "second")
         print_row("`misstep demo`", f"under {DEMO_SECONDS} s", f"{demo.wall:.1f} s ({demo.cpu:.1f} s of CPU)")
-        agents = list(DEMO_AGENTS.values())
+        agents = list(GRID_AGENTS.values())
         run = misstep.run(out=folder / "run.db", agents=agents, suite="wide", repeats=4, progress=False)
         steps = [row["steps"] for row in run.rows()]
         page = folder / "report.html"

@@ -1,6 +1,7 @@
 """What is said about one episode, as `show` prints it and as the page holds it."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -104,7 +105,7 @@ def test_what_a_subagent_was_shown_is_marked_in_its_own_steps(tmp_path):
     [stored] = misstep.Run(tmp_path / "run.db").episodes()
     diagnosed = stored.diagnosed()
     diagnosed.episode.turns[0], diagnosed.episode.subagents = asked, [subagent]
-    text = diagnosed_text(stored.row, diagnosed, 1)
+    text = diagnosed_text(SimpleNamespace(row=stored.row, diagnosed=lambda: diagnosed), 1)
     assert "Subagent finder: step 1 (evidence for need 1)\n  Call to get_order\n  Result:\n> | order ZX-4471" in text
 
 

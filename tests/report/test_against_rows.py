@@ -13,8 +13,8 @@ from misstep.api.reporting import read_subject, report
 from misstep.errors import InputError
 from misstep.reporting.figures import style
 from misstep.reporting.map_report import bar_charts, scatter_charts
-from misstep.reporting.map_report.opening import Opening
-from misstep.reporting.map_report.writing import sections
+from misstep.reporting.map_report.opening import Introduction
+from misstep.reporting.map_report.writing import items_of
 from tests.support.reports import SHOP, drawn_wide, read_csv, unplanned_rows
 from tests.support.rows import lapsing
 
@@ -77,7 +77,7 @@ def test_the_bars_are_the_rows_sums(exported):
 
 def test_the_sentences_and_the_refused_commands_are_the_rows_counts(exported, tmp_path):
     subject, groups = exported
-    text = " ".join(Opening.of(subject).findings)
+    text = " ".join(Introduction.of(subject).findings)
     for name, rows in groups.items():
         causes = [row["failure_cause"] for row in rows if not row["success"]]
         assert (f"{name} failed {len(causes)} episode" in text) == bool(set(causes) - {"unclear"})
@@ -149,8 +149,7 @@ def test_an_outcome_that_the_rows_lack_is_refused(tmp_path):
 def test_every_figure_holds_all_its_labels_on_paper_and_on_a_phone():
     subject = read_subject(unplanned_rows()[:60], outcome="progression")
     with style.styled():
-        items = (item for section in sections(subject) for make in section.makers for item in make(subject))
-        for chart in (item for item in items if isinstance(item, style.Chart)):
+        for chart in (item for _, item in items_of(subject) if isinstance(item, style.Chart)):
             figure = chart.draw()
             svg = style.render(figure, "svg", for_page=True).decode()
             box = figure.get_tightbbox().padded(-0.02)

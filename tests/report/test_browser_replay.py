@@ -9,8 +9,8 @@ from PIL import Image
 import misstep
 from misstep.api.reporting import read_subject
 from misstep.reporting.colours import WASTED
-from misstep.reporting.map_report.opening import Opening
-from misstep.reporting.map_report.page import page
+from misstep.reporting.map_report.opening import Introduction
+from misstep.reporting.map_report.page import write_page
 from misstep.reporting.replays.payload import payload
 from tests.support.browser import CHROMIUM
 from tests.support.fake_models import solver
@@ -24,7 +24,8 @@ pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH
 def replays_of(runs, path):
     """A page without its figures, which take most of a report's time."""
     subject = read_subject(runs)
-    path.write_text(page(subject, Opening.of(subject), {}, payload(subject.episodes), "Replays", ""), encoding="utf-8")
+    replays = payload(subject.episodes)
+    write_page(path, subject, title="Replays", preface="", opening=Introduction.of(subject), contents={}, **replays)
     return path
 
 

@@ -9,7 +9,7 @@ import misstep
 from misstep.api.reporting import read_subject, report
 from misstep.errors import InputError
 from misstep.reporting.map_report import bar_charts, factor_charts, scatter_charts
-from misstep.reporting.map_report.opening import Opening
+from misstep.reporting.map_report.opening import Introduction
 from misstep.reporting.replays.payload import payload
 from tests.support.reports import TINY, Walker, drawn_wide, figure_names, legend_of, read_csv
 from tests.support.rows import choices, episode, lapsing
@@ -102,8 +102,8 @@ def test_a_second_factor_that_differs_is_named_and_gets_no_figure(tmp_path):
     for name in ("skill-differences", "differences"):
         assert [row["they_also_differ_in"] for row in saved(rows, tmp_path, name, by="memory")] == ["history"]
     subject = read_subject(rows, by="memory")
-    assert "no gap between them can be put down to memory" in Opening.of(subject).findings[0]
-    assert not [*factor_charts.asked(subject), *factor_charts.by_factor(subject)]
+    assert "no gap between them can be put down to memory" in Introduction.of(subject).findings[0]
+    assert not [*factor_charts.asked(subject), *factor_charts.others(subject)]
 
 
 def test_a_reference_agent_is_a_line_and_not_a_point_of_the_fit():
@@ -173,19 +173,19 @@ def test_a_level_named_none_and_no_level_stay_apart():
 
 
 def test_an_unknown_cost_is_no_caution():
-    assert Opening.of(read_subject(lapsing("a", calls=3, cost=None))).cautions == []
+    assert Introduction.of(read_subject(lapsing("a", calls=3, cost=None))).cautions == []
 
 
 def test_the_list_of_episodes_rounds_once(play):
     one = read_subject(play(agents=Walker, worlds=[TINY])).episodes[0]
-    index, _ = payload([one._replace(row={**one.row, "exploration_error_rate": 0.03853})])
+    index = payload([one._replace(row={**one.row, "exploration_error_rate": 0.03853})])["index"]
     assert 0.039 in index["episodes"][0]
 
 
 def test_runs_on_different_suites_share_a_report_and_each_is_compared_within(play, cli, tmp_path):
     runs = [play(suite, agents=["frontier", "random"], suite=suite, limit=10).path for suite in ("small", "paper")]
     assert cli("report", *runs, "--out", tmp_path / "r.html").code == 0
-    findings = " ".join(Opening.of(read_subject(runs)).findings)
+    findings = " ".join(Introduction.of(read_subject(runs)).findings)
     assert all(f"{suite}: random is lower than {suite}: frontier" in findings for suite in ("small", "paper"))
 
 

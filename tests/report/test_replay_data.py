@@ -12,7 +12,7 @@ from misstep.models.calls import Answer
 from misstep.reporting.replays import symbols
 from misstep.reporting.replays.dialogue import dialogue_data
 from misstep.reporting.replays.grid import graph_layout
-from misstep.store.transcript import Turn
+from misstep.store.transcript import ModelTurn
 from tests.support.reports import replayed
 from tests.support.worlds import drawn, random_worlds
 
@@ -31,7 +31,7 @@ def test_the_replay_of_a_grid_gives_back_every_state_and_verdict(world, moves, r
 
     for step, move in enumerate(whole.moves, 1):
         sound, position = live.sound_moves(), live.step(move).position
-        verdict, known, judgement = live.verdict, live.knowledge, shown.judgements[step - 1]
+        verdict, known, judgement = live.verdict, live.knowledge, shown.verdicts[step - 1]
         marks = list(shown.sketch.marks_at(step))
         assert (judgement.kind, shown.stale[step - 1]) == (verdict.kind or "sound", verdict.stale)
         assert judgement.lines[0] == verdict.why
@@ -68,7 +68,7 @@ def sizes(length):
     conversation, turns = Conversation(Factors(memory="summary"), played.observation), []
     while not played.ending:
         answer = Answer("right", "", "", False, None, None, None, None)
-        turns.append(Turn(len(turns) + 1, conversation.messages(), answer, []))
+        turns.append(ModelTurn(len(turns) + 1, conversation.messages(), answer, []))
         conversation.add(played.step(frontier_move(played.knowledge)), answer.text)
     walk = replayed(played)[0].sketch.frames
     return len(json.dumps(walk, default=lambda symbol: 0)), len(json.dumps(dialogue_data(turns)))

@@ -43,8 +43,8 @@ def test_each_step_shows_what_a_plain_scorer_knows(seed):
     record = random_episode(random.Random(seed))
     played, drawer = shown(record)
     cases, errors, _ = plain_verdicts(record, "released")
-    assert [one.kind == "unjudged" for one in played.judgements] == [case == "0" for case in cases]
-    assert [one.kind not in ("unjudged", "sound") for one in played.judgements] == [one == "1" for one in errors]
+    assert [one.kind == "unjudged" for one in played.verdicts] == [case == "0" for case in cases]
+    assert [one.kind not in ("unjudged", "sound") for one in played.verdicts] == [one == "1" for one in errors]
     known, spots = Known(record["scenes"][0]), {}
     for step, scene in enumerate(record["scenes"][1 : len(cases) + 1], 1):
         here, targets = known.here, known.case_and_targets(record["goal"])[1]
@@ -73,7 +73,7 @@ def test_an_error_shows_the_better_exit_and_the_better_untried_one():
     yard = {"place": "yard", "exits": {"west": "hall"}}
     scenes = [hall, {"action": "east", **yard}, {"action": "west", **hall}, {"action": "east", **yard}]
     played, drawer = shown({"goal": "g", "scenes": scenes})
-    assert played.judgements[2].lines[1] == "Better: “west” or “open the chest”."
+    assert played.verdicts[2].lines[1] == "Better: “west” or “open the chest”."
     marks = list(played.sketch.marks_at(3))
     names = {cell: text for symbol, cell, text in marks if symbol.layer == Layer.PLACE}
     assert [names[cell] for cell in sorted(names)] == ["porch", "hall", "yard"]

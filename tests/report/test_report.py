@@ -4,8 +4,8 @@ from xml.etree import ElementTree
 import matplotlib
 import pytest
 
+from misstep.agents.demo import GRID_AGENTS
 from misstep.analysis.summary import estimate
-from misstep.api.demo import DEMO_AGENTS
 from misstep.api.reporting import read_subject, report
 from misstep.api.running import probe
 from misstep.reporting.figures import style
@@ -32,7 +32,7 @@ def test_the_demo_shows_five_agents_that_differ(demonstration):
     def measured(metric):
         return [subject.estimate(rows, metric) for rows in subject.groups.values()]
 
-    assert list(subject.groups) == list(DEMO_AGENTS)
+    assert list(subject.groups) == list(GRID_AGENTS)
     flawless, *flawed, random = measured("success")
     assert all(random.high < one.value < flawless.low for one in flawed)
     assert [one.low > 0.05 for one in measured("exploration_error_rate")] == [False, True, False, True, True]
@@ -59,7 +59,7 @@ def test_the_demo_can_be_repeated_and_gives_the_same_page(demonstration, cli, tm
     monkeypatch.chdir(tmp_path)
     code, out, _ = cli("demo")
     assert code == 0
-    assert all(text in out for text in (*DEMO_AGENTS, "not language models", "misstep-demo/report.html"))
+    assert all(text in out for text in (*GRID_AGENTS, "not language models", "misstep-demo/report.html"))
     assert (tmp_path / "misstep-demo" / "report.html").read_bytes() == demonstration.page.read_bytes()
 
 
@@ -192,7 +192,7 @@ def test_a_factor_is_drawn_only_over_conditions_that_differ_in_it_alone(play):
         third = play("third", strategy="balance", **settings)
     for other, levels in ((confounded, ["base", "explore"]), (third, ["base", "explore", "balance"])):
         subject = read_subject([two, other])
-        charts = {chart.name: chart for chart in factor_charts.by_factor(subject)}
+        charts = {chart.name: chart for chart in factor_charts.others(subject)}
         assert list(charts) == ["by-strategy"]
         assert legend_of(charts["by-strategy"]) == [f"strategy: {level}" for level in levels]
     (chart,) = scatter_charts.cost(subject)
@@ -227,7 +227,7 @@ def test_names_stay_text_in_every_format(hostile):
     assert r"| =cmd\|' /C calc'\!A0  " in markdown
     with style.styled():
         figure = style.new_panels(1, 1)[0]
-        style.add_legend(figure, [style.key(index) for index in range(5)], HOSTILE_LABELS)
+        style.add_legend(figure, [(name, style.key(0)) for name in HOSTILE_LABELS])
         drawn = ElementTree.fromstring(style.render(figure, "svg", for_page=True))
     assert set(HOSTILE_LABELS) <= {node.text for node in drawn.iter()}
 

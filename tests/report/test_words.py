@@ -8,14 +8,16 @@ from pathlib import Path
 import pytest
 
 import misstep
-from misstep.api.reporting import read_subject, report
+from misstep.api.reporting import read_subject, report, write_report
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.core.vocabulary import Vocabulary
 from misstep.reporting.map_report.curve_charts import lapse_by_age
-from misstep.reporting.map_report.opening import Opening
+from misstep.reporting.map_report.opening import Introduction
 from misstep.reporting.map_report.terms import all_terms
+from misstep.reporting.output import ReportOutput
 from misstep.reporting.replays.payload import payload
 from tests.support.reports import chunks_of, drawn_wide, figure_names, read_csv, unplanned_rows
+from tests.support.rows import episode
 
 TERMS = all_terms(Vocabulary())
 
@@ -108,10 +110,19 @@ def test_a_table_split_by_success_has_one_column_of_that_name(demonstration, tmp
     assert [cell.strip() for cell in (tmp_path / "summary.md").read_text().split("|")].count("success") == 1
 
 
-def test_logs_that_could_not_be_read_are_named():
-    subject = read_subject(unplanned_rows())
-    subject.unread = [UnreadEpisode(**dict.fromkeys(UnreadEpisode.__annotations__, "torn.csv"))]
-    assert "could not be read" in Opening.of(subject).cautions[0]
+def test_logs_that_could_not_be_read_are_named(tmp_path):
+    subject = read_subject(unplanned_rows()[:2])
+    subject.unread = [UnreadEpisode("<torn>.csv, line 3", "a column is missing")]
+    written = write_report(subject, ReportOutput(tmp_path / "r.html"))
+    assert "1 log could not be read" in written[0].read_text()
+    assert "&lt;torn&gt;.csv, line 3</b>: a column is missing" in written[0].read_text()
+    assert "could not be read" in written._repr_html_()
+
+
+def test_the_opening_names_the_game_and_the_option_that_was_varied():
+    rows = [episode("a", memory=memory, env="minigrid:DoorKey") for memory in ("none", "summary")]
+    text = Introduction.of(read_subject(rows)).what_was_run
+    assert text.startswith("In Minigrid (DoorKey), ") and text.endswith("memory was set to none and summary.")
 
 
 def test_a_saved_caption_explains_its_own_terms(pages):
@@ -126,13 +137,11 @@ def test_a_losing_step_and_a_step_with_no_sound_move_have_verdicts_of_their_own(
     misstep.run(out=tmp_path / "wander.db", agents="random", suite="small", limit=2)
     names = {}
     for name in ("lost", "wander"):
-        _, chunks = payload(read_subject(tmp_path / f"{name}.db").episodes)
-        (tmp_path / "chunks").write_text("".join(f'id="chunk-0">{chunk}<' for chunk in chunks[:-1]))
+        chunks = payload(read_subject(tmp_path / f"{name}.db").episodes)["chunks"]
+        (tmp_path / "chunks").write_text("".join(f'id="chunk-0">{chunk}<' for chunk in chunks))
+        *parts, shared = chunks_of(tmp_path / "chunks")
         names[name] = [
-            chunk["judgements"][number][1]
-            for chunk in chunks_of(tmp_path / "chunks")
-            for episode in chunk["episodes"]
-            for number in episode["judgements"]
+            shared[number]["name"] for part in parts for one in part["episodes"] for number in one["verdicts"]
         ]
     assert names["lost"] == ["lost the game"]
     forced = sum(row["forced_errors"] for row in misstep.Run(tmp_path / "wander.db").rows())

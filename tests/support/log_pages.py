@@ -46,7 +46,7 @@ AWKWARD_REFERENCES = [
 
 
 def transcripts_in(page):
-    packed = re.findall(r'id="episode-\d+">([^<]*)<', page.read_text("utf-8"))
+    packed = re.findall(r'id="chunk-\d+">([^<]*)<', page.read_text("utf-8"))
     return [json.loads(zlib.decompress(base64.b64decode(one))) for one in packed]
 
 

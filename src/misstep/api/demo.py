@@ -3,38 +3,19 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from misstep.api.demo_logs import READING_TOOLS, SUPPORT_AGENTS, write_support_logs
-from misstep.api.reporting import check_targets, read_subject
+from misstep.agents.demo import GRID_AGENTS, GRID_PREFACE, READING_TOOLS, SUPPORT_PREFACE, write_support_logs
+from misstep.api.reporting import check_targets, read_subject, write_report
 from misstep.api.running import run
 from misstep.api.scoring import score
 from misstep.io.lines import PathLike
-from misstep.reporting.log_report.writing import write_log_report
-from misstep.reporting.map_report.writing import write_report
+from misstep.reporting.output import ReportOutput
 from misstep.store.reader import Run
 
-# The three flawed agents succeed about equally often, and fail for different reasons.
-DEMO_AGENTS = {
-    "flawless": "frontier",
-    "poor at exploring": "noisy:explore=0.7,exploit=0,mixed=0",
-    "poor at exploiting": "noisy:explore=0,exploit=1,mixed=0",
-    "forgetful": "forgetful:k=8",
-    "random": "random",
-}
 DEMO_NOTE = "All these agents are scripts with planted weaknesses, not language models."
-_GRID_PREFACE = (
-    "Five scripted agents walk a grid, where they have to find tasks and do them in the right order. They are not "
-    "language models. One makes no mistakes, one often wanders when it should look somewhere new, one wanders when it "
-    "should go to a task that it has found, one forgets what it saw more than eight steps ago, and one moves at random."
-)
-_SUPPORT_PREFACE = (
-    "Three scripted agents call a shop's tools to refund an item that arrived broken. They are not language models. "
-    + " ".join(f"The {name} one {habit}." for name, habit in SUPPORT_AGENTS.items())
-    + " misstep was not told this: it read only their chat logs, and the refund that each task expects."
-)
 
 
 class Demo(NamedTuple):
-    """The run file and the report of the agents on the grid. Those of the tool-calling agents lie beside them."""
+    """The run file and the report of the agents on the grid. The tool-calling agents' are in the same folder."""
 
     run: Run
     page: Path
@@ -58,9 +39,14 @@ def demo(*, out: PathLike = "misstep-demo", progress: bool = True) -> Demo:
     Parameters
     ----------
     out
-        The folder for all of these.
+        The folder for the logs, the run files and the two reports.
     progress
-        Shows a progress bar.
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    Demo
+        The grid's `run` and `page`, as a pair. Its `logs_run` and `logs_page` are those of the tool-calling agents.
 
     Examples
     --------
@@ -70,9 +56,9 @@ def demo(*, out: PathLike = "misstep-demo", progress: bool = True) -> Demo:
     page = folder / "report.html"
     check_targets(page, folder)
     diagnose_support_agents(folder)
-    agents, labels = list(DEMO_AGENTS.values()), list(DEMO_AGENTS)
+    agents, labels = list(GRID_AGENTS.values()), list(GRID_AGENTS)
     played = run(out=folder / "demo.db", agents=agents, label=labels, suite="paper", repeats=3, progress=progress)
-    write_report(read_subject(played), page, None, None, "Why five agents fail", _GRID_PREFACE, progress)
+    write_report(read_subject(played), ReportOutput(page, None, None, "Why five agents fail", GRID_PREFACE, progress))
     return Demo(played, page)
 
 
@@ -82,8 +68,5 @@ def diagnose_support_agents(folder: Path) -> None:
     check_targets(page, folder)
     logs = write_support_logs(folder)
     score(logs, references=folder / "references.jsonl", read_only=READING_TOOLS, out=run_file)
-    stored = list(Run(run_file).episodes())
-    rows, title = [episode.row for episode in stored], "Why two of three support agents fail"
-    write_log_report(
-        rows, stored, [], out=page, figures=None, tables=None, title=title, preface=_SUPPORT_PREFACE, progress=False
-    )
+    title = "Why two of three support agents fail"
+    write_report(read_subject(run_file), ReportOutput(page, title=title, preface=SUPPORT_PREFACE, progress=False))

@@ -1,4 +1,4 @@
-"""The colours of the figures and of the page. Hues are Okabe and Ito's, and shape always repeats what colour says."""
+"""The colours of the figures and the page. They are Okabe and Ito's, and a shape always backs up a colour."""
 
 GREEN, BLUE, VERMILION, PURPLE, ORANGE, SKY = "#009e73", "#0072b2", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9"
 INK, MUTED, RULE = "#1b2430", "#5b6675", "#dfe3e8"

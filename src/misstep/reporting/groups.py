@@ -1,21 +1,48 @@
-"""Episodes, or answers to probes, in the groups that the question compares."""
+"""What both reports start from: the rows, the question asked of them, and the groups that it compares."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
+from typing import Any
 
 from misstep.analysis.answers import Answer, answers
 from misstep.analysis.conditions import show_level
 from misstep.analysis.contrasts import baseline_pairs
+from misstep.analysis.differences import Difference, differences
 from misstep.analysis.metrics import metrics_for
 from misstep.analysis.pairing import described, roles, same_worlds, unassisted, varied
 from misstep.analysis.table import Row, Table
+from misstep.core.logged_episode import UnreadEpisode
+from misstep.store.reader import StoredEpisode
+
+Pair = tuple[Any, Any]  # a level, and the level that it is compared with
+
+
+@dataclass
+class ReportData:
+    """The rows of a report, and the question as `compare` takes it.
+
+    `stored` holds the episodes behind the rows that came from run files, and `runs` has the names of those files.
+    """
+
+    rows: Sequence[Row]
+    unread: Sequence[UnreadEpisode] = ()
+    probe_rows: Sequence[Row] = ()
+    stored: Sequence[StoredEpisode] = ()
+    runs: Sequence[str] = ()
+    by: Sequence[str] = ("condition",)
+    baseline: Any = None
+    aggregate: str = "mean"
+    outcome: str = "success"
 
 
 class Sample:
-    """`fields` split the summary, and the levels of `field` are compared: as `compare` reads its `by`.
+    """Episodes, or answers to probes, in the groups that the question compares.
 
-    Findings and tests are made from `compared`. Figures and tables describe `own`, its part in which the agents had no
-    help: a rate counts only an agent's own moves, so it cannot be set beside that of an agent that made fewer of them.
+    The summary is split by `fields`, and the levels of `field` are compared. Findings and tests use the rows in
+    `compared`. Figures and tables use `own`, the rows in which the agent had no help, since the error rate of an agent
+    that made only some of its moves cannot be set beside the others.
 
     Raises InputError if the rows lack a field, the outcome or the baseline.
     """
@@ -43,6 +70,20 @@ class Sample:
 
     @property
     def contrasts(self) -> list[Answer]:
-        """The pairs that a factor or a baseline asks about. What help buys has a section of its own."""
+        """The pairs that a factor or a baseline asks about. Assisted runs are left to their own section."""
         asked = self.baseline is not None or any(one.factor for one in self.answers)
         return [one for one in self.answers if asked and one.factor != "assist"]
+
+
+def all_pairs(levels: Sequence[Any], most: int) -> list[Pair]:
+    """Each level with every earlier one, or only with the first if there are more than `most` levels."""
+    pairs = [two[::-1] for two in combinations(levels, 2)]
+    return pairs if len(levels) <= most else pairs[: len(levels) - 1]
+
+
+def differences_by_pair(table: Table, pairs: Sequence[Pair], **question: Any) -> dict[Pair, list[Difference]]:
+    """For each pair, its difference on each metric. `question` holds the other keywords of `differences`."""
+    found: dict[Pair, list[Difference]] = {}
+    for one in differences(table, pairs=pairs, **question) if pairs else ():
+        found.setdefault((one.condition, one.baseline), []).append(one)
+    return found

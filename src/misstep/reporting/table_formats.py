@@ -1,4 +1,4 @@
-"""A table as CSV, Markdown or LaTeX. Names stay text in each."""
+"""Writes a table as CSV, Markdown or LaTeX, escaping names so that they stay plain text."""
 
 import io
 import re
@@ -26,11 +26,11 @@ def name_pieces(name: str) -> list[str]:
     return re.split(r"(?<=[ ,:/-])(?! )", name)
 
 
-def as_csv(sheet: ResultTable, method: Mapping[str, Any]) -> str:
-    """Numbers in full, with each interval and own count in columns of its own. `method` stands in for the caption."""
+def as_csv(table: ResultTable, method: Mapping[str, Any]) -> str:
+    """The numbers at full precision, with columns for intervals and counts. `method` adds further columns."""
     measured = [
         next((entry for entry in column if isinstance(entry, Measure)), None)
-        for column in zip(*sheet.rows, strict=True)
+        for column in zip(*table.rows, strict=True)
     ]
 
     def fields(header: str, entry: Entry, example: Measure | None) -> Iterator[tuple[str, Any]]:
@@ -42,8 +42,8 @@ def as_csv(sheet: ResultTable, method: Mapping[str, Any]) -> str:
                 yield f"{name}_distinguishable", getattr(entry, "starred", None)
 
     rows = (
-        dict(field for column in zip(sheet.headers, row, measured, strict=True) for field in fields(*column))
-        for row in sheet.rows
+        dict(field for column in zip(table.headers, row, measured, strict=True) for field in fields(*column))
+        for row in table.rows
     )
     text = io.StringIO()
     # The own counts are mostly empty, so they stand last.
@@ -57,31 +57,31 @@ def markdown_text(text: str) -> str:
     return _MARKDOWN_SPECIALS.sub(r"\\\g<0>", entry_text(text))
 
 
-def as_markdown(sheet: ResultTable) -> str:
-    rows = [[markdown_text(cell) for cell in row] for row in sheet.text_rows]
-    sides = ["left" if is_text else "right" for is_text in sheet.is_text]
-    table = tabulate(rows, list(map(markdown_text, sheet.headers)), "pipe", disable_numparse=True, colalign=sides)
-    return f"{table}\n\n{markdown_text(f'{sheet.title}. {sheet.caption}')}\n"
+def as_markdown(table: ResultTable) -> str:
+    rows = [[markdown_text(cell) for cell in row] for row in table.text_rows]
+    sides = ["left" if is_text else "right" for is_text in table.is_text]
+    text = tabulate(rows, list(map(markdown_text, table.headers)), "pipe", disable_numparse=True, colalign=sides)
+    return f"{text}\n\n{markdown_text(f'{table.title}. {table.caption}')}\n"
 
 
-def as_latex(sheet: ResultTable) -> str:
-    """For `\\input`. Intervals stand on a line of their own, so that the table fits a page.
+def as_latex(table: ResultTable) -> str:
+    """A table for `\\input`. Intervals stand on a line of their own, so that the table fits a page.
 
-    Not through tabulate, whose LaTeX leaves a row's leading bracket or star to be read as a command's argument.
+    tabulate is not used, because LaTeX would read a bracket or a star at the start of its rows as an argument.
     """
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table*}",
         r"\centering\small",
-        rf"\caption{{{_latex(f'{sheet.title}. {sheet.caption}')}}}",
-        rf"\label{{tab:{sheet.name}}}",
+        rf"\caption{{{_latex(f'{table.title}. {table.caption}')}}}",
+        rf"\label{{tab:{table.name}}}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{''.join('l' if is_text else 'r' for is_text in sheet.is_text)}}}",
+        rf"\begin{{tabular}}{{{''.join('l' if is_text else 'r' for is_text in table.is_text)}}}",
         r"\toprule",
-        _latex_row(map(_stacked, sheet.headers, sheet.is_text)),
+        _latex_row(map(_stacked, table.headers, table.is_text)),
         r"\midrule",
     ]
-    for row in sheet.rows:
+    for row in table.rows:
         lines.append(_latex_row(_latex(entry) for entry in row))
         intervals = [_signed(entry.small_print) if isinstance(entry, Measure) else "" for entry in row]
         if any(intervals):

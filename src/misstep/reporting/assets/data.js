@@ -1,6 +1,5 @@
-// Reads what payload.py and maps/sketch.py wrote. Nothing here judges a move.
+// Reads what payload.py and sketch.py wrote. Nothing here judges a move.
 
-const index = JSON.parse(byId("index").textContent);
 const colours = index.colours;
 
 const episodes = index.episodes.map((row, place) => {
@@ -18,39 +17,32 @@ for (const episode of episodes) {
   seen.set(name, episode.twin + 1);
 }
 
-async function readChunk(number) {
-  const bytes = Uint8Array.from(atob(byId(`chunk-${number}`).textContent), (mark) => mark.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
-}
-
 let sharedParts;
 
-/** The symbols. A symbol's reach is how far it extends from its cell. */
+/** The symbols and the verdicts, which all episodes share. A symbol's reach is how far it extends from its cell. */
 async function readShared() {
   const parts = await readChunk(index.shared);
-  for (const symbol of parts) {
+  for (const symbol of parts.filter((part) => part.shapes)) {
     const extents = symbol.shapes.flatMap(([points]) => points.flat()).map(Math.abs);
     symbol.reach = Math.max(0, ...extents) + Math.hypot(...symbol.at);
   }
   return parts;
 }
 
-const judgementOf = ([kind, name, lines]) => ({ kind, name, lines });
-
 /** All that is needed to draw any step of an episode. */
 async function loadRecord(episode) {
   const shared = await (sharedParts ??= readShared());
-  const { world, episodes: members, judgements } = await readChunk(episode.chunk);
+  const { world, episodes: members } = await readChunk(episode.chunk);
   const talk = episode.talk === null ? null : await readChunk(episode.talk);
   const own = members[episode.member];
   const legend = Object.fromEntries(Object.entries(world.legend).map(([name, symbol]) => [name, shared[symbol]]));
   let sum = 0;
   const wastedBy = own.path.map((_, step) => (sum += own.wasted[step] ?? 0));
-  return { ...own, judgements: own.judgements.map((number) => judgementOf(judgements[number])), wastedBy, episode, world, talk, shared, legend };
+  return { ...own, verdicts: own.verdicts.map((number) => shared[number]), wastedBy, episode, world, talk, shared, legend };
 }
 
 /** The step that lost the game is worth stopping at too, even where it is no error. */
-const isError = (record, step) => record.judgements[step - 1]?.kind in { ...colours.kinds, lost: true };
+const isError = (record, step) => record.verdicts[step - 1]?.kind in { ...colours.kinds, lost: true };
 
 /** The marks on show at a step, lowest first, as [symbol, cell, text]. */
 function marksAt({ frames, path, world, shared }, step, reveal) {

@@ -2,6 +2,16 @@
 
 const byId = (id) => document.getElementById(id);
 
+const index = JSON.parse(byId("index").textContent);
+
+/** Unpacks a chunk of data that `pack` in html.py wrote. */
+async function readChunk(number) {
+  const packed = atob(byId(`chunk-${number}`).textContent);
+  const bytes = new Uint8Array(packed.length);
+  for (let place = 0; place < bytes.length; place++) bytes[place] = packed.charCodeAt(place);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
 function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   node.append(...children);

@@ -1,12 +1,12 @@
 // One episode in the replay: its map, verdict, timeline, tasks, and what was read and said.
 
-function headline({ moves, judgements }, step, most = 120) {
-  return step ? `Move ${whole(step)}, ${shortened(moves[step - 1], most)}: ${judgements[step - 1].name}` : "The start";
+function headline({ moves, verdicts }, step, most = 120) {
+  return step ? `Move ${whole(step)}, ${shortened(moves[step - 1], most)}: ${verdicts[step - 1].name}` : "The start";
 }
 
 function explanation(record, step) {
   const { world, wasted } = record;
-  const lines = step ? record.judgements[step - 1].lines : [`The goal is ${world.tasks[world.goal].name}.`];
+  const lines = step ? record.verdicts[step - 1].lines : [`The goal is ${world.tasks[world.goal].name}.`];
   const news = Object.entries(record.tasks).flatMap(([number, states]) => {
     const { name } = world.tasks[number];
     if (states.some(([since, state]) => since === step && state === "achieved")) return [`Achieved ${name}.`];
@@ -61,7 +61,7 @@ class Pane {
   draw(sharedStep, last, reveal, mapHeight) {
     const { record } = this;
     const step = this.ownStep(sharedStep);
-    this.verdict.dataset.kind = step ? record.judgements[step - 1].kind : "start";
+    this.verdict.dataset.kind = step ? record.verdicts[step - 1].kind : "start";
     const lines = explanation(record, step).map((line) => element("p", {}, line));
     this.verdict.replaceChildren(element("strong", {}, headline(record, step)), ...lines);
     const wasted = element("span", { class: "wasted" }, `Wasted steps, counted on arrival: ${whole(record.wastedBy[step])}`);

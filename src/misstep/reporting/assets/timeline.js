@@ -21,7 +21,7 @@ function drawTimeline(canvas, width, record, step, last) {
   line(wasted.flatMap(([at, y], before) => [[at, wasted[Math.max(0, before - 1)][1]], [at, y]]), colours.wasted, 1.3, true);
   line(stale, colours.map.wall, 1.3);
   const size = Math.max(0.4, Math.min(0.8, (0.11 * timelineSpan(width)) / last));
-  record.judgements.forEach(({ kind }, before) => {
+  record.verdicts.forEach(({ kind }, before) => {
     if (kind in colours.kinds) paintSymbol(pen, record.legend[index.errorNames[kind]], [x(before + 1), errors], size);
   });
   line([[x(step), top - 4], [x(step), errors - 7]], colours.ink, 1.5);

@@ -1,6 +1,6 @@
-"""Places a figure's panels, and cuts its SVG into one column of them for a phone.
+"""Places a figure's panels, and rearranges its SVG into one column of panels for a phone.
 
-Matplotlib's own layout, and a second drawing for phones, took most of a report's time. Lengths here are in points.
+This is several times faster than Matplotlib's own layout and a second drawing for phones. Lengths are in points.
 """
 
 import io
@@ -34,7 +34,7 @@ class _Crop(NamedTuple):
 
 @cache
 def _measurer() -> RendererBase:
-    """Matplotlib remembers the size of a text for each renderer, so all figures share this one."""
+    """The renderer that measures texts. All figures share it, since Matplotlib caches sizes for each renderer."""
     return RendererSVG(1, 1, io.StringIO())  # type: ignore[no-untyped-call]
 
 
@@ -68,7 +68,7 @@ class PanelFigure(Figure):
             )
 
     def shrink_for_phone(self) -> bool:
-        """Narrows the panels until each fits a phone with its labels. Gives whether they had to change."""
+        """Narrows the panels until each fits a phone with its labels. Returns whether they had to change."""
         excess = max(crop.left + crop.box.width for line in self._panel_lines() for crop in line) - PHONE_WIDTH
         if excess > _PAD:
             self.set_figwidth(self.get_figwidth() - self._shape[1] * excess / POINTS)
@@ -111,7 +111,7 @@ class PanelFigure(Figure):
                 yield [_Crop(box, x0 - margins[0]), _Crop(names, 0)]
 
     def _legend_lines(self, width: float) -> list[list[_Crop]]:
-        """The legend's entries have their places only once the figure has been rendered."""
+        """The legend's entries, wrapped into lines of this width. The figure must have been rendered."""
         lines: list[list[_Crop]] = []
         left = width
         for text in (text for legend in self.legends for text in legend.get_texts()):

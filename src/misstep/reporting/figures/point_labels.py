@@ -10,14 +10,14 @@ from misstep.analysis.table import Floats
 from misstep.reporting.colours import MUTED
 from misstep.reporting.figures.layout import text_width
 
-_SIZE = 6.5  # of the type
+_SIZE = 6.5  # the font size
 _HALO = {"facecolor": "white", "linewidth": 0, "pad": 0.3, "alpha": 0.85}  # hides a line that passes under a label
 _MARKER = 3
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _DISTANCES = np.array([4.5, 10, 16, 23, 31])
 _COST_OF_OVERLAP = 20  # for each square point, where a point of distance costs 1
 _COST_OF_CROSSING = 8  # for each sample of a leader line that lies on a label
-_MOST_FOR_A_NAME = 12  # the cost up to which a name is still plainly its point's
+_MOST_FOR_A_NAME = 12  # at a higher cost, a reader could not tell which point a name belongs to
 _CLEARANCE = 11, 4.5  # between a name and the other points, sideways and upright
 
 
@@ -33,7 +33,7 @@ class _Label(NamedTuple):
 def label_points(
     axes: Axes, points: Sequence[tuple[float, float]], names: Sequence[str], numbers: Sequence[int]
 ) -> set[int]:
-    """Writes a point's name where there is room, and else its number. Gives the numbers that it wrote.
+    """Labels each point with its name where there is room, or else with its number. Returns the numbers that it used.
 
     Call it once the figure is arranged and the axes have their limits.
     """

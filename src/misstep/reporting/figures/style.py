@@ -1,4 +1,4 @@
-"""What all figures share: type, sizes, labels, and how one is turned into a file."""
+"""What all figures share: their fonts, sizes, labels and legends, and how a figure is turned into a file."""
 
 import io
 import logging
@@ -6,8 +6,10 @@ import re
 import textwrap
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
+from math import ceil
 from typing import Any, NamedTuple, TypeVar
 
 import matplotlib.style
@@ -28,17 +30,18 @@ from misstep.reporting.figures.layout import POINTS, PanelFigure, text_width
 from misstep.reporting.table_formats import name_pieces
 
 T = TypeVar("T")
+RowLabels = Mapping[str, str]  # the name of each row of a figure, and the label that is shown for it
 
 FORMATS = ("pdf", "svg", "png")
 WIDTH = 7.0  # inches: the full width of a two-column paper
 PAGE_HEIGHT = 8.2
-MOST_SERIES = len(SERIES)
-_SMALL = 7.5  # the size of ticks' and legends' type, in points
+_ROW = 0.27  # the least height of a row of bars, in inches
+_SMALL = 7.5  # the font size of ticks and legends, in points
 _MARKERS = "osD^vPX<>"
 _FALLBACK_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Arial Unicode MS", "Microsoft YaHei")
 _NO_DATE: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None, "Creator": None}}
 _SETTINGS = {
-    "text.parse_math": False,  # a name with dollar signs is a name
+    "text.parse_math": False,  # dollar signs in a name must not start a formula
     "text.hinting": "none",  # so that a text is as wide in every format
     "font.size": 8,
     "axes.titlesize": 8.5,
@@ -70,7 +73,7 @@ _SETTINGS = {
 
 
 class Chart(NamedTuple):
-    """A figure of the report, which is drawn only when it is needed."""
+    """A figure with its title and caption. `draw` is called only if the figure is wanted."""
 
     name: str  # of its files
     title: str
@@ -80,7 +83,7 @@ class Chart(NamedTuple):
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Figures are drawn and rendered inside this, so that they neither read nor change the caller's settings."""
+    """Applies misstep's Matplotlib settings, whatever the caller's own are. Draw and render figures inside it."""
     installed = set(font_manager.get_font_names())
     fonts = ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed), "sans-serif"]
     with matplotlib.style.context(["default", {**_SETTINGS, "font.family": fonts}]), warnings.catch_warnings():
@@ -89,7 +92,7 @@ def styled() -> Iterator[None]:
 
 
 def render(figure: Figure, kind: str, *, for_page: bool = False) -> bytes:
-    """The same figure always gives the same bytes. In the page its text stays text, in the reader's own fonts."""
+    """The figure as a file of this kind, always with the same bytes. `for_page` keeps an SVG's text as text."""
     # To wrap a text, Matplotlib reads what stands between two dollar signs as a formula, whatever its settings.
     for text in filter(Text.get_wrap, figure.texts):
         text.set(wrap=False, text=textwrap.fill(text.get_text(), int(13 * figure.get_figwidth())))
@@ -116,16 +119,13 @@ def look(index: int) -> dict[str, Any]:
     return {"color": SERIES[index % len(SERIES)], "marker": _MARKERS[index % len(_MARKERS)]}
 
 
-def key(index: int, **changes: Any) -> Line2D:
-    return Line2D([], [], **{**look(index), "linestyle": "none", "markersize": 5, **changes})
-
-
-def reference_key() -> Line2D:
-    return Line2D([], [], color=MUTED, linestyle=(0, (3, 2)), linewidth=0.9)
+def key(index: int) -> Line2D:
+    """The line that stands for a series in a legend."""
+    return Line2D([], [], markersize=5, **look(index))
 
 
 def labels(names: Iterable[object], width: int = 24, lines: int = 4) -> list[str]:
-    """Names that fit a margin. A long one loses its middle, and gets its number if that makes two alike."""
+    """The names, wrapped to fit a margin. A long name loses its middle, and is numbered if it then equals another."""
     short = [_fitted(str(name), width, lines) for name in names]
     uses = Counter(short)
     return [f"{name} #{number}" if uses[name] > 1 else name for number, name in enumerate(short, 1)]
@@ -147,8 +147,9 @@ def _fitted(name: str, width: int, lines: int) -> str:
     return "\n".join(wrapped)
 
 
-def add_legend(figure: PanelFigure, handles: Sequence[Artist], names: Sequence[object]) -> None:
-    """Under the figure, which grows to make room."""
+def add_legend(figure: PanelFigure, entries: Iterable[tuple[object, Artist]]) -> None:
+    """Adds a legend of these names and symbols under the figure, which grows to make room."""
+    names, handles = zip(*entries, strict=True)
     texts = labels(names, 46, 2)
     widths = [max(text_width(line, _SMALL) for line in text.split("\n")) + 4 * _SMALL for text in texts]
     for columns in range(len(texts), 0, -1):
@@ -179,48 +180,44 @@ def as_number(axis: Axis, most: int = 4) -> None:
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.6g}"))
 
 
-class Lot(NamedTuple):
-    """The rows of one figure, out of all the `names`."""
-
-    suffix: str
-    names: Sequence[str]
-    rows: Sequence[int]
-    least: float  # inches a row
-
-    def pick(self, items: Iterable[T]) -> list[T]:
-        """Of an item for each name, those of these rows."""
-        return list(items)[self.rows[0] : self.rows[-1] + 1]
-
-    def panels(self, count: int, margin: float = 0.55) -> tuple[PanelFigure, list[Axes]]:
-        """Each has a row for each name, from the top down."""
-        texts = self.pick(labels(self.names))
-        figure, panels = new_panels(margin + len(texts) * _row_height(texts, self.least), count)
-        for axes in panels:
-            shown = texts if axes is panels[0] else []
-            axes.set_yticks(range(len(shown)), shown)
-            axes.set_ylim(len(texts) - 0.4, -0.6)
-            axes.tick_params(axis="y", length=0)
-            axes.grid(axis="x")
-        return figure, panels
+def charts(
+    name: str, title: str, parts: Sequence[T], caption: str | Callable[[T], str], draw: Callable[[T], PanelFigure]
+) -> Iterator[Chart]:
+    """A chart for each part of the data. If there are several, their names end in -1, -2 and so on."""
+    for number, part in enumerate(parts, 1):
+        text = caption if isinstance(caption, str) else caption(part)
+        yield Chart(f"{name}-{number}" if len(parts) > 1 else name, title, text, partial(draw, part))
 
 
-def lots(names: Sequence[str], least: float = 0.27) -> Iterator[Lot]:
-    """As few figures as can hold a row for each name, each within a page."""
-    if names:
-        most = max(1, int(PAGE_HEIGHT / _row_height(labels(names), least)))
-        yield from (Lot(suffix, names, rows, least) for suffix, rows in in_parts(range(len(names)), most))
+def in_parts(items: Sequence[T], most: int = len(SERIES)) -> list[Sequence[T]]:
+    """Splits the items evenly into as few parts as possible, with at most `most` items in each."""
+    parts = ceil(len(items) / most)
+    return [items[ceil(len(items) * part / parts) : ceil(len(items) * (part + 1) / parts)] for part in range(parts)]
 
 
-def _row_height(texts: Sequence[str], least: float) -> float:
-    return max(least, 0.08 + 0.12 * max(text.count("\n") + 1 for text in texts))
+def row_parts(names: Collection[str], least: float = _ROW) -> list[RowLabels]:
+    """Splits names into parts whose figures fit on a page, with a row of at least `least` inches for each name."""
+    texts = labels(names)
+    most = max(1, int(PAGE_HEIGHT / _row_height(texts, least)))
+    return [dict(part) for part in in_parts(list(zip(names, texts, strict=True)), most)]
 
 
-def in_parts(items: Sequence[T], most: int = MOST_SERIES) -> Iterator[tuple[str, Sequence[T]]]:
-    """Even lots of no more items than one figure can hold, each with a suffix for the figure's name."""
-    parts = -(-len(items) // most)
-    for part in range(parts):
-        start, end = (-(-len(items) * edge // parts) for edge in (part, part + 1))
-        yield f"-{part + 1}" if parts > 1 else "", items[start:end]
+def row_panels(
+    rows: RowLabels, count: int, margin: float = 0.55, least: float = _ROW
+) -> tuple[PanelFigure, list[Axes]]:
+    """A figure of `count` panels side by side, each with a row for each name, from the top down."""
+    figure, panels = new_panels(margin + len(rows) * _row_height(rows.values(), least), count)
+    for axes in panels:
+        shown = list(rows.values()) if axes is panels[0] else []
+        axes.set_yticks(range(len(shown)), shown)
+        axes.set_ylim(len(rows) - 0.4, -0.6)
+        axes.tick_params(axis="y", length=0)
+        axes.grid(axis="x")
+    return figure, panels
+
+
+def _row_height(texts: Iterable[str], least: float) -> float:
+    return max(least, 0.08 + 0.12 * max((text.count("\n") + 1 for text in texts), default=0))
 
 
 def file_name(text: str) -> str:

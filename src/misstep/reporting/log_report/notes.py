@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from misstep.core.diagnosis import Alarm, DiagnosedEpisode, DiagnosisColumns, Difference, NeedReading, UnwantedAction
+from misstep.core.diagnosis import Alarm, DiagnosedEpisode, DiagnosisColumns, Difference, NeedReading
 from misstep.io.text import count
 from misstep.reporting.log_report.passages import as_json, named_value, safe_text
 
@@ -30,7 +30,7 @@ _LOOPS = {
 
 @dataclass
 class Note:
-    """A sentence. `anchor` names the entry that it is about, and `evidence_of` the need whose evidence is there."""
+    """A sentence that links to the entry named by `anchor`. `evidence_of` is the need whose evidence is there."""
 
     text: str
     anchor: str = ""
@@ -38,8 +38,11 @@ class Note:
 
 
 @dataclass
-class Need:
-    """`unseen` is the evidence that was never shown. Each of `differences` is an argument, expected and actual."""
+class NeedText:
+    """A need in words. `unseen` is the evidence that the agent was never shown.
+
+    Each of `differences` has an argument's name, its expected value, and the value that the agent gave.
+    """
 
     number: int
     name: str
@@ -81,7 +84,7 @@ def _diagnosis(columns: DiagnosisColumns) -> str:
     return sentence + " It succeeded in a way that the reference does not name." * bool(columns["success"])
 
 
-def describe_needs(diagnosed: DiagnosedEpisode) -> list[Need]:
+def describe_needs(diagnosed: DiagnosedEpisode) -> list[NeedText]:
     needs = []
     for number, need in enumerate(diagnosed.columns["need_readings"] or [], 1):
         status, miss = need["status"], need["nearest_miss"]
@@ -89,7 +92,7 @@ def describe_needs(diagnosed: DiagnosedEpisode) -> list[Need]:
         notes = [*_on_finding(need, number), *_on_meeting(need, diagnosed)]
         differences = list(map(_difference, miss["differences"])) if miss else []
         name, action = safe_text(need["name"]), _KINDS[need["kind"]]
-        needs.append(Need(number, name, action, status, _STATUS_LABELS[status], notes, unseen, differences))
+        needs.append(NeedText(number, name, action, status, _STATUS_LABELS[status], notes, unseen, differences))
     return needs
 
 
@@ -136,6 +139,7 @@ def _on_meeting(need: NeedReading, diagnosed: DiagnosedEpisode) -> Iterator[Note
 
 
 def _last_words(diagnosed: DiagnosedEpisode) -> str:
+    """The anchor of the entry that holds the agent's last words, or an empty string if there is none."""
     for turn in reversed(diagnosed.episode.turns):
         if turn.calls:
             return str(diagnosed.columns["steps"])
@@ -153,17 +157,11 @@ def _difference(difference: Difference) -> tuple[str, str, str]:
     return safe_text(name), expected, "nothing" if difference["actual"] is None else actual
 
 
-def unwanted_actions(columns: DiagnosisColumns) -> list[UnwantedAction]:
-    """Without the nearest misses, since a call with a wrong argument is one mistake and not two."""
-    near = {miss["step"] for need in columns["need_readings"] or [] if (miss := need["nearest_miss"])}
-    return [action for action in columns["unwanted_actions"] or [] if action["step"] not in near]
-
-
 def unwanted_notes(columns: DiagnosisColumns) -> list[Note]:
-    return [
-        Note(safe_text(f"It called {action['tool']} {_at(action['step'])}."), str(action["step"]))
-        for action in unwanted_actions(columns)
-    ]
+    """The unwanted actions that are not also nearest misses, since a call with a wrong argument is one mistake."""
+    near = {miss["step"] for need in columns["need_readings"] or [] if (miss := need["nearest_miss"])}
+    actions = [action for action in columns["unwanted_actions"] or [] if action["step"] not in near]
+    return [Note(safe_text(f"It called {one['tool']} {_at(one['step'])}."), str(one["step"])) for one in actions]
 
 
 def describe_loop(reason: str, cycle_length: int) -> str:

@@ -1,27 +1,27 @@
 """What a report says about logged episodes as a whole: its findings, counts and tables."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
 from typing import Any
 
 from misstep.analysis.conditions import show_level
 from misstep.analysis.contrasts import baseline_pairs
 from misstep.analysis.counts import OUTCOMES, count_causes, group_misses
-from misstep.analysis.differences import Difference, differences
+from misstep.analysis.differences import Difference
 from misstep.analysis.metrics import METRICS
 from misstep.analysis.pairing import roles
 from misstep.analysis.summary import basis, estimate
-from misstep.analysis.table import Row, Table
-from misstep.core.logged_episode import UnreadEpisode
+from misstep.analysis.table import Table
 from misstep.io.text import count, dollars, listed
+from misstep.reporting.groups import Pair, ReportData, all_pairs, differences_by_pair
 from misstep.reporting.log_report.passages import safe_text
 from misstep.reporting.sentences.cautions import cautions
 from misstep.reporting.sentences.findings import MOST_PAIRS, findings
 from misstep.reporting.sentences.logs import CAUSE_LABELS, HOW_TO_DIAGNOSE, cause_sentence, describe_miss
 from misstep.reporting.table import Entry, Measure, ResultTable, report_table
 
+CAUSES_CAPTION = "Episodes by diagnosis. Successes are read in the same way as failures, as a control."
 _MOST_IN_ALL_PAIRS = 5
 _SKILLS = {
     "found_share": "is the share of needs whose evidence the agent was shown, which measures exploration",
@@ -40,41 +40,25 @@ def _headline(name: str, other: str, own: Sequence[Difference]) -> str:
     tested = [one for one in own if one.metric in _COMPARISONS and one.difference is not None]
     if clear := [_COMPARISONS[one.metric][(one.difference or 0) < 0] for one in tested if one.distinguishable]:
         return f"{name} {listed(clear)}, compared with {other}."
-    if tested:
-        return f"The data show no clear difference between {name} and {other} in {listed(_titles(tested))}."
+    if titles := [METRICS[one.metric].title for one in tested]:
+        return f"The data show no clear difference between {name} and {other} in {listed(titles)}."
     return f"{name} and {other} have no task in common, so they cannot be compared."
 
 
-def _titles(own: Sequence[Difference]) -> list[str]:
-    return [METRICS[one.metric].title for one in own]
+@dataclass
+class Overview(ReportData):
+    """What a report on diagnosed logs is about. Raises InputError if the rows lack a field of `by`, or the baseline."""
 
-
-class Overview:
-    """The levels of `by` are compared, each with the `baseline` if there is one.
-
-    Raises InputError if the rows lack one of those fields, or the baseline.
-    """
-
-    def __init__(
-        self,
-        rows: Sequence[Row],
-        unread: Sequence[UnreadEpisode],
-        by: Sequence[str] = ("condition",),
-        baseline: Any = None,
-        aggregate: str = "mean",
-    ) -> None:
-        self.table, self.unread, self.baseline, self.aggregate = Table.of(rows), unread, baseline, aggregate
+    def __post_init__(self) -> None:
+        self.table = Table.of(self.rows)
         self.rows = self.table.rows
-        self.fields, self.field = roles(self.table, list(by)) if self.rows else (["condition"], "condition")
+        self.fields, self.field = roles(self.table, list(self.by)) if self.rows else (["condition"], "condition")
         self.heading = "agent" if self.field == "condition" else self.field
         self.counts = count_causes(self.rows, self.field)
         self.misses = group_misses(self.rows, self.field)
         self.outcomes = [outcome for outcome in OUTCOMES if any(getattr(one, outcome) for one in self.counts)]
-        self.causes = [
-            cause
-            for cause in CAUSE_LABELS
-            if any(getattr(one, outcome)[cause] for one in self.counts for outcome in OUTCOMES)
-        ]
+        found = {cause for one in self.counts for outcome in OUTCOMES for cause in +getattr(one, outcome)}
+        self.causes = [cause for cause in CAUSE_LABELS if cause in found]
         self.splits = [cause_sentence(replace(one, condition=self.name(one.condition))) for one in self.counts]
         self.has_references = any(one.has_references for one in self.counts)
         self.looping = sum(bool(row.get("looping")) for row in self.rows)
@@ -91,7 +75,7 @@ class Overview:
 
     @cached_property
     def findings(self) -> list[str]:
-        """The comparison in whole sentences, with its figures. The causes stand apart, in `splits`."""
+        """The comparison in whole sentences, with its figures. The sentences on causes are in `splits`."""
         if len(self.counts) < 2:
             return []
         lines = findings(self.table, by=self.field, baseline=self.baseline, aggregate=self.aggregate)
@@ -99,7 +83,7 @@ class Overview:
 
     @cached_property
     def headlines(self) -> list[str]:
-        """The starred differences in a few words each. With many pairs and no baseline, it is the first finding."""
+        """A short sentence on each pair. With many pairs and no baseline, it is only the first finding."""
         if self.baseline is None and len(self._differences) > MOST_PAIRS:
             return self.findings[:1]
         return [_headline(self.name(one), self.name(other), own) for (one, other), own in self._differences.items()]
@@ -111,12 +95,12 @@ class Overview:
     @cached_property
     def comparison(self) -> list[ResultTable]:
         """The summary of each agent, and their differences."""
-        return [*self._summary(), *self._difference_sheets()] if self.rows else []
+        return [*self._summary(), *self._difference_tables()] if self.rows else []
 
     @property
-    def sheets(self) -> list[ResultTable]:
-        """Every table, for files. The page lays the causes and the misses out in its own way."""
-        return [sheet for sheet in (self._cause_sheet(), *self.comparison, self._miss_sheet()) if sheet.rows]
+    def tables(self) -> list[ResultTable]:
+        """Every table, for saving in files. The page lays out the causes and the misses in its own way."""
+        return [table for table in (self._cause_table(), *self.comparison, self._miss_table()) if table.rows]
 
     def _measured(self, *metrics: str) -> list[str]:
         return [name for name in metrics if estimate(self.table, name, aggregate=self.aggregate).value is not None]
@@ -126,7 +110,7 @@ class Overview:
         return " ".join([*skills, f"Small print gives 95% intervals, which rest on {basis(self.table)}."])
 
     def _summary(self) -> Iterator[ResultTable]:
-        # An agent that finds less finds only the easy needs, so two agents' own shares of used needs do not compare.
+        # An agent that finds fewer needs finds the easy ones, so two agents' shares of used needs are not comparable.
         skills = ["found_share"] if len(self.counts) > 1 else list(_SKILLS)
         measured = self._measured("success", *skills, "looping", "steps", "tokens", "cost")
         metrics, whole = [name for name in measured if name not in self.fields], basis(self.table)
@@ -144,29 +128,18 @@ class Overview:
         yield report_table("summary", "Summary", caption, headers, rows, whole)
 
     @cached_property
-    def _differences(self) -> dict[tuple[Any, Any], list[Difference]]:
-        """Each against the baseline; or else every pair, or each against the first where those would be too many."""
+    def _differences(self) -> dict[Pair, list[Difference]]:
+        """Compares each group with the baseline. Without one, it compares every pair, unless those are too many."""
         levels = [one.condition for one in self.counts]
+        pairs = all_pairs(levels, _MOST_IN_ALL_PAIRS)
         if self.baseline is not None:
             pairs = [pair for pair in baseline_pairs(self.table, self.field, self.baseline) if set(pair) <= {*levels}]
-        else:
-            pairs = [two[::-1] for two in combinations(levels, 2)]
-            pairs = pairs if len(levels) <= _MOST_IN_ALL_PAIRS else pairs[: len(levels) - 1]
-        found: dict[tuple[Any, Any], list[Difference]] = {}
-        if pairs:
-            metrics = self._measured("success", *_SKILLS, "looping", "steps")
-            for one in differences(
-                self.table,
-                by=self.field,
-                baseline=self.baseline,
-                metrics=metrics,
-                pairs=pairs,
-                aggregate=self.aggregate,
-            ):
-                found.setdefault((one.condition, one.baseline), []).append(one)
-        return found
+        metrics = self._measured("success", *_SKILLS, "looping", "steps") if pairs else []
+        return differences_by_pair(
+            self.table, pairs, metrics=metrics, by=self.field, baseline=self.baseline, aggregate=self.aggregate
+        )
 
-    def _difference_sheets(self) -> Iterator[ResultTable]:
+    def _difference_tables(self) -> Iterator[ResultTable]:
         compared = {pair: own for pair, own in self._differences.items() if any(one.n for one in own)}
         if not compared:
             return
@@ -184,7 +157,7 @@ class Overview:
         headers = [self.heading, "minus", *(METRICS[name].title for name in metrics)]
         yield report_table("differences", "Differences", caption, headers, rows, whole)
 
-    def _cause_sheet(self) -> ResultTable:
+    def _cause_table(self) -> ResultTable:
         rows: list[list[Entry]] = [
             [self.name(one.condition), outcome, counts.total(), *(counts[cause] for cause in self.causes)]
             for one in self.counts
@@ -192,17 +165,12 @@ class Overview:
             for counts in [getattr(one, outcome)]
         ]
         headers = [self.heading, "outcome", "episodes", *(CAUSE_LABELS[cause] for cause in self.causes)]
-        caption = "Episodes by diagnosis. Successes are read in the same way as failures, as a control."
-        return report_table("causes", "Causes", caption, headers, rows)
+        return report_table("causes", "Causes", CAUSES_CAPTION, headers, rows)
 
-    def _miss_sheet(self) -> ResultTable:
+    def _miss_table(self) -> ResultTable:
         rows: list[list[Entry]] = [
-            [
-                self.name(miss.condition),
-                safe_text(describe_miss(miss)),
-                *(getattr(miss, name) for name in self.outcomes),
-            ]
-            for miss in self.misses
+            [self.name(one.condition), safe_text(describe_miss(one)), *(getattr(one, name) for name in self.outcomes)]
+            for one in self.misses
         ]
         caption = "The episodes of each outcome that have the miss. An episode can have several."
         return report_table("misses", "Misses", caption, [self.heading, "miss", *self.outcomes], rows)

@@ -1,27 +1,19 @@
 """One offline page for diagnosed episodes: the causes, the comparison, the misses, and every episode in full."""
 
-import base64
 import json
-import re
-import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from importlib.resources import files
+from collections.abc import Iterable, Mapping, Sequence
 from os.path import commonprefix
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from markupsafe import Markup
-
-import misstep
 from misstep.analysis.conditions import Row, value_of
 from misstep.analysis.counts import Miss, group_misses, outcome_of
 from misstep.core.diagnosis import DiagnosedEpisode
 from misstep.core.logged_episode import UnreadEpisode
-from misstep.io.text import count, printable
-from misstep.io.writing import replacing
-from misstep.reporting.html import asset, colour_variables, policy, template
+from misstep.io.text import printable
+from misstep.reporting import html
 from misstep.reporting.log_report.notes import OUTCOME_LABELS
 from misstep.reporting.log_report.overview import Overview
 from misstep.reporting.log_report.passages import safe_text
@@ -29,8 +21,8 @@ from misstep.reporting.log_report.transcript import transcript
 from misstep.reporting.sentences import logs as words
 from misstep.store.logs import diagnosed_row
 
-_SCRIPTS = ("episodes", "table", "pane", "viewer")  # they share one scope, in this order
-_TASK_CHARACTERS = 4000  # held for each task, so that an opening that all tasks share can be left out
+_ASSETS = [f"logs/{name}" for name in ("logs.css", "episodes.js", "table.js", "pane.js", "viewer.js")]
+_TASK_CHARACTERS = 4000  # enough of each task to get past an opening that all tasks share
 _OPENING_CHARACTERS = 300
 _MOST_MISSES = 8  # the others are folded
 
@@ -44,8 +36,7 @@ class PackedEpisode(NamedTuple):
     @staticmethod
     def of(diagnosed: DiagnosedEpisode) -> "PackedEpisode":
         text = json.dumps(transcript(diagnosed), default=vars, ensure_ascii=False, separators=(",", ":"))
-        packed = base64.b64encode(zlib.compress(text.encode(errors="replace"))).decode()
-        return PackedEpisode(safe_text(diagnosed.episode.task[:_TASK_CHARACTERS]), packed)
+        return PackedEpisode(safe_text(diagnosed.episode.task[:_TASK_CHARACTERS]), html.pack(text))
 
 
 def write_viewer(episodes: Iterable[DiagnosedEpisode | UnreadEpisode], out: Path, *, title: str) -> None:
@@ -70,44 +61,29 @@ def episode_key(row: Row) -> tuple[Any, ...]:
 def write_page(
     overview: Overview, packed: Mapping[tuple[Any, ...], PackedEpisode], out: Path, title: str, preface: str = ""
 ) -> None:
-    """`packed` holds the episodes by `episode_key`. A row without one is listed, and cannot be opened."""
-    script = asset("dom.js") + "".join(_asset(f"{name}.js") for name in _SCRIPTS)
-    style = colour_variables() + asset("page.css") + _asset("logs.css")
-    miss_numbers = {text: number for number, text in enumerate(dict.fromkeys(map(_miss_text, overview.misses)))}
-    misses = list(_miss_rows(overview, miss_numbers))
-    recurring = sum(miss.failed + miss.unknown > 1 for miss, _, _ in misses)
-    pieces = template(_asset("page.html")).generate(
+    """Writes the page. `packed` has the episodes by `episode_key`. A row without one cannot be opened."""
+    numbers = {text: number for number, text in enumerate(dict.fromkeys(map(_miss_text, overview.misses)))}
+    # The misses of failures and of episodes of unknown outcome, with the most frequent first.
+    ordered = sorted(overview.misses, key=lambda miss: (-miss.failed - miss.unknown, miss.succeeded))
+    misses = [(miss, _miss_text(miss), numbers[_miss_text(miss)]) for miss in ordered if miss.failed or miss.unknown]
+    recurring = sum(miss.failed + miss.unknown > 1 for miss in ordered)
+    html.write_page(
+        out,
+        "logs/page.html",
+        _ASSETS,
+        [overview.name(one.condition) for one in overview.counts],
         title=title,
         preface=preface,
         overview=overview,
+        unread=overview.unread,
         words=words,
-        outcome_labels=OUTCOME_LABELS,
         menus=_menus(overview),
-        can_open=bool(packed),
         misses=misses,
         leading_misses=min(_MOST_MISSES, recurring if len(misses) > _MOST_MISSES else len(misses)),
         filtered=_filtered,
-        safe_text=safe_text,
-        split_at_names=_any_name(overview).split,
-        count=count,
-        index=_index(overview, packed, miss_numbers),
-        transcripts=(Markup(one.transcript) for one in packed.values()),
-        policy=Markup(policy(script, style)),
-        script=Markup(script),
-        style=Markup(style),
-        version=misstep.__version__,
+        index=_index(overview, packed, numbers),
+        chunks=[one.transcript for one in packed.values()],
     )
-    with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(pieces)
-
-
-def _asset(name: str) -> str:
-    return (files("misstep.reporting") / "assets" / "logs" / name).read_text(encoding="utf-8")
-
-
-def _any_name(overview: Overview) -> re.Pattern[str]:
-    names = sorted((overview.name(one.condition) for one in overview.counts), key=len, reverse=True)
-    return re.compile(rf"(?<!\S)({'|'.join(map(re.escape, names)) or '(?!)'})(?=[,.:]?(?:\s|$))")
 
 
 def _filtered(**filters: object) -> str:
@@ -131,13 +107,6 @@ def _menus(overview: Overview) -> dict[str, tuple[str, list[tuple[Any, str]]]]:
 
 def _miss_text(miss: Miss) -> str:
     return safe_text(words.describe_miss(miss))
-
-
-def _miss_rows(overview: Overview, numbers: Mapping[str, int]) -> Iterator[tuple[Miss, str, int]]:
-    """The misses that some failure has, or some episode of unknown outcome, with the most frequent first."""
-    for miss in sorted(overview.misses, key=lambda miss: (-miss.failed - miss.unknown, miss.succeeded)):
-        if miss.failed or miss.unknown:
-            yield miss, _miss_text(miss), numbers[_miss_text(miss)]
 
 
 def _index(
@@ -169,9 +138,7 @@ def _index(
         for row in overview.rows
     ]
     return {
-        "tasks": list(
-            zip((printable(str(task_id)) for task_id in tasks), _openings(list(tasks.values())), strict=True)
-        ),
+        "tasks": list(zip(map(printable, map(str, tasks)), _openings(list(tasks.values())), strict=True)),
         "columns": list(records[0]) if records else [],
         "episodes": [list(record.values()) for record in records],
         "misses": list(miss_numbers),

@@ -38,7 +38,7 @@ class Marker(NamedTuple):
 
     @staticmethod
     def of(evidence: str, need: int, *, loosely: bool) -> "Marker":
-        """Any white space matches any other. With `loosely`, as for answers, case and punctuation do not count."""
+        """Builds a pattern in which any white space matches any other. `loosely` also ignores case and punctuation."""
         text = safe_text(evidence)
         if loosely and (words := plain_words(text).split()):
             # A number may hold commas, and a word in a script without spaces may touch its neighbours.
@@ -77,13 +77,13 @@ def readable(value: object, depth: int = 0) -> str:
 
 
 def named_value(name: str, value: object) -> object:
-    """The value, or the mask if its name gives it away as a secret, as `password` does."""
+    """The value, or "[secret]" if its name suggests a secret, as `password` does."""
     probe = f'"{name}": "some value"'
     return "[secret]" if value and isinstance(value, str) and masked(probe) != probe else value
 
 
 def passages(value: object, markers: Sequence[Marker], first_lines: int) -> list[Passage]:
-    """The whole text. All is folded except its first lines, its last lines and the lines that hold evidence."""
+    """Splits the value's text into passages, which are folded unless they hold its start, its end or evidence."""
     text = safe_text(readable(value)).strip("\n")
     marks = _marks(text, markers)
     result, position = [], 0
@@ -104,7 +104,7 @@ class _Mark(NamedTuple):
 
 
 def _marks(text: str, markers: Sequence[Marker]) -> list[_Mark]:
-    """The first place of each piece of evidence, in order. Those that overlap become one."""
+    """Where each piece of evidence first occurs in the text, in order. Places that overlap are merged."""
     marks: list[_Mark] = []
     for start, end, need in sorted(
         (*found.span(), need) for pattern, need in markers if (found := pattern.search(text))
@@ -118,6 +118,7 @@ def _marks(text: str, markers: Sequence[Marker]) -> list[_Mark]:
 
 
 def _folds(text: str, marks: Sequence[_Mark], first_lines: int) -> Iterator[tuple[int, int]]:
+    """Yields the start and the end of each part of the text that is folded."""
     start = _after_lines(text, 0, first_lines)
     kept = [(_before_lines(text, mark.start, 2), _after_lines(text, mark.end, 2)) for mark in marks]
     for end, next_start in [*kept, (_before_lines(text, len(text), _LAST_LINES if first_lines else 0), len(text))]:

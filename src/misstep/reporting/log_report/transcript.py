@@ -1,4 +1,4 @@
-"""All that is said about one diagnosed episode. The page and the terminal both lay out this same transcript."""
+"""A diagnosed episode as a list of entries with their notes. The page and the terminal both show this transcript."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,15 +10,8 @@ from misstep.core.diagnosis import DiagnosedEpisode, NeedReading
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
 from misstep.core.needs.record import has_failed
 from misstep.io.text import count, dollars
-from misstep.reporting.log_report.notes import (
-    Need,
-    Note,
-    describe_needs,
-    loop_notes,
-    summary_lines,
-    unwanted_actions,
-    unwanted_notes,
-)
+from misstep.reporting.log_report import notes
+from misstep.reporting.log_report.notes import NeedText, Note
 from misstep.reporting.log_report.passages import Marker, Passage, passages, safe_text
 
 _SPEAKERS = {"system": "System prompt", "user": "User", "program": "Harness", "assistant": "Agent"}
@@ -50,16 +43,16 @@ class Entry:
 
 
 @dataclass
-class Transcript:
+class EpisodeTranscript:
     summary: list[str]
     facts: list[str]
-    needs: list[Need]
+    needs: list[NeedText]
     unwanted: list[Note]
     loops: list[Note]
     entries: list[Entry]
 
 
-def transcript(diagnosed: DiagnosedEpisode) -> Transcript:
+def transcript(diagnosed: DiagnosedEpisode) -> EpisodeTranscript:
     episode, columns = diagnosed.episode, diagnosed.columns
     readings = columns["need_readings"] or []
     markers = _markers(readings)
@@ -76,9 +69,9 @@ def transcript(diagnosed: DiagnosedEpisode) -> Transcript:
     if episode.patch:
         patch = Block("patch", "", passages(episode.patch, (), _TASK_LINES))
         entries.append(Entry("patch", "The agent's patch", columns["steps"], "patch", [patch]))
-    needs = describe_needs(diagnosed)
-    notes = unwanted_notes(columns), loop_notes(diagnosed.alarms)
-    return Transcript(summary_lines(diagnosed), list(_facts(diagnosed)), needs, *notes, entries)
+    summary, needs = notes.summary_lines(diagnosed), notes.describe_needs(diagnosed)
+    unwanted, loops = notes.unwanted_notes(columns), notes.loop_notes(diagnosed.alarms)
+    return EpisodeTranscript(summary, list(_facts(diagnosed)), needs, unwanted, loops, entries)
 
 
 def _facts(diagnosed: DiagnosedEpisode) -> Iterator[str]:
@@ -88,7 +81,7 @@ def _facts(diagnosed: DiagnosedEpisode) -> Iterator[str]:
         yield count(columns["tokens"], "token")
     if columns["cost"] is not None:
         yield dollars(columns["cost"])
-    # Not the whole path, which would put the user's home folder in a page that gets shared.
+    # The whole path would put the user's home folder in a page that gets shared.
     yield safe_text(f"from {'/'.join(PurePath(episode.file).parts[-2:])}")
 
 
@@ -109,8 +102,8 @@ def _step_tags(diagnosed: DiagnosedEpisode) -> dict[int, list[tuple[str, str]]]:
             tags[need["met_step"]].append(("met", f"meets need {number}"))
         if miss := need["nearest_miss"]:
             tags[miss["step"]].append(("not_used", f"nearest miss of need {number}"))
-    for action in unwanted_actions(diagnosed.columns):
-        tags[action["step"]].append(("unwanted_action", "unwanted action"))
+    for note in notes.unwanted_notes(diagnosed.columns):
+        tags[int(note.anchor)].append(("unwanted_action", "unwanted action"))
     for alarm in diagnosed.alarms:
         tags[alarm["step"]].append(("loop", "loop alarm"))
         for step in set(alarm["steps"]) - {alarm["step"]}:
@@ -145,7 +138,7 @@ def _said(turn: Turn, step: int, markers: Sequence[Marker]) -> Iterator[Block]:
 
 
 def _without_action(turn: Turn) -> str:
-    """A reply that is its own action, or ends with it in a code block, would otherwise show it twice."""
+    """The reply's text without its action, if it is the action or ends with it in a code block. The call shows that."""
     text = turn.text.strip()
     if len(turn.calls) == 1 and isinstance(action := turn.calls[0].arguments, str):
         before, found, after = text.rpartition(action) if action else ("", "", "")
@@ -166,9 +159,8 @@ def _call_blocks(call: ToolCall, markers: Sequence[Marker], *, is_last: bool) ->
     elif not call.answered:
         yield Block("result", "The log holds no result.", [])
     else:
-        yield Block(
-            "result", "The call has no result of its own." if call.result is None else "The result was empty.", []
-        )
+        label = "The call has no result of its own." if call.result is None else "The result was empty."
+        yield Block("result", label, [])
 
 
 def _failure_tags(call: ToolCall) -> Iterator[tuple[str, str]]:

@@ -1,75 +1,16 @@
-"""Writes the report of logged episodes that run files hold: its page, its figure and its tables."""
+"""Writes the report on diagnosed logs: its page, its tables and its figure."""
 
-from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
-from typing import Any
 
-from matplotlib.patches import Patch
-
-from misstep.analysis.table import Row
-from misstep.core.logged_episode import UnreadEpisode
 from misstep.reporting import colours
-from misstep.reporting.figures import style
+from misstep.reporting.figures import marks, style
 from misstep.reporting.figures.layout import PanelFigure
-from misstep.reporting.figures.style import Chart, Lot, add_legend, as_number, lots
 from misstep.reporting.log_report.notes import OUTCOME_LABELS
-from misstep.reporting.log_report.overview import Overview
+from misstep.reporting.log_report.overview import CAUSES_CAPTION, Overview
 from misstep.reporting.log_report.page import PackedEpisode, episode_key, write_page
-from misstep.reporting.map_report.writing import Written, write_file
+from misstep.reporting.output import ReportOutput, Written
 from misstep.reporting.sentences.logs import CAUSE_LABELS
-from misstep.reporting.table_formats import as_csv, as_latex, as_markdown, markdown_text
 from misstep.runs.progress import show_progress
-from misstep.store.reader import StoredEpisode
-
-
-def write_log_report(
-    rows: Sequence[Row],
-    stored: Sequence[StoredEpisode],
-    unread: Sequence[UnreadEpisode],
-    *,
-    out: Path | None,
-    figures: Path | None,
-    tables: Path | None,
-    title: str,
-    preface: str = "",
-    by: Sequence[str] = ("condition",),
-    baseline: Any = None,
-    aggregate: str = "mean",
-    progress: bool = True,
-) -> Written:
-    """`stored` holds the episodes behind those of the `rows` that came from run files. Only those can be opened."""
-    overview, written = Overview(rows, unread, by, baseline, aggregate), Written()
-    sheets = overview.sheets
-    if out:
-        packed = {}
-        with show_progress(len(stored), 0, visible=progress) as bar:
-            bar.status("Writing the page.")
-            for episode in stored:
-                packed[episode_key(episode.row)] = PackedEpisode.of(episode.diagnosed())
-                bar.advance()
-        write_page(overview, packed, out, title, preface)
-        written.append(out)
-    if tables:
-        for sheet in sheets:
-            texts = {"csv": as_csv(sheet, {"aggregate": aggregate}), "md": as_markdown(sheet), "tex": as_latex(sheet)}
-            written += [write_file(tables / f"{sheet.name}.{suffix}", text) for suffix, text in texts.items()]
-    if figures and overview.rows:
-        written += _write_figures(overview, figures)
-    shown = (sheet for sheet in sheets if sheet.name != "misses")
-    written.screen = [*overview.splits, *overview.findings, *overview.cautions, *shown]
-    return written
-
-
-def _write_figures(overview: Overview, folder: Path) -> list[Path]:
-    paths, captions = [], []
-    with style.styled():
-        for chart in cause_charts(overview):
-            figure = chart.draw()
-            paths += [write_file(folder / f"{chart.name}.{kind}", style.render(figure, kind)) for kind in style.FORMATS]
-            captions.append(f"## {chart.name}\n\n{markdown_text(chart.caption)}\n")
-    return [*paths, write_file(folder / "captions.md", "\n".join(captions))]
-
 
 _COLOURS = {
     "never_found": colours.BLUE,
@@ -79,28 +20,44 @@ _COLOURS = {
     "all_met": colours.GREEN,
     None: colours.MAP["unknown"],
 }
-_CAPTION = "Episodes by diagnosis. Successes are read in the same way as failures, as a control."
 
 
-def cause_charts(overview: Overview) -> Iterator[Chart]:
-    for lot in lots([overview.name(one.condition) for one in overview.counts]):
-        yield Chart(f"causes{lot.suffix}", "Causes", _CAPTION, partial(_draw, overview, lot))
+def write_log_report(overview: Overview, output: ReportOutput) -> Written:
+    """Writes what `output` asks for. Only the episodes that came from run files can be opened in the page."""
+    written, tables = Written(), overview.tables
+    if output.page:
+        packed = {}
+        with show_progress(len(overview.stored), 0, visible=output.progress) as bar:
+            bar.status("Writing the page.")
+            for episode in overview.stored:
+                packed[episode_key(episode.row)] = PackedEpisode.of(episode.diagnosed())
+                bar.advance()
+        write_page(overview, packed, output.page, output.title, output.preface)
+        written.append(output.page)
+    if output.tables:
+        for table in tables:
+            written.write_table(output.tables, table, {"aggregate": overview.aggregate})
+    if output.figures and overview.rows:
+        parts = style.row_parts([overview.name(one.condition) for one in overview.counts])
+        charts = list(style.charts("causes", "Causes", parts, CAUSES_CAPTION, partial(_draw_causes, overview)))
+        with style.styled():
+            for chart in charts:
+                written.write_figure(output.figures, chart.name, chart.draw())
+        written.write_captions(output.figures, {chart.name: chart.caption for chart in charts})
+    shown = (table for table in tables if table.name != "misses")
+    written.screen = [*overview.splits, *overview.findings, *overview.cautions, *shown]
+    return written
 
 
-def _draw(overview: Overview, lot: Lot) -> PanelFigure:
-    figure, panels = lot.panels(len(overview.outcomes), 0.8)
+def _draw_causes(overview: Overview, rows: style.RowLabels) -> PanelFigure:
+    """Draws each agent's episodes by diagnosis, with a panel for each outcome."""
+    figure, panels = style.row_panels(rows, len(overview.outcomes), 0.8)
     longest = max(getattr(one, outcome).total() for one in overview.counts for outcome in overview.outcomes)
+    looks = {cause: {"facecolor": _COLOURS[cause]} for cause in overview.causes}
     for axes, outcome in zip(panels, overview.outcomes, strict=True):
-        axes.set_title(OUTCOME_LABELS[outcome])
-        axes.set_xlabel("episodes")
-        axes.set_xlim(0, longest)
-        as_number(axes.xaxis)
-        for row, one in enumerate(lot.pick(overview.counts)):
-            start = 0
-            for cause in overview.causes:
-                size = getattr(one, outcome)[cause]
-                axes.barh(row, size, left=start, height=0.62, color=_COLOURS[cause], edgecolor="white", linewidth=0.5)
-                start += size
-    keys = [Patch(color=_COLOURS[cause]) for cause in overview.causes]
-    add_legend(figure, keys, [CAUSE_LABELS[cause] for cause in overview.causes])
+        counts = [getattr(one, outcome) for one in overview.counts if overview.name(one.condition) in rows]
+        marks.stacked_bars(axes, (([own[cause] for own in counts], look) for cause, look in looks.items()))
+        axes.set(title=OUTCOME_LABELS[outcome], xlabel="episodes", xlim=(0, longest))
+        style.as_number(axes.xaxis)
+    style.add_legend(figure, marks.bar_keys({CAUSE_LABELS[cause]: look for cause, look in looks.items()}))
     return figure

@@ -1,4 +1,4 @@
-"""The settings of the worlds that vary, and the order in which the levels of a setting or a factor are shown."""
+"""Charts of success and errors by each factor of a study, and by one or two settings of the worlds."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,14 +16,14 @@ from misstep.analysis.metrics import EPISODE_LAPSES, METRICS
 from misstep.analysis.pairing import shared
 from misstep.analysis.table import Floats, Table, distinct
 from misstep.core.row import FACTORS
+from misstep.envs.adapters import GRID, wording_of
 from misstep.envs.grid.generation.names import NAMINGS
 from misstep.envs.grid.generation.settings import EXPLORATION_LEVELS, TASK_LEVELS
-from misstep.envs.grid.wording import STRATEGIES
 from misstep.models.calls import REASONING_LEVELS
 from misstep.reporting.colours import BLUE, GREEN, INK, MUTED, VERMILION
 from misstep.reporting.figures import marks, style
 from misstep.reporting.figures.layout import PanelFigure
-from misstep.reporting.figures.style import Chart, Lot
+from misstep.reporting.figures.style import Chart, RowLabels
 from misstep.reporting.map_report.subject import (
     CUT,
     EPISODE_LAPSE,
@@ -35,26 +35,30 @@ _MOST_LEVELS = 16
 _ORDERS: Mapping[str, Sequence[str]] = {
     "exploration_level": list(EXPLORATION_LEVELS),
     "task_level": list(TASK_LEVELS),
-    "strategy": list(STRATEGIES),
+    "strategy": list(wording_of(GRID).strategies),
     "reasoning": REASONING_LEVELS,
     "names": list(NAMINGS),
     "memory": ["none"],
     "history": ["all"],
 }
+_BASE_LOOK = {"color": MUTED, "marker": "o", "markerfacecolor": "white"}
+_MOST_COLUMNS = 7  # in a heat map, where more would leave no room for the values
+_HEAT_ROW = 0.16  # inches
+_HEAT_MAP_SETTINGS = ("exploration_level", "task_level", "target_density", "corridor_width")  # in order of preference
 _WORDS = {"names": "naming", "target_density": "task density"}
 
 
-def in_words(field: str) -> str:
+def _in_words(field: str) -> str:
     return _WORDS.get(field, field.replace("_", " "))
 
 
-def having(rows: Table, *fields: str) -> Table:
+def _having(rows: Table, *fields: str) -> Table:
     """The rows that have a value in each field. Runs on different suites have different settings."""
     return rows.take(np.array([all(row.get(field) is not None for field in fields) for row in rows.rows], dtype=bool))
 
 
-def ordered_levels(rows: Table, field: str) -> list[Any]:
-    """Named levels in their own order, and others by the numbers in them."""
+def _ordered_levels(rows: Table, field: str) -> list[Any]:
+    """The field's levels, in their usual order if they have one, and otherwise by the numbers in their names."""
     known = _ORDERS.get(field, ())
 
     def place(level: object) -> tuple[int, list[Any]]:
@@ -65,26 +69,23 @@ def ordered_levels(rows: Table, field: str) -> list[Any]:
     return sorted(dict.fromkeys(rows.values(field)), key=place)
 
 
-def varying_settings(subject: Subject) -> list[str]:
-    """The worlds' settings that vary, but not those that only repeat an earlier one."""
+def _varying_settings(subject: Subject) -> list[str]:
+    """The settings of the worlds that vary, without any whose level always follows from an earlier setting."""
     examples = {row.get("setting"): row for row in subject.compared.rows}
     fields = dict.fromkeys(
         field for setting, row in examples.items() for field in row if f", {field}=" in f", {setting}"
     )
     kept = list[str]()
     for field in sorted(fields, key=lambda field: field not in _ORDERS):
-        rows = having(subject.compared, field)
+        rows = _having(subject.compared, field)
         repeats = any(distinct(rows.codes(other, field)) == distinct(rows.codes(other)) for other in kept)
         if 1 < distinct(rows.codes(field)) <= _MOST_LEVELS and not repeats:
             kept.append(field)
     return kept
 
 
-_BEFORE = {"color": MUTED, "marker": "o", "markerfacecolor": "white"}
-
-
 class Series(NamedTuple):
-    """One colour of dots, with the episodes behind its dot in each row that has one."""
+    """The dots of one colour. `rows` holds the episodes behind its dot in each row of the chart that has one."""
 
     name: str
     look: Mapping[str, Any]
@@ -92,69 +93,62 @@ class Series(NamedTuple):
 
 
 def asked(subject: Subject) -> Iterator[Chart]:
-    """What the question is about stands first: a factor's effect on each skill, or a setting of the worlds."""
-    for factor in _asked_factors(subject):
-        yield from _lapses_by(subject, factor)
-    for field in varying_settings(subject):
+    """The charts that answer the question: a factor's effect on each skill, or the results in each setting."""
+    for factor in FACTORS:
+        if _is_asked(subject, factor):
+            yield from _by_factor(subject, factor, lapses=True)
+    for field in _varying_settings(subject):
         if field in subject.by:
             yield from _by_setting(subject, field)
 
 
-def by_factor(subject: Subject) -> Iterator[Chart]:
+def _is_asked(subject: Subject, factor: str) -> bool:
+    return any(one.factor == factor for one in subject.played.contrasts)
+
+
+def others(subject: Subject) -> Iterator[Chart]:
+    """The charts of factors and settings that `asked` leaves out."""
     for factor in FACTORS:
         if factor != "assist":
-            if factor not in _asked_factors(subject):
-                yield from _lapses_by(subject, factor)
-            yield from _by_factor(subject, factor, subject.headline, "by", "errors", "")
-
-
-def by_setting(subject: Subject) -> Iterator[Chart]:
-    for field in varying_settings(subject):
+            if not _is_asked(subject, factor):
+                yield from _by_factor(subject, factor, lapses=True)
+            yield from _by_factor(subject, factor, lapses=False)
+    yield from heat_maps(subject)
+    for field in _varying_settings(subject):
         if field not in subject.by:
             yield from _by_setting(subject, field)
 
 
-def _asked_factors(subject: Subject) -> list[str]:
-    return [factor for factor in FACTORS if any(one.factor == factor for one in subject.played.contrasts)]
-
-
-def _lapses_by(subject: Subject, factor: str) -> Iterator[Chart]:
-    if subject.known(EPISODE_LAPSES):
-        meaning = f"{EPISODE_LAPSE} {CUT} "
-        yield from _by_factor(subject, factor, (subject.outcome, *EPISODE_LAPSES), "lapses-by", "lapses", meaning)
-
-
-def _by_factor(
-    subject: Subject, factor: str, metrics: Sequence[str], prefix: str, measured: str, meaning: str
-) -> Iterator[Chart]:
-    """A row for each model, with a dot for each level. The level that the others are compared with is hollow."""
+def _by_factor(subject: Subject, factor: str, *, lapses: bool) -> Iterator[Chart]:
+    """Lapses or error rates, with a row for each model and a dot for each level. The base level's dot is hollow."""
+    if lapses and not subject.known(EPISODE_LAPSES):
+        return
+    metrics = (subject.outcome, *EPISODE_LAPSES) if lapses else subject.headline
     families, bases = _families(subject, factor)
     every = Table([row for rows in families.values() for row in rows.rows])
     series = []
-    for index, level in enumerate(sorted(ordered_levels(every, factor), key=lambda level: level not in bases)):
-        look = _BEFORE if bases == {level} else style.look(index)
+    for index, level in enumerate(sorted(_ordered_levels(every, factor), key=lambda level: level not in bases)):
+        look = _BASE_LOOK if bases == {level} else style.look(index)
         rows = {name: own for name, family in families.items() if (own := family.where(factor, level))}
         series.append(Series(show_level(level, factor), look, rows))
-    words = in_words(factor)
-    title = f"{style.title_of(subject.outcome)} and {measured} by {words}"
-    for lot in style.lots(list(families), _row_height(len(series))):
-        drawn = [
-            (f"{name} ({one.name})", subject.estimate(one.rows[name], metric))
-            for name in lot.pick(lot.names)
-            for one in series
-            for metric in metrics
-            if name in one.rows
-        ]
-        caption = (
-            f"{title}. The dots of a row are on the same worlds, and differ in {words} alone. {meaning}"
-            + estimates_note(subject, drawn, subject.compared)
+    words = _in_words(factor)
+    title = f"{style.title_of(subject.outcome)} and {'lapses' if lapses else 'errors'} by {words}"
+
+    def caption(rows: RowLabels) -> str:
+        dots = [(f"{name} ({one.name})", one.rows[name]) for name in rows for one in series if name in one.rows]
+        drawn = [(name, subject.estimate(part, metric)) for name, part in dots for metric in metrics]
+        return (
+            f"{title}. The dots of a row are on the same worlds, and differ in {words} alone. "
+            f"{f'{EPISODE_LAPSE} {CUT} ' * lapses}{estimates_note(subject, drawn, subject.compared)}"
         )
-        draw = partial(_dots, subject, lot, metrics, series, f"{words}: ", "")
-        yield Chart(f"{prefix}-{style.file_name(words)}{lot.suffix}", title, caption, draw)
+
+    name, parts = f"{'lapses-' * lapses}by-{style.file_name(words)}", style.row_parts(families, _row_height(series))
+    draw = partial(_dots, subject, metrics, f"{words}: ", "", series=series)
+    yield from style.charts(name, title, parts, caption, draw)
 
 
 def _families(subject: Subject, factor: str) -> tuple[dict[str, Table], set[Any]]:
-    """The conditions that differ in the factor alone, under the name that they share; and their base levels."""
+    """For each model, the episodes of its conditions that differ in the factor alone; and the base levels."""
     asked_base = subject.played.baseline if subject.played.field == factor else None
     pairs = [one for one in effects(subject.compared, factor, asked_base) if not one.confounds]
     members: dict[str, list[str]] = {}
@@ -177,34 +171,32 @@ def _families(subject: Subject, factor: str) -> tuple[dict[str, Table], set[Any]
 
 
 def _by_setting(subject: Subject, field: str) -> Iterator[Chart]:
-    levels = [show_level(level, field) for level in ordered_levels(having(subject.compared, field), field)]
+    levels = [show_level(level, field) for level in _ordered_levels(_having(subject.compared, field), field)]
     series = [
         Series(name, style.look(index), {show_level(level, field): part for level, part in own.levels(field).items()})
         for index, (name, rows) in enumerate(subject.groups.items())
-        if (own := having(rows, field))
+        if (own := _having(rows, field))
     ]
-    words = style.labels([in_words(field)], lines=1)[0]
+    words = style.labels([_in_words(field)], lines=1)[0]
     title = f"{style.title_of(subject.outcome)} and errors by {words}"
     caption = (
         f"{title}. Each level has worlds of its own, so the levels are not paired. {subject.note(intervals=False)} "
         "Lines are 95% intervals, and one world or graph gives none."
     )
-    for suffix, part in style.in_parts(series):
-        lot = Lot(suffix, levels, range(len(levels)), _row_height(len(part)))
-        draw = partial(_dots, subject, lot, subject.headline, part, "", words.capitalize())
-        yield Chart(f"by-{style.file_name(words)}{suffix}", title, caption, draw)
+    names = dict(zip(levels, style.labels(levels), strict=True))
+    draw = partial(_dots, subject, subject.headline, "", words.capitalize(), names)
+    return style.charts(f"by-{style.file_name(words)}", title, style.in_parts(series), caption, draw)
 
 
-def _row_height(series: int) -> float:
-    return max(0.36, 0.1 + 0.075 * series)
+def _row_height(series: Sequence[Series]) -> float:
+    return max(0.36, 0.1 + 0.075 * len(series))
 
 
 def _dots(
-    subject: Subject, lot: Lot, metrics: Sequence[str], series: Sequence[Series], key: str, side: str
+    subject: Subject, metrics: Sequence[str], prefix: str, side: str, names: RowLabels, series: Sequence[Series]
 ) -> PanelFigure:
-    """`key` stands before each series' name in the legend, and `side` beside the rows' names."""
-    names = lot.pick(lot.names)
-    figure, panels = lot.panels(len(metrics))
+    """Draws a panel for each metric. `prefix` starts each entry of the legend, and `side` labels the vertical axis."""
+    figure, panels = style.row_panels(names, len(metrics), least=_row_height(series))
     for axes, metric in zip(panels, metrics, strict=True):
         for place, one in enumerate(series):
             shift = 0.75 * ((place + 0.5) / len(series) - 0.5)
@@ -219,72 +211,58 @@ def _dots(
         if axes is not panels[0]:
             axes.set_xlim(right=widest)
         marks.scale_x(axes, metric)
-    handles = [Line2D([], [], linestyle="none", markersize=5, **one.look) for one in series]
-    texts = [f"{key}{one.name}" for one in series]
+    keys = [(f"{prefix}{one.name}", Line2D([], [], linestyle="none", markersize=5, **one.look)) for one in series]
     if EPISODE_LAPSES[0] in metrics:
         parts = [rows for one in series for rows in one.rows.values()]
         marks.scale_lapses(panels[1:], (subject.estimate(rows, lapse) for rows in parts for lapse in EPISODE_LAPSES))
-        handles, texts = [*handles, style.reference_key()], [*texts, "chance"]
+        keys.append(("chance", marks.DASHED_KEY))
     panels[0].set_ylabel(side)
-    style.add_legend(figure, handles, texts)
+    style.add_legend(figure, keys)
     return figure
 
 
-_MOST_COLUMNS = 7  # more would leave no room for the values
-_ROW = 0.16  # inches
-_FIRST = ("exploration_level", "task_level", "target_density", "corridor_width")
-
-
-class Plane(NamedTuple):
-    """Two settings, and the levels of each."""
-
-    fields: tuple[str, str]
-    rows: list[Any]
-    columns: list[Any]
+def _heat_map_settings(subject: Subject) -> Iterator[dict[str, list[Any]]]:
+    """Each two settings that vary over the same worlds, with their levels: first for the rows, then for the columns."""
+    preferred = [*_HEAT_MAP_SETTINGS, *(fields := _varying_settings(subject))]
+    for pair in combinations(sorted(fields, key=preferred.index), 2):
+        both = _having(subject.compared, *pair)
+        for down, across in (pair, pair[::-1]):
+            levels = {field: _ordered_levels(both, field) for field in (down, across)}
+            if len(levels[down]) > 1 and 1 < len(levels[across]) <= _MOST_COLUMNS:
+                yield levels
 
 
 def heat_maps(subject: Subject) -> Iterator[Chart]:
-    if not (plane := next(_planes(subject), None)):
+    if not (levels := next(_heat_map_settings(subject), None)):
         return
-    groups = {name: own for name, rows in subject.groups.items() if (own := having(rows, *plane.fields))}
-    values = {name: _grids(subject, rows, plane) for name, rows in groups.items()}
-    down, across = style.labels(map(in_words, plane.fields), lines=1)
+    rows, columns = levels.values()
+    values = {}
+    for name, table in subject.groups.items():
+        if own := _having(table, *levels):
+            # For each metric, the first row stays empty, to hold the group's name.
+            values[name] = np.full((len(subject.headline), len(rows) + 1, len(columns)), np.nan)
+            for group, part in own.split(*levels):
+                row, column = (levels[field].index(level) for field, level in group.items())
+                values[name][:, row + 1, column] = [subject.estimate(part, one).value for one in subject.headline]
+    down, across = style.labels(map(_in_words, levels), lines=1)
     caption = (
         f"{style.title_of(subject.outcome)} and the two error rates by {down} (rows) and {across} (columns). A cell "
         f"rests on few worlds, so read the trend. A dash is no value. {subject.note(intervals=False)}"
     )
-    for suffix, part in style.in_parts(list(values), int(style.PAGE_HEIGHT / _ROW) // (len(plane.rows) + 1)):
-        draw = partial(_heat_map, values, part, plane, subject.headline)
-        yield Chart(f"heat-map{suffix}", f"By {down} and {across}", caption, draw)
+    parts = style.in_parts(list(values), int(style.PAGE_HEIGHT / _HEAT_ROW) // (len(rows) + 1))
+    draw = partial(_draw_heat_map, values, levels, subject.headline)
+    yield from style.charts("heat-map", f"By {down} and {across}", parts, caption, draw)
 
 
-def _planes(subject: Subject) -> Iterator[Plane]:
-    """Runs on different suites have different settings, so both must vary over the same worlds."""
-    fields = sorted(varying_settings(subject), key=lambda field: _FIRST.index(field) if field in _FIRST else 9)
-    for pair in combinations(fields, 2):
-        both = having(subject.compared, *pair)
-        for down, across in (pair, pair[::-1]):
-            plane = Plane((down, across), ordered_levels(both, down), ordered_levels(both, across))
-            if len(plane.rows) > 1 and 1 < len(plane.columns) <= _MOST_COLUMNS:
-                yield plane
-
-
-def _grids(subject: Subject, table: Table, plane: Plane) -> Floats:
-    """For each metric, a first row that stays empty for the condition's name, and then a row for each level."""
-    grids = np.full((len(subject.headline), len(plane.rows) + 1, len(plane.columns)), np.nan)
-    for group, part in table.split(*plane.fields):
-        down, across = group.values()
-        values = [subject.estimate(part, metric).value for metric in subject.headline]
-        grids[:, plane.rows.index(down) + 1, plane.columns.index(across)] = values
-    return grids
-
-
-def _heat_map(values: Mapping[str, Floats], part: Sequence[str], plane: Plane, metrics: Sequence[str]) -> PanelFigure:
-    block = len(plane.rows) + 1
+def _draw_heat_map(
+    values: Mapping[str, Floats], levels: Mapping[str, list[Any]], metrics: Sequence[str], part: Sequence[str]
+) -> PanelFigure:
+    (_, down), (field, across) = levels.items()
+    block = len(down) + 1
     names = dict(zip(values, style.labels(values, lines=1), strict=True))
     tops = np.nan_to_num(np.array(list(values.values()))).max(axis=(0, 2, 3))
-    ticks = style.labels(plane.columns, 12, 1)
-    figure, panels = style.new_panels(0.8 + _ROW * block * len(part), len(metrics))
+    ticks = style.labels(across, 12, 1)
+    figure, panels = style.new_panels(0.8 + _HEAT_ROW * block * len(part), len(metrics))
     for place, (axes, metric, colour) in enumerate(zip(panels, metrics, (GREEN, BLUE, VERMILION), strict=True)):
         grid, is_share = np.vstack([values[name][place] for name in part]), METRICS[metric].kind == "share"
         top = 1 if is_share else max(0.1, tops[1:].max() if place else tops[0])
@@ -298,11 +276,11 @@ def _heat_map(values: Mapping[str, Floats], part: Sequence[str], plane: Plane, m
         slanted = max(map(len, ticks)) * len(ticks) > 22
         turn: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
         axes.set_xticks(np.arange(len(ticks)) + 0.5, ticks, size=7, **turn)
-        axes.set(title=style.title_of(metric), xlabel=in_words(plane.fields[1]).capitalize(), yticks=[])
+        axes.set(title=style.title_of(metric), xlabel=_in_words(field).capitalize(), yticks=[])
         axes.set_ylim(len(grid), 0)
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0)
-    rows = [text for name in part for text in (names[name], *style.labels(plane.rows, 12, 1))]
+    rows = [text for name in part for text in (names[name], *style.labels(down, 12, 1))]
     panels[0].set_yticks(np.arange(len(rows)) + 0.5, rows, size=7)
     for label in panels[0].get_yticklabels()[::block]:
         label.set_fontweight("bold")

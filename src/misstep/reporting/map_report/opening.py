@@ -3,22 +3,25 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from misstep.analysis.conditions import show_level
 from misstep.analysis.lapses import lapse_rows
 from misstep.analysis.metrics import lapses_for
 from misstep.analysis.table import Table, distinct
+from misstep.core.row import FACTORS
 from misstep.core.vocabulary import Vocabulary
 from misstep.io.text import count, dollars, listed
 from misstep.reporting.groups import Sample
 from misstep.reporting.map_report.subject import Subject
-from misstep.reporting.sentences.cautions import cautions, left_unvaried, namesakes, not_read, too_easy
+from misstep.reporting.sentences.cautions import cautions, left_unvaried, namesakes, too_easy
 from misstep.reporting.sentences.findings import findings
 from misstep.reporting.sentences.results import sentence_of
 
+_MOST_GAMES = 3
 _EXPLOITING = "Exploiting means going to complete a task that is known and ready."
 
 
-class Opening(NamedTuple):
-    """`environments` has a paragraph for each."""
+class Introduction(NamedTuple):
+    """The text at the top of the page. `environments` has a paragraph that explains each environment."""
 
     what_was_run: str
     environments: list[str]
@@ -26,24 +29,30 @@ class Opening(NamedTuple):
     cautions: list[str]
 
     @staticmethod
-    def of(subject: Subject) -> "Opening":
-        return Opening(
+    def of(subject: Subject) -> "Introduction":
+        return Introduction(
             " ".join(_what_was_run(subject)),
             list(_environments(subject.vocabularies)),
             [*_on_episodes(subject), *_on_probes(subject)],
-            [*not_read(subject.unread), *_cautions(subject.played), *_cautions(subject.probed)],
+            [*_cautions(subject.played), *_cautions(subject.probed)],
         )
 
 
 def _what_was_run(subject: Subject) -> Iterator[str]:
     played, probed = subject.played.every, subject.probed.every
     place = listed([words.name for words in subject.vocabularies])
+    # A user's class is already named in full, while "minigrid:LEVEL" would lose its level.
+    games = [game for env in played.levels("env") if (game := str(env).partition(":")[2]) and game not in place]
+    place += f" ({listed(games, _MOST_GAMES)})" if games else ""
     if played:
         worlds = count(distinct(played.codes("world_id", "world_hash")), "world")
         yield f"In {place}, {_players(played)} played {count(len(played), 'episode')} on {worlds}."
     if probed:
         answered = f"{_players(probed)} answered {count(distinct(probed.units), 'probe')}"
         yield f"Also, {answered}." if played else f"In {place}, {answered}."
+    for factor in FACTORS:
+        if len(levels := [show_level(level, factor) for level in played.levels(factor)]) > 1:
+            yield f"The option {factor} was set to {listed(levels)}."
     if unfinished := len(played.interrupted) + len(probed.interrupted):
         yield f"No result is stored for {unfinished:,} more."
     costs = [row.get("cost") for row in (*subject.rows, *subject.probe_rows) if row.get("calls")]
@@ -81,7 +90,7 @@ def _on_episodes(subject: Subject) -> Iterator[str]:
 
 
 def _on_probes(subject: Subject) -> Iterator[str]:
-    """Beside episodes, a lapse on probes must not pass for an episode lapse."""
+    """The findings on probes. In a report that also has episodes, each says that it is about probes."""
     for line in _findings(subject.probed):
         yield f"On probes, {line}" if subject.compared and "On probes" not in line else line
     if (probed := subject.probed).compared:
@@ -90,7 +99,7 @@ def _on_probes(subject: Subject) -> Iterator[str]:
 
 def _cautions(sample: Sample) -> list[str]:
     table = sample.finished
-    # What bears only on cost is said where cost is shown.
+    # Cautions that bear only on cost are left to the captions of the figures on cost.
     metrics = [*([] if table.holds_probes else [table.outcome]), *lapses_for(table)]
     return [
         *left_unvaried(sample.unvaried, sample.field),

@@ -1,4 +1,4 @@
-"""Success against an error rate, or against cost: a labelled point for each condition, or level of what is compared."""
+"""Scatter charts of success against an error rate or against cost, with a labelled point for each group."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -33,8 +33,8 @@ _INTERVAL = "#dde2e8"
 _UNITS = {"cost": "US dollars", "output_tokens": "Output tokens"}
 
 
-class Spot(NamedTuple):
-    """A rate of 0 has no place on a log scale, so there `x` is the rate of half an error."""
+class Dot(NamedTuple):
+    """A group's point and its two estimates. On a log scale, a rate of 0 is drawn at the rate of half an error."""
 
     name: str
     x: float
@@ -44,38 +44,40 @@ class Spot(NamedTuple):
 
 
 class Panel(NamedTuple):
-    """`levels` are the outcomes of the reference agents. `remark` is a sentence for the caption."""
+    """One scatter plot. `levels` has the outcome of each reference agent, and `remark` a sentence for the caption."""
 
     heading: str
     metric: str
-    spots: Sequence[Spot]
+    dots: Sequence[Dot]
     levels: Mapping[str, float]
     fit: Link | None = None
     remark: str = ""
 
 
 def links(subject: Subject) -> Iterator[Chart]:
-    """One figure over all settings, and one with a row of panels for each setting if there are few."""
+    """Success against each error rate: one chart over all settings, and one by setting if there are few settings."""
     table, field = subject.compared, subject.played.field
     if len(without_references(table).levels(field)) < 2:
         return
     title = f"{style.title_of(subject.outcome)} against each error rate"
-    yield _link_chart(subject, "success-by-error", title, [None])
+    yield from _link_charts(subject, "success-by-error", title, [[None]])
     by_setting = table.levels("setting") if table.has("setting") else {}
     settings = [name for name, rows in by_setting.items() if len(rows.levels(field)) > 1]
     if 1 < len(settings) <= _MOST_SETTINGS:
-        for suffix, part in style.in_parts(settings, _MOST_ROWS):
-            yield _link_chart(subject, f"success-by-error-per-setting{suffix}", f"{title}, in each setting", part)
+        parts = style.in_parts(settings, _MOST_ROWS)
+        yield from _link_charts(subject, "success-by-error-per-setting", f"{title}, in each setting", parts)
 
 
-def _link_chart(subject: Subject, name: str, title: str, settings: Sequence[str | None]) -> Chart:
-    panels = [_link_panel(subject, metric, setting) for setting in settings for metric in HEADLINE[1:]]
-    caption = " ".join([_included(subject), *_how_to_read(subject, panels), _note(subject, panels)])
-    return Chart(name, title, caption, partial(_draw, subject, panels, 2))
+def _link_charts(subject: Subject, name: str, title: str, parts: Sequence[Sequence[str | None]]) -> Iterator[Chart]:
+    def caption(panels: Sequence[Panel]) -> str:
+        return " ".join([_included(subject), *_how_to_read(subject, panels), _note(subject, panels)])
+
+    panels = [[_link_panel(subject, metric, setting) for setting in part for metric in HEADLINE[1:]] for part in parts]
+    return style.charts(name, title, panels, caption, partial(_draw, subject))
 
 
 def _setting_name(setting: str) -> str:
-    """Without the field's name where only one field tells the settings apart, as in "game=cooking"."""
+    """The setting as a heading. A setting with only one field, such as "game=cooking", is shown as "cooking"."""
     value = setting.partition("=")[2]
     return value.replace("_", " ") if value[:1].isalpha() and "=" not in value else setting
 
@@ -84,31 +86,29 @@ def _link_panel(subject: Subject, metric: str, setting: str | None) -> Panel:
     field, heading = subject.played.field, _setting_name(setting or "")
     table = subject.compared if setting is None else subject.compared.levels("setting")[setting]
     rivals = without_references(table)
-    spots = _spots(subject, {show_level(level, field): rows for level, rows in rivals.levels(field).items()}, metric)
+    dots = _dots(subject, {show_level(level, field): rows for level, rows in rivals.levels(field).items()}, metric)
     references = {name: rows for name, rows in table.levels().items() if name not in rivals.levels()}
     levels = {name: subject.estimate(rows, subject.outcome).value or 0 for name, rows in references.items()}
     try:
         fit = success_link(subject.played.compared, metric, by=field, aggregate=subject.aggregate, setting=setting)
     except InputError as error:
-        # With fewer points, nobody looks for a line.
-        return Panel(
-            heading, metric, spots, levels, remark=f"No line is drawn: {error}" if len(spots) >= FEWEST_AGENTS else ""
-        )
+        remark = f"No line is drawn: {error}" if len(dots) >= FEWEST_AGENTS else ""
+        return Panel(heading, metric, dots, levels, remark=remark)
     # The points are those of the fit, which leaves out what not all agents played.
     fitted = {show_level(point.condition, field): point for point in fit.points}
-    shown = [one._replace(x=point.error_rate, y=point.success) for one in spots if (point := fitted.get(one.name))]
+    shown = [one._replace(x=point.error_rate, y=point.success) for one in dots if (point := fitted.get(one.name))]
     remark = ""
-    if others := [one.name for one in spots if one.name not in fitted]:
+    if others := [one.name for one in dots if one.name not in fitted]:
         remark = f"Left out, since they did not play every setting: {listed(others)}."
     elif any(one.across.value and (one.x, one.y) != (one.across.value, one.up.value) for one in shown):
         remark = "Only the settings that all played are used."
     return Panel(heading, metric, shown, levels, fit, remark)
 
 
-def _spots(subject: Subject, groups: Mapping[str, Table], metric: str) -> list[Spot]:
+def _dots(subject: Subject, groups: Mapping[str, Table], metric: str) -> list[Dot]:
     found = {name: [subject.estimate(rows, one) for one in (metric, subject.outcome)] for name, rows in groups.items()}
     return [
-        Spot(name, across.value, up.value, across, up)
+        Dot(name, across.value, up.value, across, up)
         for name, (across, up) in found.items()
         if across.value is not None and up.value is not None
     ]
@@ -148,55 +148,54 @@ def _how_to_read(subject: Subject, panels: Sequence[Panel]) -> Iterator[str]:
 
 
 def cost(subject: Subject) -> Iterator[Chart]:
-    """Against dollars where any are known, and against output tokens, which are known for most unpriced models."""
+    """Success against dollars, and against output tokens, which are usually known even if the price is not."""
     levels = {"frontier": subject.estimate(subject.reference, "success").value or 0} if subject.reference else {}
-    spent = {metric: [one for one in _spots(subject, subject.groups, metric) if one.x] for metric in _UNITS}
-    if panels := [Panel("", metric, spots, levels) for metric, spots in spent.items() if spots]:
+    spent = {metric: [one for one in _dots(subject, subject.groups, metric) if one.x] for metric in _UNITS}
+    if panels := [Panel("", metric, dots, levels) for metric, dots in spent.items() if dots]:
         line = "The dashed line is frontier's success on the same worlds. " if levels else ""
         caption = f"A condition whose cost is unknown is left out, never drawn at 0. {line}{_note(subject, panels)}"
         title = f"{style.title_of(subject.outcome)} against cost"
-        yield Chart("success-by-cost", title, caption, partial(_draw, subject, panels, 2))
+        yield Chart("success-by-cost", title, caption, partial(_draw, subject, panels))
 
 
 def _note(subject: Subject, panels: Sequence[Panel]) -> str:
-    drawn = [(spot.name, spot.across) for panel in panels if not panel.heading for spot in panel.spots]
+    drawn = [(dot.name, dot.across) for panel in panels if not panel.heading for dot in panel.dots]
     return estimates_note(subject, drawn, subject.compared)
 
 
-def _draw(subject: Subject, panels: Sequence[Panel], columns: int) -> PanelFigure:
-    rows = -(-len(panels) // columns)
-    figure = PanelFigure(
-        style.WIDTH * min(1, len(panels) / columns), min(2.8 * rows, style.PAGE_HEIGHT), rows, len(panels) // rows
-    )
+def _draw(subject: Subject, panels: Sequence[Panel]) -> PanelFigure:
+    columns = min(2, len(panels))
+    rows = len(panels) // columns
+    figure = PanelFigure(style.WIDTH * columns / 2, min(2.8 * rows, style.PAGE_HEIGHT), rows, columns)
     for axes, panel in zip(figure.axes, panels, strict=True):
         _draw_panel(axes, panel, subject)
     figure.arrange()
     names = dict(zip(subject.groups, style.labels(subject.groups, _LONGEST_NAME, 1), strict=True))
     numbers, numbered = {name: number for number, name in enumerate(subject.groups, 1)}, set[int]()
-    for axes, (_, _, spots, *_) in zip(figure.axes, panels, strict=True):
-        if spots:
-            labels = [names[spot.name] for spot in spots], [numbers[spot.name] for spot in spots]
-            numbered |= label_points(axes, [(spot.x, spot.y) for spot in spots], *labels)
+    for axes, (_, _, dots, *_) in zip(figure.axes, panels, strict=True):
+        if dots:
+            labels = [names[dot.name] for dot in dots], [numbers[dot.name] for dot in dots]
+            numbered |= label_points(axes, [(dot.x, dot.y) for dot in dots], *labels)
     if key := [f"{number}  {name}" for name, number in numbers.items() if number in numbered]:
-        style.add_legend(figure, [Line2D([], [], linestyle="none")] * len(key), key)
+        style.add_legend(figure, [(text, Line2D([], [], linestyle="none")) for text in key])
     return figure
 
 
 def _draw_panel(axes: Axes, panel: Panel, subject: Subject) -> None:
-    xs, ys = (np.array([spot[part] for spot in panel.spots], dtype=float) for part in (1, 2))
+    xs, ys = (np.array([dot[part] for dot in panel.dots], dtype=float) for part in (1, 2))
     is_cost, is_share = panel.metric in _UNITS, METRICS[subject.outcome].kind == "share"
     on_log_scale = bool(panel.fit or (is_cost and xs.max() > 10 * xs.min()))
     name = f"{_UNITS[panel.metric]} an episode" if is_cost else f"{style.title_of(panel.metric)} rate"
     axes.set(xlabel=name + " (log scale)" * on_log_scale, ylabel=style.title_of(subject.outcome))
     axes.set_title("\n".join(filter(None, (*style.labels([panel.heading], 44, 1), _fit_text(panel)))), size=8)
-    if not panel.spots:
+    if not panel.dots:
         marks.say_if_empty(axes)
         return
     _fit_x_axis(axes, xs, on_log_scale)
     _fit_y_axis(axes, np.array([*ys, *panel.levels.values()]), is_share)
-    _draw_intervals(axes, panel.spots)
+    _draw_intervals(axes, panel.dots)
     colour = KINDS.get(panel.metric.partition("_")[0], GREEN)
-    fills = [colour if spot.across.value or not on_log_scale else "white" for spot in panel.spots]
+    fills = [colour if dot.across.value or not on_log_scale else "white" for dot in panel.dots]
     axes.scatter(xs, ys, 16, fills, edgecolors=colour, linewidths=0.9, zorder=3)
     if fit := panel.fit:
         along = np.geomspace(xs.min(), xs.max(), 100)
@@ -212,8 +211,8 @@ def _draw_panel(axes: Axes, panel: Panel, subject: Subject) -> None:
 
 def _fit_text(panel: Panel) -> str:
     if (fit := panel.fit) is None:
-        too_few = f"Only {len(panel.spots)} had such steps: too few for a line"
-        return "" if not panel.heading else too_few if len(panel.spots) < FEWEST_AGENTS else "No line can be fitted"
+        too_few = f"Only {len(panel.dots)} had such steps: too few for a line"
+        return "" if not panel.heading else too_few if len(panel.dots) < FEWEST_AGENTS else "No line can be fitted"
     text = f"R² = {fit.r_squared:.2f} ({fit.low:.2f} to {fit.high:.2f})"
     if fit.rests_on is not None:
         return f"{text}; {fit.r_squared_without_it:.2f} without ◎"
@@ -221,11 +220,11 @@ def _fit_text(panel: Panel) -> str:
     return text if without is None else f"{text}; {without:.2f} without ○"
 
 
-def _draw_intervals(axes: Axes, spots: Sequence[Spot]) -> None:
-    """Only a point that stands at its estimates has their intervals."""
-    exact = [spot for spot in spots if spot.y == spot.up.value]
+def _draw_intervals(axes: Axes, dots: Sequence[Dot]) -> None:
+    """Draws the intervals of the points that stand at their estimates. The fit may have moved the others."""
+    exact = [dot for dot in dots if dot.y == dot.up.value]
     left = axes.get_xlim()[0]
-    tall = [(spot.x, spot.up.low, spot.up.high) for spot in exact if spot.up.low is not None]
+    tall = [(dot.x, dot.up.low, dot.up.high) for dot in exact if dot.up.low is not None]
     wide = [(y, max(one.low, left), one.high) for _, x, y, one, _ in exact if one.low is not None and x == one.value]
     for draw, lines in ((axes.vlines, tall), (axes.hlines, wide)):
         if lines:
@@ -265,6 +264,5 @@ def _fit_y_axis(axes: Axes, ys: np.ndarray, is_share: bool) -> None:
 
 def _drop_ticks_outside(axis: Axis, least: float, most: float) -> None:
     low, high = axis.get_view_interval()
-    axis.set_ticks(
-        [tick for tick in axis.get_majorticklocs() if max(low, least) - 1e-9 <= tick <= min(high, most) + 1e-9]
-    )
+    ticks = axis.get_majorticklocs()
+    axis.set_ticks([tick for tick in ticks if max(low, least) - 1e-9 <= tick <= min(high, most) + 1e-9])

@@ -1,4 +1,4 @@
-"""What a report is about: the rows, the question asked of them, and the episodes that can be played back."""
+"""The data of a report on episodes with a map, and the notes on method that its captions end with."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,13 +8,11 @@ from misstep.analysis.bottleneck import REFERENCE, Bottleneck, bottlenecks
 from misstep.analysis.curves import Point
 from misstep.analysis.metrics import HEADLINE, METRICS
 from misstep.analysis.summary import Estimate, basis, estimate
-from misstep.analysis.table import Row, Table
-from misstep.core.logged_episode import UnreadEpisode
+from misstep.analysis.table import Table
 from misstep.core.vocabulary import Vocabulary
-from misstep.envs.adapters import vocabulary_of
-from misstep.envs.grid.world import GRID
+from misstep.envs.adapters import GRID, vocabulary_of
 from misstep.errors import InputError
-from misstep.reporting.groups import Sample
+from misstep.reporting.groups import ReportData, Sample
 from misstep.reporting.replays.episodes import (
     REFERENCE_NAME,
     Replayable,
@@ -25,32 +23,21 @@ from misstep.reporting.replays.episodes import (
 )
 from misstep.reporting.sentences.tables import method_note
 from misstep.reporting.table import title_of
-from misstep.store.reader import StoredEpisode
 
 
 @dataclass
-class Subject:
-    """`stored` holds the episodes behind those of the `rows` that came from run files."""
-
-    runs: Sequence[str]
-    rows: Sequence[Row]
-    probe_rows: Sequence[Row]
-    stored: Sequence[StoredEpisode]
-    by: Sequence[str]
-    baseline: str | None
-    aggregate: str
-    outcome: str = "success"
-    unread: Sequence[UnreadEpisode] = ()
+class Subject(ReportData):
+    """What a report on episodes with a map is about. `played` holds its episodes, and `probed` its probes."""
 
     def __post_init__(self) -> None:
         self.played, self.probed = self._samples()
         self.compared, self.groups = self.played.own, self.played.groups
         self.headline = (self.outcome, *HEADLINE[1:])
-        # A figure, its narrow twin, its caption and a table all ask for the same estimates.
+        # A figure, its caption and a table often need the same estimate.
         self.estimate = cache(partial(estimate, aggregate=self.aggregate))
 
     def _samples(self) -> list[Sample]:
-        """A question that suits only the episodes, or only the probes, is asked of those."""
+        """The episodes and the probes. If the question suits only one of them, the other is grouped by condition."""
         samples, refusals = [], []
         for rows, outcome in ((self.rows, self.outcome), (self.probe_rows, "success")):
             try:
@@ -64,20 +51,24 @@ class Subject:
 
     @cached_property
     def vocabularies(self) -> list[Vocabulary]:
-        """The words of each environment. Probes are on the grid."""
+        """The vocabulary of each environment in the report. Probes are always on the grid."""
         names = [*(row.get("env") for row in self.rows), *[GRID] * bool(self.probe_rows)]
         return list(dict.fromkeys(vocabulary_of(name) if name else Vocabulary() for name in dict.fromkeys(names)))
 
     @property
     def words(self) -> Vocabulary:
-        """Words that suit all of the report's environments."""
+        """The environment's own vocabulary, or the general one if the report has several environments."""
         return self.vocabularies[0] if len(self.vocabularies) == 1 else Vocabulary()
 
     def known(self, metrics: Iterable[str]) -> list[str]:
-        """Those that the episodes give a value for. Help takes over moves, so waste compares only under equal help."""
+        """The metrics that have a value. Wasted steps are left out if the episodes had different kinds of help."""
         if len(set(self.compared.values("assist"))) > 1:
             metrics = (metric for metric in metrics if not metric.startswith("wasted"))
         return [metric for metric in metrics if self.estimate(self.compared, metric).value is not None]
+
+    def estimates(self, names: Iterable[str], metric: str, sample: Sample | None = None) -> list[Estimate]:
+        """The metric's estimate for each of these groups, which are by default groups of episodes."""
+        return [self.estimate((sample or self.played).groups[name], metric) for name in names]
 
     def note(self, rows: Table | None = None, metrics: Iterable[str] = (), *, intervals: bool = True) -> str:
         """The end of a caption: the rules, how these metrics are aggregated, and what any intervals rest on."""
@@ -93,19 +84,20 @@ class Subject:
 
     @cached_property
     def reference(self) -> Table:
-        """`frontier` on the worlds and budgets that are compared. It is empty unless it has them all."""
+        """The episodes of `frontier` on the compared worlds and budgets. It is empty unless it played them all."""
         rows = self._own_frontier or Table([one.row for one in self._played])
         is_fair = self.played.same_worlds and set(map(problem, rows)) == self._problems
         return rows if is_fair and self.outcome == "success" else Table(())
 
     @cached_property
     def frontier(self) -> str | None:
-        """The group that is the reference, if one is."""
+        """The name of the group that is itself the `frontier` reference, if there is one."""
         own = self._own_frontier.levels().keys()
         return next((name for name, rows in self.groups.items() if rows.levels().keys() == own), None)
 
     @cached_property
     def assisted(self) -> list[Bottleneck]:
+        """What each kind of help gained, for each agent that had any."""
         if self.played.compared is self.compared:
             return []
         rows = list(self.played.compared.rows)
@@ -142,15 +134,8 @@ CUT = "An interval that reaches the edge goes on beyond it."
 STAR = "A star marks a difference that holds after Holm's correction."
 
 
-def figure_note(subject: Subject, names: Iterable[str], metrics: Sequence[str], sample: Sample | None = None) -> str:
-    """The method, for a figure of these groups and metrics."""
-    sample = sample or subject.played
-    drawn = [(name, subject.estimate(sample.groups[name], metric)) for name in names for metric in metrics]
-    return estimates_note(subject, drawn, sample.own)
-
-
 def estimates_note(subject: Subject, drawn: Sequence[tuple[str, Estimate]], rows: Table) -> str:
-    """The method, and the own count of each named estimate that rests on less than all the `rows`."""
+    """The note on method, which also names the estimates that rest on fewer clusters than all the `rows` do."""
     whole, note = basis(rows), subject.note(rows, [one.metric for _, one in drawn])
     fewer: dict[str, dict[str, int]] = {}
     for name, one in drawn:
@@ -165,7 +150,7 @@ def estimates_note(subject: Subject, drawn: Sequence[tuple[str, Estimate]], rows
 
 
 def curve_note(subject: Subject, points: Sequence[Point], rows: Table, *, intervals: bool = True) -> str:
-    """The method, and the range of the points' own counts if some rest on less than all the `rows`."""
+    """The note on method, with the range of the points' numbers of clusters if some have fewer than the `rows`."""
     note, counts = subject.note(rows, intervals=intervals), [point.clusters for point in points]
     if counts and min(counts) < (whole := basis(rows)).clusters:
         return f"{note} A point rests on {_span(counts)} of the {whole}."

@@ -34,7 +34,7 @@ Groups = Mapping[tuple[str, ...], Table]
 
 
 def _split(subject: Subject, table: Table) -> Groups:
-    """By the fields that were asked for, in the order of the figures."""
+    """The table's rows, split by the fields that were asked for, in the order that the figures have."""
     fields, order = subject.played.fields, list(subject.groups)
     groups = {tuple(show_level(group[field], field) for field in fields): rows for group, rows in table.split(*fields)}
     return dict(sorted(groups.items(), key=lambda one: order.index(one[0][0]) if one[0][0] in order else len(order)))
@@ -76,21 +76,20 @@ def summary(subject: Subject) -> Iterator[ResultTable]:
         caption += f" The row {subject.frontier or REFERENCE_NAME} is frontier, on the same worlds and budgets."
         reference = {} if subject.frontier else {(REFERENCE_NAME,): subject.reference}
     metrics = [*subject.headline, *subject.known(["coverage"])]
-    sheet = _described(subject, "summary", "Summary", caption, metrics, reference=reference)
+    table = _described(subject, "summary", "Summary", caption, metrics, reference=reference)
     if len(subject.groups) > _MOST_UNNUMBERED:
-        numbered = [[number, *row] for number, row in enumerate(sheet.rows, 1)]
-        sheet = sheet._replace(headers=["row", *sheet.headers], rows=numbered)
-    yield sheet
-
-
-def _shortened(command: str) -> str:
-    return command if len(command) <= _LONGEST_COMMAND else f"{command[:_LONGEST_COMMAND]}…"
+        numbered = [[number, *row] for number, row in enumerate(table.rows, 1)]
+        table = table._replace(headers=["row", *table.headers], rows=numbered)
+    yield table
 
 
 def refusals(subject: Subject) -> Iterator[ResultTable]:
+    def shorten(command: str) -> str:
+        return command if len(command) <= _LONGEST_COMMAND else f"{command[:_LONGEST_COMMAND]}…"
+
     field = subject.played.field
     rows: list[list[Entry]] = [
-        [show_level(one.condition, field), _shortened(one.command), one.times, one.episodes, Measure(_SHARE, one.share)]
+        [show_level(one.condition, field), shorten(one.command), one.times, one.episodes, Measure(_SHARE, one.share)]
         for one in most_refused(subject.compared, by=field)[:_MOST_REFUSALS]
     ]
     if rows:
@@ -100,6 +99,7 @@ def refusals(subject: Subject) -> Iterator[ResultTable]:
 
 
 def left_out(subject: Subject) -> Iterator[ResultTable]:
+    """Success as it would be if the unfinished episodes had all failed, and if they had all succeeded."""
     finished, field = subject.played.finished, subject.played.field
     whole, done, unfinished = basis(finished), finished.levels(field), Table(finished.interrupted).levels(field)
     rows: list[list[Entry]] = [
@@ -122,6 +122,7 @@ def left_out(subject: Subject) -> Iterator[ResultTable]:
 
 
 def details(subject: Subject) -> Iterator[ResultTable]:
+    """The tables that the page keeps closed at its end."""
     if len(subject.played.compared) < len(finished := subject.played.finished):
         caption = "With the worlds that some condition has not finished, so not for comparing."
         yield _described(

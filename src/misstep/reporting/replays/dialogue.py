@@ -3,27 +3,38 @@
 import json
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from misstep.io.text import printable
 from misstep.models.calls import NOT_CARRIED_OUT, Answer, Message
 from misstep.store.sent import CALL, REASONING, SERVER_ERROR, TEXT, Part, fate_of_reasoning, parts_received, parts_sent
-from misstep.store.transcript import Asked, Turn
+from misstep.store.transcript import ModelTurn
 
-_SAME_LINE = 12  # lines that start with as many equal characters are taken for versions of one line
+_SAME_LINE = 12  # two lines that start with this many equal characters count as versions of one line
 _NO_SYSTEM_ROLE = "start of the first user message"
 
 
-def dialogue_data(turns: Iterable[Turn]) -> dict[str, Any] | None:
-    """The page's data, which keeps each message once, however often it was sent. None if no model was asked.
+def dialogue_data(turns: Iterable[ModelTurn]) -> dict[str, Any] | None:
+    """The prompts and replies for the page, with each message stored once. Returns None if no model was asked.
 
     A turn's prompt is `system`, then `log[start:end]`, then its own lines. A message in the log is a list of parts.
     A turn whose earlier reasoning was refused takes them from `logWithoutReasoning`. A user's agent has only `asked`.
     """
-    system, tool, carried, log, packed = "", None, False, list[Message](), []
-    latest, asks = _Lines(), _Lines()
+    system, tool, carried, log, packed = "", None, False, list[Message](), list[dict[str, Any]]()
+    before = {"prompt": list[str](), "asked": list[str]()}
+
+    def changes(series: str, lines: list[str]) -> list[Any]:
+        earlier, before[series] = before[series], lines
+        return _changes(lines, earlier)
+
     for turn in turns:
-        packed.append({"step": turn.step, "asked": [_asked_data(one, turn, asks) for one in turn.asked]})
+        packed.append({"step": turn.step, "asked": []})
+        for messages, reply in turn.asked:
+            texts = [printable(message.text).split("\n") for message in messages]
+            sizes = [[message.role, len(lines)] for message, lines in zip(messages, texts, strict=True)]
+            asked = {"by": _asker(turn), "messages": sizes, "lines": changes("asked", list(chain(*texts)))}
+            packed[-1]["asked"].append(asked | {"reply": _reply_data(reply, f" to the {_asker(turn)}")})
         if not turn.messages:
             continue
         system, earlier, answer = turn.messages[0].text, turn.messages[1:-1], turn.answer
@@ -35,7 +46,7 @@ def dialogue_data(turns: Iterable[Turn]) -> dict[str, Any] | None:
         packed[-1] |= {
             "start": len(log) - len(earlier),
             "end": len(log),
-            "lines": latest.changes(printable(turn.messages[-1].text).split("\n")),
+            "lines": changes("prompt", printable(turn.messages[-1].text).split("\n")),
             "reply": answer and _reply_data(answer, offered_tool=bool(tool)),
             "earlierReasoning": answer and fate_of_reasoning(answer),
             "systemHeading": _system_heading(answer),
@@ -58,8 +69,8 @@ def dialogue_data(turns: Iterable[Turn]) -> dict[str, Any] | None:
     }
 
 
-def turn_blocks(turn: Turn, *, whole: bool) -> Iterator[tuple[str, str]]:
-    """A turn as headings and texts. Unless it is `whole`, a prompt is shown from its latest message on."""
+def turn_blocks(turn: ModelTurn, *, whole: bool) -> Iterator[tuple[str, str]]:
+    """Yields the turn's headings and texts, for a terminal. Unless `whole`, only the prompt's last message is shown."""
     for messages, answer in turn.asked:
         for message in messages if whole else messages[-1:]:
             yield f"{message.role}, from the {_asker(turn)}", message.text
@@ -85,7 +96,7 @@ def turn_blocks(turn: Turn, *, whole: bool) -> Iterator[tuple[str, str]]:
         yield heading[0].lower() + heading[1:], text
 
 
-def _asker(turn: Turn) -> str:
+def _asker(turn: ModelTurn) -> str:
     return "harness" if turn.messages else "agent"
 
 
@@ -121,30 +132,8 @@ def _reply_data(answer: Answer, to: str = "", *, offered_tool: bool = False) -> 
     return blocks
 
 
-def _asked_data(asked: Asked, turn: Turn, asks: "_Lines") -> dict[str, Any]:
-    """`messages` gives each message's role, and how many of the lines are its own."""
-    texts = [printable(message.text).split("\n") for message in asked.messages]
-    return {
-        "by": _asker(turn),
-        "messages": [[message.role, len(lines)] for message, lines in zip(asked.messages, texts, strict=True)],
-        "lines": asks.changes([line for lines in texts for line in lines]),
-        "reply": _reply_data(asked.answer, f" to the {_asker(turn)}"),
-    }
-
-
-class _Lines:
-    """A series of prompts, each told as a change to the one before."""
-
-    def __init__(self) -> None:
-        self._before: Sequence[str] = ()
-
-    def changes(self, lines: list[str]) -> list[Any]:
-        before, self._before = self._before, lines
-        return _changes(lines, before)
-
-
 def _changes(lines: list[str], before: Sequence[str]) -> list[Any]:
-    """A summary grows with the episode, so each line is told as a change to one of the turn before, if it can be.
+    """Stores each line as a change to a line of the previous prompt, since a growing summary mostly repeats itself.
 
     An item is the line itself, or the number of an equal old line, or [old line, characters kept at its start,
     new text, characters kept at its end].
@@ -166,4 +155,5 @@ def _changes(lines: list[str], before: Sequence[str]) -> list[Any]:
 
 
 def _shared_start(one: str, other: str) -> int:
+    """The number of characters with which both texts begin."""
     return bisect_left(range(len(one)), True, key=lambda last: not other.startswith(one[: last + 1]))

@@ -1,4 +1,4 @@
-"""The episodes that can be played back, and `frontier` played beside them for reference."""
+"""The episodes that can be replayed, and the episodes of `frontier` that a report plays itself for reference."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -10,12 +10,12 @@ from misstep.analysis.bottleneck import REFERENCE
 from misstep.analysis.table import Row
 from misstep.core.episode import ScoredEpisode
 from misstep.core.protocols import World
-from misstep.envs.grid.world import GRID
+from misstep.envs.adapters import GRID
 from misstep.io.json_text import digest
 from misstep.store.episodes import scores_of
 from misstep.store.reader import StoredEpisode
 from misstep.store.rows import StoredCondition
-from misstep.store.transcript import Turn, transcript
+from misstep.store.transcript import ModelTurn, transcript
 
 REFERENCE_NAME = f"{REFERENCE} (reference)"
 _PROBLEM = ("world_id", "world_hash", "budget")
@@ -24,13 +24,13 @@ _WORLD_COLUMNS = (*_PROBLEM, "env", "graph_id", "setting", "open_cells")
 
 class Replayable(NamedTuple):
     row: Row
-    world: World  # under the names that the agent saw
-    turns: Callable[[], Iterable[Turn]]
-    player: str = ""  # stands for the condition in links: its name changes when the run gains a level of a factor
+    world: World  # with the names of tasks that the agent saw
+    turns: Callable[[], Iterable[ModelTurn]]
+    player: str = ""  # identifies the condition in links, since its name can change when the run grows
 
 
 def problem(row: Row) -> tuple[Any, ...]:
-    """Equal for episodes on one world under one budget."""
+    """The episode's world and budget, as a key that is equal for episodes that faced the same problem."""
     return tuple(map(row.get, _PROBLEM))
 
 
@@ -46,7 +46,7 @@ def replayables(episodes: Iterable[StoredEpisode]) -> Iterator[Replayable]:
     for stored in episodes:
         row = stored.row
         key = row.get("run"), row["world_id"], stored.condition.columns["names"]
-        if key not in worlds or worlds[key].env != GRID:  # elsewhere, a world answers with one episode's scenes
+        if key not in worlds or worlds[key].env != GRID:  # any other world holds the scenes of one episode
             worlds[key] = stored.world()
         yield Replayable(row, worlds[key], partial(transcript, stored), _player(stored.condition))
 
@@ -56,7 +56,7 @@ def _player(condition: StoredCondition) -> str:
 
 
 def play_references(episodes: Sequence[Replayable], problems: set[tuple[Any, ...]]) -> list[Replayable]:
-    """`frontier` on each of the problems whose world is a grid among the episodes'."""
+    """Plays `frontier` on each of the problems that one of the episodes had, if its world is a grid."""
     examples = {key: one for one in reversed(episodes) if (key := problem(one.row)) in problems}
     return [_play_reference(one) for one in reversed(examples.values()) if one.world.env == GRID]
 

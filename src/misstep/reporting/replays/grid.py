@@ -1,4 +1,4 @@
-"""Draws the grid."""
+"""Draws the grid, and lays out its graph of tasks."""
 
 from collections import Counter
 from graphlib import TopologicalSorter
@@ -79,7 +79,7 @@ class GridDrawer:
                     sketch.show(name, [self._task_mark(self._numbers[name], state)])
 
     def draw_targets(self, sketch: Sketch, targets: Any) -> None:
-        """A large world has hundreds of targets, of which a step changes a few."""
+        """Redraws only the targets that changed, since a large world has hundreds."""
         symbol, before, self._targets = symbols.target(), self._targets, targets
         if len(sketch.path) > 1 and before.stride == targets.stride:
             changed = CellSet(before.bits ^ targets.bits, targets.stride)
@@ -111,7 +111,11 @@ _LANES = (0, -0.05, 0.05, -0.1, 0.1)
 
 
 def graph_layout(world: World) -> dict[str, Any]:
-    """`tasks` are spots, `gates` are [AND or OR, spot], and `links` are [the task that they lead to, spots]."""
+    """Lays out the task graph. x counts columns from the middle, and y counts pixels downwards.
+
+    `tasks` has each task's position, `gates` has each AND or OR with its position, and `links` has each line as the
+    number of the task that it leads to and its points.
+    """
     places = _places(world)
     sizes = Counter(layer for layer, _ in places.values())
     levels = [_HALF_TASK + 3]
@@ -164,7 +168,7 @@ def _gates_deep(needs: Needs) -> int:
 
 
 def _places(world: World) -> dict[str, tuple[int, float]]:
-    """Each task's layer, and its column, near the tasks that it needs."""
+    """Each task's layer and column. A task is placed near the tasks that it needs."""
     parents = {task.name: sorted({name for group in task.needs for name in group}) for task in world.tasks}
     depths: dict[str, int] = {}
     for name in TopologicalSorter(parents).static_order():

@@ -71,7 +71,7 @@ _LEGEND = {
 
 
 class MinigridDrawer:
-    """Tasks other than the mission are added as they are met."""
+    """The mission is the first task. The others are added when the agent meets them."""
 
     goal = 0
     graph: dict[str, Any] | None = None
@@ -123,7 +123,7 @@ class MinigridDrawer:
         sketch.show("targets", [(symbols.target(), self._cell(point), "") for point in sorted(targets)])
 
     def draw_move(self, sketch: Sketch, before: Scene, step: Step) -> None:
-        """A turn is a bent arrow, and a deed a frame around the cell ahead."""
+        """Draws a turn as a bent arrow, and an action on an object as a frame around the cell ahead."""
         here, pose, kind = sketch.path[-2], self._poses[before.step], step.verdict.kind
         made, better = action_named(step.move), step.sound_moves if kind else []
         ahead = _AHEAD[pose.facing]

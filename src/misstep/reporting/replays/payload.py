@@ -1,8 +1,6 @@
-"""The data in the page: a list of episodes that is read at once, and compressed chunks that are read on demand."""
+"""The data of the replays in a page: an index that is read at once, and compressed chunks that are read on demand."""
 
-import base64
 import json
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
@@ -14,14 +12,15 @@ from misstep.core.vocabulary import ENDINGS
 from misstep.envs.adapters import vocabulary_of
 from misstep.io.text import printable
 from misstep.reporting import colours
+from misstep.reporting.html import pack
 from misstep.reporting.replays.dialogue import dialogue_data
 from misstep.reporting.replays.episodes import Replayable
-from misstep.reporting.replays.replay import Judgement, Replay, drawer_of, replay
+from misstep.reporting.replays.replay import Replay, drawer_of, replay
 from misstep.reporting.replays.sketch import Drawer
 from misstep.reporting.replays.symbols import ERROR_NAMES, sample
 
 _STEPS_IN_A_CHUNK = 20_000
-# With the decimals that the list shows: rounding to more would round twice, and show 0.03853 as 0.038.
+# The list's fields, each with the decimals that it shows. Keeping more would round twice, and show 0.03853 as 0.038.
 _FIELDS = dict.fromkeys(("repeat", "steps", "budget", "union_errors", "wasted_steps", "success"), 0)
 _FIELDS |= {"exploration_error_rate": 3, "exploitation_error_rate": 3, "coverage": 2}
 
@@ -35,28 +34,24 @@ def outcome(row: Row) -> str:
     return ENDINGS[row["terminated_reason"]] if is_limit or not row["failure_cause"] else causes[row["failure_cause"]]
 
 
-def payload(
-    episodes: Sequence[Replayable], advance: Callable[[int], None] = lambda steps: None
-) -> tuple[dict[str, Any], list[str]]:
-    """The index and the chunks. Episodes of one world share a chunk, since they compress well together.
+def payload(episodes: Sequence[Replayable], advance: Callable[[int], None] = lambda steps: None) -> dict[str, Any]:
+    """The `index` and the `chunks`. `advance` is called with each number of steps that has been replayed.
 
-    Symbols recur in all chunks, so each is a number there, into a list in the last chunk. `advance` is told of the
-    steps that have been replayed.
+    Episodes on one world share a chunk, since they compress well together. Symbols and the texts of verdicts recur in
+    all chunks, so they are stored once, in the last chunk, and the others refer to them by number.
     """
     chunks: list[str] = []
     shared: dict[Any, int] = defaultdict(count().__next__)
 
     def add_chunk(value: object) -> int:
-        text = json.dumps(value, separators=(",", ":"), check_circular=False, default=shared.__getitem__)
-        chunks.append(base64.b64encode(zlib.compress(text.encode())).decode())
+        chunks.append(pack(json.dumps(value, separators=(",", ":"), check_circular=False, default=shared.__getitem__)))
         return len(chunks) - 1
 
     places: dict[int, tuple[int, int]] = {}
     for numbers in _batches(episodes):
         drawer = drawer_of(episodes[numbers[0]].world)
-        judgements: dict[Judgement, int] = {}
-        members = [_episode_data(replay(episodes[number], drawer), judgements) for number in numbers]
-        chunk = add_chunk({"world": _world_data(drawer), "episodes": members, "judgements": list(judgements)})
+        members = [_episode_data(replay(episodes[number], drawer)) for number in numbers]
+        chunk = add_chunk({"world": _world_data(drawer), "episodes": members})
         advance(sum(episodes[number].row["steps"] for number in numbers))
         places |= {number: (chunk, place) for place, number in enumerate(numbers)}
     words: dict[str, int] = {}
@@ -64,48 +59,39 @@ def payload(
     for number, (row, _, turns, player) in enumerate(episodes):
         dialogue = dialogue_data(turns())
         texts = row["condition"], player, row["world_id"], row["world_hash"], outcome(row)
-        rows.append(
-            [
-                *(words.setdefault(text, len(words)) for text in texts),
-                *(row[field] and round(row[field], decimals) for field, decimals in _FIELDS.items()),
-                *places[number],
-                dialogue and add_chunk(dialogue),
-            ]
-        )
+        named = [words.setdefault(text, len(words)) for text in texts]
+        figures = [row[field] and round(row[field], decimals) for field, decimals in _FIELDS.items()]
+        rows.append([*named, *figures, *places[number], dialogue and add_chunk(dialogue)])
     palette = {"kinds": colours.KINDS, "map": colours.MAP, "ink": colours.INK, "wasted": colours.WASTED}
-    index = {"words": list(map(printable, words)), "episodes": rows, "colours": palette, "canaries": canaries(episodes)}
-    return index | {"errorNames": ERROR_NAMES, "shared": add_chunk(list(map(vars, shared)))}, chunks
+    index: dict[str, Any] = {"words": list(map(printable, words)), "episodes": rows, "colours": palette}
+    index |= {"canaries": canaries(episodes), "errorNames": ERROR_NAMES, "shared": add_chunk(list(map(vars, shared)))}
+    return {"index": index, "chunks": chunks}
 
 
 def _world_data(drawer: Drawer) -> dict[str, Any]:
-    """Each hidden mark has its cell less that of the mark before, which compresses to almost nothing."""
+    """The board and the tasks. A hidden mark's cell is stored as a difference from the last, which compresses well."""
     board = drawer.board
     legend = {name: sample(symbol) for name, symbol in board.legend.items()}
     cells = [0, *(cell for _, cell, _ in board.hidden)]
     hidden = [(symbol, cell - before, text) for (symbol, cell, text), before in zip(board.hidden, cells, strict=False)]
-    return board._asdict() | {
-        "legend": legend,
-        "hidden": hidden,
-        "tasks": drawer.tasks,
-        "goal": drawer.goal,
-        "graph": drawer.graph,
-    }
+    tasks = {"tasks": drawer.tasks, "goal": drawer.goal, "graph": drawer.graph}
+    return board._asdict() | {"legend": legend, "hidden": hidden} | tasks
 
 
-def _episode_data(played: Replay, judgements: dict[Judgement, int]) -> dict[str, Any]:
+def _episode_data(played: Replay) -> dict[str, Any]:
     data = played._asdict()
     sketch = data.pop("sketch")
-    data["judgements"] = [judgements.setdefault(one, len(judgements)) for one in played.judgements]
     return data | {"path": sketch.path, "frames": sketch.frames, "tasks": sketch.tasks}
 
 
 def canaries(episodes: Sequence[Replayable]) -> list[str]:
-    """They stay uncompressed, so that a filter for training data can find them."""
+    """The worlds' canary strings. They stay uncompressed, so that a filter for training data can find them."""
     marks = [one.world.canary for one in episodes if one.world.canary is not None]
     return list(dict.fromkeys(mark if isinstance(mark, str) else json.dumps(mark, default=str) for mark in marks))
 
 
 def _batches(episodes: Sequence[Replayable]) -> Iterator[list[int]]:
+    """The numbers of the episodes in each chunk."""
     by_world: dict[int, list[int]] = {}
     for number, episode in enumerate(episodes):
         by_world.setdefault(id(episode.world), []).append(number)

@@ -30,10 +30,13 @@ _HALF = _FULL / 2 - _GAP
 _LETTERS_AN_INCH = 17.5
 _MOST_TASKS_BESIDE = 16
 _MOST_LINES_READ = 10
+KEY_LINE = 0.165  # inches
+_PIXEL = 0.6  # in points, where a symbol is at its full size
+_SMALLEST_LETTERS = 2.5  # points
 
 
 class _Panel(NamedTuple):
-    """In inches. The pads leave room for an axis's labels."""
+    """A part of the picture. Lengths are in inches, and the pads leave room for an axis's labels."""
 
     height: float
     draw: Callable[[Axes], None]
@@ -67,7 +70,7 @@ def episode_figure(episode: Replayable, step: int) -> Figure:
 
 
 def _stacked(bands: list[list[list[_Panel]]]) -> Figure:
-    """Bands stand one under the other, and each has one or two columns of panels."""
+    """A figure of bands, one under the other. Each band has one or two columns of panels."""
     placed, top = [], _TITLE
     for columns in bands:
         width, bottoms = _FULL if len(columns) == 1 else _HALF, []
@@ -112,9 +115,9 @@ def _words(played: Replay, step: int, width: float) -> Iterator[_Panel]:
         return _Panel(_TEXT_LINE * len(lines), draw, 0, -_GAP / 2)
 
     if step:
-        judgement, move = played.judgements[step - 1], style.labels([played.moves[step - 1]], 40, 1)[0]
-        yield paragraph(f"Move {step:,}, {move}: {judgement.name}", color=KINDS.get(judgement.kind, INK), weight="bold")
-        yield paragraph(" ".join(judgement.lines))
+        verdict, move = played.verdicts[step - 1], style.labels([played.moves[step - 1]], 40, 1)[0]
+        yield paragraph(f"Move {step:,}, {move}: {verdict.name}", color=KINDS.get(verdict.kind, INK), weight="bold")
+        yield paragraph(" ".join(verdict.lines))
     if played.texts and (text := played.texts[max(0, step - 1)]):
         yield paragraph(f"Read {'before the move' if step else 'at the start'}: {text}", color=MUTED)
 
@@ -149,36 +152,23 @@ def _draw_scores(axes: Axes, played: Replay, step: int) -> None:
     wasted = sum(steps for last, steps in played.wasted.items() if last <= step)
     axes.plot(stale, color=MUTED, linewidth=0.9)
     for kind, colour in KINDS.items():
-        steps = [at for at, judgement in enumerate(played.judgements[:step], 1) if judgement.kind == kind]
+        steps = [at for at, verdict in enumerate(played.verdicts[:step], 1) if verdict.kind == kind]
         look: dict[str, Any] = {"marker": _SHAPES[kind], "color": colour, "markersize": 3.5, "mec": "white", "mew": 0.3}
         axes.plot(steps, [stale[at] for at in steps], clip_on=False, linestyle="none", **look)
     axes.set(xlim=(0, max(1, len(played.stale))), ylim=(0, max(3, *stale) * 1.3), xlabel="Step", ylabel="Stale score")
-    axes.text(
-        1,
-        1,
-        f"Wasted steps, counted on arrival: {wasted:,}",
-        transform=axes.transAxes,
-        ha="right",
-        va="top",
-        c=WASTED,
-        size=7,
-    )
+    text = f"Wasted steps, counted on arrival: {wasted:,}"
+    axes.text(1, 1, text, transform=axes.transAxes, ha="right", va="top", c=WASTED, size=7)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))
 
 
-KEY_LINE = 0.165  # inches
-_PIXEL = 0.6  # in points, where a symbol is at its full size
-_SMALLEST_LETTERS = 2.5  # points
-
-
 def size_of(axes: Axes) -> Point:
-    """In points."""
+    """The width and the height of the axes, in points."""
     return 72 * axes.bbox.width / axes.figure.dpi, 72 * axes.bbox.height / axes.figure.dpi
 
 
 def paint_map(axes: Axes, board: Board, marks: Iterable[Mark]) -> None:
-    """As large as fits the axes. Their unit is a cell, and y is as the board counts it."""
+    """Paints the marks as large as fits the axes, whose unit is one cell."""
     width, height = size_of(axes)
     scale = min(width / board.columns / board.cell[0], height / board.rows / board.cell[1])
     left, top, down = board.axes or (0, 0, 1)
@@ -199,7 +189,7 @@ def paint_map(axes: Axes, board: Board, marks: Iterable[Mark]) -> None:
 
 
 def paint_key(axes: Axes, entries: Sequence[tuple[str, Symbol | None]], columns: int) -> None:
-    """Texts with their symbols, in rows of KEY_LINE from the top."""
+    """Paints a legend of texts and their symbols, from the top of the axes."""
     width, height = size_of(axes)
     marks = []
     for number, (text, symbol) in enumerate(entries):
@@ -212,7 +202,7 @@ def paint_key(axes: Axes, entries: Sequence[tuple[str, Symbol | None]], columns:
 
 
 def _paint(axes: Axes, marks: list[tuple[Symbol, Point, str]], pixel: Point, scale: float) -> None:
-    """A pixel of a symbol is `pixel` in the axes' units, and `scale` points."""
+    """Paints the marks. One pixel of a symbol is `pixel` long in the axes' units, and `scale` long in points."""
     for layer, members in groupby(sorted(marks, key=lambda mark: mark[0].layer), lambda mark: mark[0].layer):
         outlines, shapes, widths = [], list[Shape](), []
         for symbol, centre, text in members:

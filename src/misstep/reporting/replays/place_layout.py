@@ -1,4 +1,4 @@
-"""Gives each place of a graph a cell of its own, so that no two names overlap and most exits are short."""
+"""Lays out a graph of places: a cell for each place, so that most exits are short, and a label that fits its box."""
 
 import re
 import textwrap
@@ -32,7 +32,7 @@ def is_dense(exits: Sequence[Exit]) -> bool:
 
 
 def lay_out(places: Sequence[str], exits: Sequence[Exit]) -> dict[str, Spot]:
-    """`places` are in the order in which they were first named."""
+    """A column and a row for each of the `places`, which are given in the order in which they were first named."""
     names = sorted(places, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(12), name), name))
     columns = ceil(sqrt(len(places)))
     if is_dense(exits):
@@ -75,7 +75,7 @@ def _winding(columns: int, rows: int) -> Iterator[Spot]:
 
 @lru_cache(maxsize=256)
 def _arranged(count: int, pairs: frozenset[tuple[int, int]]) -> list[Spot]:
-    """The better of two starts: one keeps the graph's shape, and one folds a corridor."""
+    """Cells for the places, so that linked `pairs` are close. It improves two layouts, and keeps the better."""
     linked = np.zeros((count, count))
     for one, other in pairs:
         linked[one, other] = linked[other, one] = one != other
@@ -93,7 +93,7 @@ def _arranged(count: int, pairs: frozenset[tuple[int, int]]) -> list[Spot]:
 
 
 def _spread(steps: Array, linked: Array, side: int) -> Array:
-    """Points about as far apart as their places, by classical scaling, with the exits turned to lie along the axes."""
+    """Positions with about the same distances as in the graph, by classical scaling, turned to align with the axes."""
     squares = steps**2 - (steps**2).mean(0)
     values, vectors = np.linalg.eigh(squares.mean(1, keepdims=True) - squares)
     points = (vectors[:, -2:] * np.sqrt(np.abs(values[-2:]))) @ np.array([1j, 1])
@@ -131,7 +131,7 @@ def line_length(places: Sequence[str]) -> int:
 
 
 def labels(places: Sequence[str], letters: int) -> dict[str, str]:
-    """A long name loses its middle. Where several then read alike, as addresses do, a line shows where they differ."""
+    """Each place's name in two lines of this many letters. Long names that would look alike show where they differ."""
     names = {place: " ".join(printable(place).split()) for place in places}
     lines = {place: _lines(name, letters) for place, name in names.items()}
     for kept in (0, -1):

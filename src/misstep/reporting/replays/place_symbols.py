@@ -24,7 +24,7 @@ def occupied(width: int) -> Symbol:
 
 
 def perch(width: int) -> Point:
-    """Where the agent stands: on the top edge, clear of the arrows from above and from the top left."""
+    """Where the agent's dot stands: on the box's top edge, clear of the arrows from above and from the top left."""
     return -round((width + GAP) / 7), -(HEIGHT / 2 + 3)
 
 
@@ -40,7 +40,7 @@ def halo(around: Symbol) -> Symbol:
 
 @cache
 def route(width: int, dx: int, dy: int) -> Points:
-    """From one box's rim to the other's, bent so that it passes between the boxes on its way, as far as it can."""
+    """A line from the edge of one box to the edge of another, bent to avoid the boxes between them where it can."""
     if (dx, dy) < (0, 0):
         x, y = dx * (width + GAP), dy * (HEIGHT + GAP)
         return tuple((round(u + x, 1), round(v + y, 1)) for u, v in reversed(route(width, -dx, -dy)))
@@ -65,7 +65,7 @@ def route(width: int, dx: int, dy: int) -> Points:
 
 @cache
 def exit_line(width: int, dx: int, dy: int, colour: str, weight: float, layer: int) -> Symbol:
-    """Several lines can lie on one exit, so only the exit itself and the arrows of one step have a head."""
+    """A line along an exit. Several can lie on one exit, so only the exit's own and a step's arrows have a head."""
     points = route(width, dx, dy)
     if layer not in (Layer.EXIT, Layer.ARROW):
         between_heads, _ = _cut_back(_cut_back(points, _EXIT_HEAD)[0][::-1], _EXIT_HEAD)
@@ -84,7 +84,7 @@ def _cut_back(line: Points, size: float) -> tuple[Points, Points]:
 
 
 def error_spot(width: int, dx: int, dy: int, order: int) -> Point:
-    """On the exit, near its start. An error that went nowhere stands under the place. `order` tells kinds apart."""
+    """Where an error is marked: near the start of its exit, or under the place if the agent did not move."""
     if not (dx or dy):
         return -width / 2 + 6 + 13 * order, HEIGHT / 2 + 3
     (x, y), (u, v) = route(width, dx, dy)[:2]

@@ -1,4 +1,4 @@
-"""The one description of a map over an episode: which symbol stands on which cell, from which step to which."""
+"""Records an episode's map as it changes: which symbol stands on which cell, and from which step to which."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -10,24 +10,27 @@ from misstep.store.episodes import Step
 
 # A cell is the number row * columns + column, from the top left.
 Mark = tuple[Symbol, int, str]
-_FOR_GOOD = 0
+_FOR_EVER = 0
 
 
 class Board(NamedTuple):
+    """The fixed part of a map: its size, its background and its legend."""
+
     columns: int
     rows: int
     cell: Point  # its width and height
     ground: str
-    axes: tuple[int, int, int] | None  # x and y of the first cell, and what a row adds to y, if cells have coordinates
+    axes: tuple[int, int, int] | None  # if cells have coordinates: x and y of the first, and the change in y per row
     legend: Mapping[str, Symbol]
-    hidden: Sequence[Mark] = ()  # what revealing the world adds
+    hidden: Sequence[Mark] = ()  # the marks that appear when the reader reveals the whole world
     note: str = ""
 
 
 class Sketch:
-    """`frames` has, for each step, the marks that appear then: [symbol, cell less the agent's, steps shown, text].
+    """The changes to a map over an episode. Storing only changes keeps the page small.
 
-    So the data grows in step with the episode, and repeats itself enough to compress well.
+    `path` has the agent's cell at each step. `frames` has the marks that appear at each step, each as a list of its
+    symbol, its cell minus the agent's cell, the number of steps for which it stays (0 for ever), and any text.
     """
 
     def __init__(self) -> None:
@@ -52,7 +55,7 @@ class Sketch:
         """Shows a mark from this step on."""
         if (mark := (symbol, cell, text)) not in self._kept:
             self._kept.add(mark)
-            self._add(mark, _FOR_GOOD)
+            self._add(mark, _FOR_EVER)
 
     def show(self, group: Hashable, marks: Iterable[Mark]) -> None:
         """Shows marks from this step on, in place of the group's earlier ones."""
@@ -67,24 +70,25 @@ class Sketch:
                 since, entry = shown.pop(mark)
                 entry[2] = step - since or -1
             else:
-                shown[mark] = step, self._add(mark, _FOR_GOOD)
+                shown[mark] = step, self._add(mark, _FOR_EVER)
 
     def is_new(self, name: str, source: object) -> bool:
-        """Whether this is another object than the last of that name. Maps replace what changes."""
+        """Whether `source` is another object than the last with this name. Maps make a new object for each change."""
         before, self._sources[name] = self._sources.get(name), source
         return source is not before
 
     def count(self, event: Hashable) -> int:
+        """Counts one more occurrence of the event, and returns the count, which stops at MOST_TIMES."""
         times = self._times[event] = min(MOST_TIMES, self._times.get(event, 0) + 1)
         return times
 
     def order(self, spot: Hashable, kind: str) -> int:
-        """How many other kinds of error were made at a spot before this one. Each stands aside from those."""
+        """How many other kinds of error were made at this spot before this kind, so that marks can stand apart."""
         kinds = self._kinds.setdefault(spot, {})
         return kinds.setdefault(kind, len(kinds))
 
     def set_task(self, number: int, *state: Any) -> None:
-        """Its state, and where these can change, its cells and how it is done."""
+        """Records a task's state from this step on, with its cells and how it is done if those can change."""
         states = self.tasks.setdefault(number, [])
         if not states or states[-1][1:] != list(state):
             states.append([len(self.path) - 1, *state])
@@ -92,7 +96,7 @@ class Sketch:
     def marks_at(self, step: int) -> Iterator[Mark]:
         for since, frame in enumerate(self.frames[: step + 1]):
             for symbol, offset, lasts, *text in frame:
-                if lasts == _FOR_GOOD or step < since + lasts:
+                if lasts == _FOR_EVER or step < since + lasts:
                     yield symbol, self.path[since] + offset, "".join(text)
 
     def state_at(self, task: int, step: int) -> str:
@@ -107,7 +111,7 @@ class Sketch:
 
 
 class Drawer(Protocol):
-    """Draws the episodes on one world."""
+    """Draws the episodes on one world. Each kind of map has its own."""
 
     board: Board
     tasks: list[dict[str, Any]]  # each has its `name`, and on the grid its `cells` and `needs`
@@ -119,19 +123,19 @@ class Drawer(Protocol):
     def move_name(self, move: str | None) -> str: ...
 
     def draw_known(self, sketch: Sketch, known: Any, step: Step | None) -> None:
-        """What the agent knows after a step, or at the start."""
+        """Draws what the agent knows after a step, or at the start if `step` is None."""
 
     def draw_targets(self, sketch: Sketch, targets: Any) -> None: ...
 
     def draw_move(self, sketch: Sketch, before: Any, step: Step) -> None:
-        """`before` is the observation that the move was made on."""
+        """Draws a move, which was made on seeing `before`."""
 
 
 Shift = tuple[int, int]
 
 
 def draw_step(sketch: Sketch, shift: Shift | None, kind: str | None, better: Iterable[Shift]) -> None:
-    """An edge is thicker the more often it was walked, and an error's mark larger the more often it was made."""
+    """Draws a move on a map of square cells. A path grows thicker, and an error's mark larger, with each repetition."""
     here, there = sketch.path[-2:]
     for way in better:
         sketch.flash(symbols.arrow(*way, MAP["better"]), here)

@@ -34,7 +34,7 @@ class Lettering(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Symbol:
-    """It stands at `at`, and is never drawn smaller than `least` times its size, however small the map."""
+    """Shapes drawn at the offset `at` from a cell's centre. However small the map, their scale stays above `least`."""
 
     layer: int
     shapes: tuple[Shape, ...] = ()
@@ -47,6 +47,7 @@ NOTE = Symbol(Layer.HIDDEN)  # its text shows on pointing at the cell
 
 
 def box(width: float, height: float, radius: float = 0) -> Points:
+    """The outline of a rectangle around the origin, whose corners are rounded with this radius."""
     points = []
     for quarter, (right, down) in enumerate(((1, 1), (-1, 1), (-1, -1), (1, -1))):
         x, y = right * (width / 2 - radius), down * (height / 2 - radius)
@@ -61,7 +62,7 @@ def disc(radius: float) -> Points:
 
 
 def head(before: Point, tip: Point, size: float) -> Points:
-    """Of an arrow that comes from `before`."""
+    """The outline of the head of an arrow that points from `before` to `tip`."""
     (x, y), length = tip, hypot(tip[0] - before[0], tip[1] - before[1])
     dx, dy = size * (x - before[0]) / length, size * (y - before[1]) / length
     return tip, *((round(x - dx - side * dy, 1), round(y - dy + side * dx, 1)) for side in (-0.55, 0.55))
@@ -111,7 +112,7 @@ def task(state: str, is_goal: bool = False, letters: int = 1) -> Symbol:
 
 @cache
 def badge(state: str, letters: int = 2, at: Point = (0, 0), least: float = 0) -> Symbol:
-    """`state` is a task's, or "untried"."""
+    """A small label for a task in this state, or for the exits that are "untried"."""
     fill, line, ink = TASK_STATES.get(state, (MAP["unobserved"], MUTED, INK))
     return Symbol(Layer.TASK, (Shape(box(10 + 7 * letters, 17, 8), fill, line),), Lettering(12, ink, True), at, least)
 

@@ -1,7 +1,6 @@
 """A stored episode as text for a terminal: its map, and each step's prompt, reply and verdict."""
 
 from collections.abc import Iterator, Sequence
-from textwrap import indent
 
 from misstep.core.row import Row
 from misstep.core.scene import Scene
@@ -12,16 +11,17 @@ from misstep.envs.grid.grid import LETTER_OF_MOVE
 from misstep.errors import InputError
 from misstep.io.text import count
 from misstep.reporting.replays.dialogue import turn_blocks
+from misstep.reporting.replays.symbols import ERROR_NAMES
+from misstep.reporting.terminal.runs import quoted_lines
 from misstep.store.episodes import Playback, Step
 from misstep.store.reader import StoredEpisode
-from misstep.store.transcript import Turn, transcript
+from misstep.store.transcript import transcript
 
 _WORD_OF_LETTER = {letter: move for move, letter in LETTER_OF_MOVE.items()}
-_ERRORS = {"exploration": "EXPLORATION ERROR", "exploitation": "EXPLOITATION ERROR", "both": "ERROR OF BOTH KINDS"}
 
 
 def episode_text(stored: StoredEpisode, place: int, only_step: int | None = None) -> str:
-    """Each turn shows what is new in its prompt. With `only_step`, that turn shows all that was sent."""
+    """The episode step by step, with only the new part of each prompt. With `only_step`, that step is shown in full."""
     row, world = stored.row, stored.world()
     playback = Playback(world, stored.moves, stored.movers, row.get("budget"), row.get("rules", "released"))
     start, steps = playback.episode.observation, list(playback.steps())
@@ -30,14 +30,15 @@ def episode_text(stored: StoredEpisode, place: int, only_step: int | None = None
     if only_step is not None and not 1 <= only_step <= last:
         raise InputError(f"episode {place} has {count(last, 'step')}, and no step {only_step}.")
     on_grid = isinstance(world, grid.World)
-    # Its heading would give the world's own budget, and not this episode's.
+    # The drawing's first two lines are left out, since they give the world's own budget and not this episode's.
     picture = plain(draw_world(world)[2:]) if isinstance(world, grid.World) else _places(playback.episode.observations)
     lines = [*_heading(place, row), "", picture, ""]
     if not turns and not on_grid and only_step is None:
         lines += _said("start", start.text)
     for number in range(1, last + 1) if only_step is None else [only_step]:
         if turn := turns.get(number):
-            lines += _turn(turn, whole=only_step is not None or number == min(turns))
+            for heading, text in turn_blocks(turn, whole=only_step is not None or number == min(turns)):
+                lines += _said(heading, text)
         if number <= len(steps):
             lines.append(_step(steps[number - 1], on_grid))
             lines += [] if turns or on_grid else _said("scene", steps[number - 1].observation.text)
@@ -60,7 +61,7 @@ def _heading(number: int, row: Row) -> Iterator[str]:
 
 
 def _places(scenes: Sequence[Scene]) -> str:
-    """Beyond the grid, the map is what the scenes told of it."""
+    """The map of an episode that is not on the grid: the places and exits that its scenes showed."""
     exits: dict[str, dict[str, str | None]] = {}
     for scene in scenes:
         exits.setdefault(scene.place, {})
@@ -75,14 +76,8 @@ def _places(scenes: Sequence[Scene]) -> str:
     return "\n".join(lines)
 
 
-def _turn(turn: Turn, whole: bool) -> Iterator[str]:
-    for heading, text in turn_blocks(turn, whole=whole):
-        yield from _said(heading, text)
-
-
 def _said(who: str, text: str) -> list[str]:
-    """Every line is marked, so that a reply cannot pass for a verdict."""
-    return [f"  {who}:", indent(text.rstrip("\n"), "  | ", lambda _: True)] if text.strip() else []
+    return [f"  {who}:", quoted_lines(text.rstrip("\n"))] if text.strip() else []
 
 
 def _step(step: Step, on_grid: bool) -> str:
@@ -97,7 +92,7 @@ def _step(step: Step, on_grid: bool) -> str:
     text += " LOST THE GAME." * verdict.lost
     if verdict.kind:
         sound = f" Sound: {', '.join(verdict.sound_moves)}." if verdict.sound_moves else ""
-        text += f" {_ERRORS[verdict.kind]}. {verdict.why}{sound}"
+        text += f" {ERROR_NAMES[verdict.kind].upper()}. {verdict.why}{sound}"
     else:
         text += " Sound." if verdict.case and not verdict.lost else f" {verdict.why}"
     return text.replace("\n", "\\n")

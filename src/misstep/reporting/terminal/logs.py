@@ -1,22 +1,17 @@
 """Diagnosed episodes as text for a terminal."""
 
-import shlex
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-from textwrap import indent
-
-from tabulate import tabulate
+from collections.abc import Iterator
+from typing import Any
 
 from misstep.analysis.counts import count_causes, outcome_of
-from misstep.core.diagnosis import DiagnosedEpisode
-from misstep.core.row import Row
 from misstep.errors import InputError
 from misstep.io.text import count
-from misstep.reporting.log_report.notes import OUTCOME_LABELS, Need
+from misstep.reporting.log_report.notes import OUTCOME_LABELS, NeedText
 from misstep.reporting.log_report.passages import Passage, safe_text
 from misstep.reporting.log_report.transcript import Entry, transcript
 from misstep.reporting.sentences.logs import CAUSE_LABELS, cause_sentence
-from misstep.store.reader import Run
+from misstep.reporting.terminal.runs import quoted_lines
+from misstep.store.reader import Run, StoredEpisode
 
 
 def log_contents(run: Run) -> str:
@@ -26,31 +21,21 @@ def log_contents(run: Run) -> str:
     sizes = f"{count(len(rows), 'episode')} of {count(len(counts), 'agent')}, on {count(tasks, 'task')}"
     lines = [f"{run.path}: {sizes}, read from logs.", "", *map(cause_sentence, counts)]
     lines += [safe_text(f"Not read: {one.place}: {one.cause}") for one in run.unread()]
-    return "\n".join([*lines, "", f"For its episodes: misstep show {shlex.quote(str(run.path))} --episodes"])
+    return "\n".join([*lines, ""])
 
 
-def episode_list(path: Path, rows: Mapping[int, Row]) -> str:
-    """The episodes of a run file by number, with their outcomes and diagnoses."""
-    cells = [
-        [
-            str(number),
-            row["condition"],
-            row["world_id"],
-            str(row["repeat"]),
-            outcome_of(row),
-            CAUSE_LABELS[row["diagnosis"]],
-            f"{row['needs_met']} of {row['needs']}" if row["needs"] else "-",
-            f"{row['steps']:,}{', loop' if row['looping'] else ''}",
-        ]
-        for number, row in rows.items()
-    ]
-    headers = ["number", "agent", "task", "repeat", "outcome", "diagnosis", "needs met", "steps"]
-    table = tabulate(cells, headers, disable_numparse=True)
-    return f"{table}\n\nFor one of them: misstep show {shlex.quote(str(path))} NUMBER"
+def log_cells(number: int, episode: StoredEpisode) -> dict[str, Any]:
+    """The episode's row in the list of a run file's episodes."""
+    row = episode.row
+    cells = {"number": number, "agent": row["condition"], "task": row["world_id"], "repeat": row["repeat"]}
+    cells |= {"outcome": outcome_of(row), "diagnosis": CAUSE_LABELS[row["diagnosis"]]}
+    cells["needs met"] = f"{row['needs_met']} of {row['needs']}" if row["needs"] else "-"
+    return cells | {"steps": f"{row['steps']:,}{', loop' if row['looping'] else ''}"}
 
 
-def diagnosed_text(row: Row, diagnosed: DiagnosedEpisode, number: int, only_step: int | None = None) -> str:
+def diagnosed_text(episode: StoredEpisode, number: int, only_step: int | None = None) -> str:
     """The diagnosis, the needs and every step. With `only_step`, just that step, with nothing folded."""
+    row, diagnosed = episode.row, episode.diagnosed()
     told, steps = transcript(diagnosed), diagnosed.columns["steps"]
     if only_step is not None and not 0 <= only_step <= steps:
         raise InputError(f"episode {number} has {count(steps, 'step')}, and no step {only_step}.")
@@ -74,7 +59,7 @@ def _one_line(text: str) -> str:
     return text.replace("\n", "\\n")
 
 
-def _need_lines(need: Need) -> Iterator[str]:
+def _need_lines(need: NeedText) -> Iterator[str]:
     wanted = f"{need.action} {_one_line(need.name)}".strip()
     yield f"Need {need.number} ({need.label.lower()}): {wanted}"
     yield from (f"  {_one_line(note.text)}" for note in need.notes)
@@ -82,7 +67,7 @@ def _need_lines(need: Need) -> Iterator[str]:
         yield f"    {_one_line(argument)}: expected {expected}, but the agent gave {actual}"
     if need.unseen:
         yield "  The agent was never shown:"
-        yield from (indent(text, "  | ", lambda _: True) for text in need.unseen)
+        yield from map(quoted_lines, need.unseen)
 
 
 def _entry_lines(entry: Entry, *, unfolded: bool) -> Iterator[str]:
@@ -98,7 +83,7 @@ def _entry_lines(entry: Entry, *, unfolded: bool) -> Iterator[str]:
 
 
 def _quoted(passage: Passage) -> Iterator[str]:
-    """Every line of the log has a bar, so that it cannot pass for ours. A line with evidence has an arrow too."""
+    """The passage's lines, each behind a bar as in `quoted_lines`. A line that holds evidence starts with an arrow."""
     marked: set[int] = set()
     line = 0
     for span in passage.spans:

@@ -1,4 +1,4 @@
-"""What the rows of many episodes add up to, and how a row is put in words."""
+"""Loop alarms as text for the `trace` command, with the totals over many episodes and the table for thresholds."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
@@ -46,9 +46,9 @@ class Totals:
 
 
 def finding(row: Row) -> str:
-    """Of an episode that loops."""
+    """Describes the loop of an episode that has one, and what was spent after its first alarm."""
     after = "after" if row["reason"] == "same_message" else "at"
-    text = f"{_what(row)}; first alarm {after} step {row['first_alarm_step']:,}"
+    text = f"{describe_loop(row['reason'], row['cycle_length'])}; first alarm {after} step {row['first_alarm_step']:,}"
     if not row["ended"]:
         return text
     tokens = "" if row["tokens_after_alarm"] is None else f" and {count(row['tokens_after_alarm'], 'token')}"
@@ -56,15 +56,12 @@ def finding(row: Row) -> str:
 
 
 def alarm_title(alarm: Row) -> str:
-    return f"{'after' if alarm['message'] else 'at'} step {alarm['step']:,}: {_what(alarm)}"
-
-
-def _what(alarm: Row) -> str:
-    return describe_loop(alarm["reason"], alarm["cycle_length"])
+    loop = describe_loop(alarm["reason"], alarm["cycle_length"])
+    return f"{'after' if alarm['message'] else 'at'} step {alarm['step']:,}: {loop}"
 
 
 def grouped_steps(alarm: Row) -> Iterator[tuple[str, str, str]]:
-    """Each different call and result behind an alarm, after the steps that had them, such as "steps 1, 3"."""
+    """Yields each different call and result behind an alarm, preceded by its steps, such as "steps 1, 3"."""
     groups: dict[tuple[str, str], list[int]] = {}
     for step in alarm["steps"]:
         groups.setdefault((step["call"], step["result"]), []).append(step["step"])
@@ -78,7 +75,7 @@ def grouped_steps(alarm: Row) -> Iterator[tuple[str, str, str]]:
 
 
 def excerpts(alarm: Row, length: int) -> Callable[[str], str]:
-    """Shortens an alarm's texts. Two that would look alike are shown from where they differ."""
+    """A function that shortens the alarm's texts. Two that would then look alike are shown from where they differ."""
     alike: dict[str, set[str]] = {}
     for step in alarm["steps"]:
         for text in filter(None, (step["call"], step["result"])):
@@ -97,7 +94,7 @@ def excerpts(alarm: Row, length: int) -> Callable[[str], str]:
 
 
 def squeezed(timeline: str, width: int) -> str:
-    """A long timeline in `width` marks, each the gravest of its steps."""
+    """Shortens a timeline to `width` marks. Each mark is the most serious one among the steps that it covers."""
     if len(timeline) <= width:
         return timeline
     pieces = (timeline[index * len(timeline) // width : (index + 1) * len(timeline) // width] for index in range(width))
@@ -105,7 +102,10 @@ def squeezed(timeline: str, width: int) -> str:
 
 
 def calibration(rows: Iterable[Row], stale_threshold: int, repeat_threshold: int) -> list[Row]:
-    """Moves one threshold at a time. Beside each stands the lowest step cap that stops no more successful episodes."""
+    """Counts the failed and successful episodes that would raise an alarm, changing one threshold at a time.
+
+    For comparison, each row also has the lowest step limit that would stop no more successful episodes.
+    """
     peaks: dict[bool, list[tuple[int, int, int]]] = {False: [], True: []}
     for row in rows:
         if row["success"] is not None:

@@ -1,15 +1,15 @@
-"""What a run file holds, as text for a terminal."""
+"""What a run file holds, as text for a terminal, and the layout that the texts of all episodes share."""
 
 import json
-import shlex
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from textwrap import indent
 from typing import Any
 
 from tabulate import tabulate
 
 from misstep.core.endings import INTERRUPTED
-from misstep.envs.grid.world import GRID
+from misstep.envs.adapters import GRID
 from misstep.io.text import count, dollars
 from misstep.store import ledger
 from misstep.store.reader import Run, StoredEpisode
@@ -23,6 +23,7 @@ ELSE 'probes' END AS kind, count(*), count(DISTINCT world) FROM episodes GROUP B
 
 
 def contents_text(run: Run) -> str:
+    """The run's settings, and each condition with its numbers of episodes, calls and tokens, and its cost."""
     played: dict[int, Counter[str]] = defaultdict(Counter)
     with run.opened() as connection:
         connection.execute("BEGIN")
@@ -42,7 +43,7 @@ def contents_text(run: Run) -> str:
             f"Format {run.format}. {count(len(commands), 'command')} of misstep {', '.join(releases)}, {days}."
         )
     rows = [_condition_cells(one, played[key], bills.get(key)) for key, one in conditions.items()]
-    lines += ["", _table(rows, left=2), ""]
+    lines += ["", text_table(rows, left=2), ""]
     if apart := sum(bill.apart for bill in bills.values()):
         lines.append(f"Among the calls: {apart:,} that were paid for and are part of no episode.")
     for one in conditions.values():
@@ -52,7 +53,7 @@ def contents_text(run: Run) -> str:
         f"{change['condition']} went on after a change to {change['code']}: {change['reason']!r}."
         for change in run.accepted_changes()
     ]
-    return "\n".join([*lines, f"For its episodes: misstep show {shlex.quote(str(run.path))} --episodes"])
+    return "\n".join(lines)
 
 
 def _condition_cells(one: StoredCondition, played: Counter[str], bill: ledger.Bill | None) -> dict[str, Any]:
@@ -68,28 +69,24 @@ def _condition_cells(one: StoredCondition, played: Counter[str], bill: ledger.Bi
     }
 
 
-def episodes_text(run: Run, episodes: Mapping[int, StoredEpisode]) -> str:
-    rows = [
-        {
-            "number": number,
-            "condition": one.row["condition"],
-            "world": one.row["world_id"],
-            "ending": one.row["terminated_reason"],
-            "probe": one.row.get("probe"),
-            "repeat": one.row["repeat"],
-            "steps": len(one.movers),
-            "errors": one.row.get("union_errors", one.row.get("error")),
-        }
-        for number, one in episodes.items()
-    ]
-    return f"{_table(rows, left=4)}\n\nFor one of them: misstep show {shlex.quote(str(run.path))} NUMBER"
+def episode_cells(number: int, episode: StoredEpisode) -> dict[str, Any]:
+    """The episode's row in the list of a run file's episodes."""
+    row = episode.row
+    cells = {"number": number, "condition": row["condition"], "world": row["world_id"]}
+    cells |= {"ending": row["terminated_reason"], "probe": row.get("probe"), "repeat": row["repeat"]}
+    return cells | {"steps": len(episode.movers), "errors": row.get("union_errors", row.get("error"))}
 
 
-def _table(rows: Sequence[dict[str, Any]], left: int) -> str:
-    """A column with nothing in it is left out."""
+def text_table(rows: Sequence[dict[str, Any]], left: int) -> str:
+    """The rows as a table whose first `left` columns are aligned left. An empty column is left out."""
     if not rows:
         return "Nothing has been played."
     names = [name for name in rows[0] if any(row[name] is not None for row in rows)]
     aligned = ["left" if place < left else "right" for place in range(len(names))]
     cells = [[row[name] for name in names] for row in rows]
     return tabulate(cells, names, missingval="-", disable_numparse=True, colalign=aligned)
+
+
+def quoted_lines(text: str) -> str:
+    """Starts every line with a bar, so that a reply or a result cannot be mistaken for misstep's own words."""
+    return indent(text, "  | ", lambda _: True)

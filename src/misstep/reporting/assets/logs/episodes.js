@@ -1,7 +1,5 @@
 // Reads what page.py wrote. Each episode is compressed by itself, and unpacked only when it is needed.
 
-const index = JSON.parse(byId("index").textContent);
-
 const tasks = index.tasks.map(([id, opening]) => ({ id, opening, episodes: [] }));
 const episodes = index.episodes.map((row) => {
   const episode = Object.fromEntries(index.columns.map((name, place) => [name, row[place]]));
@@ -12,12 +10,7 @@ const episodes = index.episodes.map((row) => {
 const hasRepeats = episodes.some((episode) => episode.repeat > 0);
 const hasAgents = episodes.some((episode) => episode.agent !== episodes[0].agent);
 
-async function readTranscript(episode) {
-  const packed = atob(byId(`episode-${episode.chunk}`).textContent);
-  const bytes = new Uint8Array(packed.length);
-  for (let place = 0; place < bytes.length; place++) bytes[place] = packed.charCodeAt(place);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
-}
+const readTranscript = (episode) => readChunk(episode.chunk);
 
 /** The address of an episode. It holds names, so that it still works when the page is written again. */
 function linkTo(episode, more = {}) {
