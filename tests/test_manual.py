@@ -1,7 +1,9 @@
 """The manual's examples run, its links lead somewhere, and its lists of names and terms are whole."""
 
+import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -30,6 +32,10 @@ def blocks(page):
     return BLOCK.findall(page.read_text("utf-8").replace("\\\n", ""))
 
 
+def exit_code(command):
+    return int(command.partition("# exits ")[2] or 0)
+
+
 def run_shell(script, cli):
     """Runs misstep's commands in this process, and the lines between them in a shell. Returns what misstep printed."""
     printed = ""
@@ -38,7 +44,7 @@ def run_shell(script, cli):
             subprocess.run(["sh", "-ec", before.replace("python ", f"{shlex.quote(sys.executable)} ")], check=True)
         command, _, target = line.strip().partition(" > ")
         code, out, err = cli(*shlex.split(command, comments=True)[1:])
-        assert code == int(line.partition("# exits ")[2] or 0), line + out + err
+        assert code == exit_code(line), line + out + err
         if target:
             Path(target).write_text(out)
         printed += out
@@ -65,6 +71,34 @@ def test_the_examples_run_and_print_what_the_page_quotes(page, cli, write_module
                 assert " ".join(quoted.split()) in printed
     for figure in re.findall(r"`(figures/\S+)`", page.read_text("utf-8")):
         assert Path(figure).stat().st_size
+
+
+def test_the_recipes_for_contributors_work_in_a_copy_of_the_source(tmp_path):
+    shutil.copytree(ROOT / "src", tmp_path / "src")
+    lines = []
+    for language, code, _ in blocks(ROOT / "CONTRIBUTING.md"):
+        heading, _, body = code.partition("\n")
+        if language == "python":
+            (tmp_path / heading.removeprefix("# ")).write_text(body)
+        elif language == "diff":
+            file = tmp_path / heading.removeprefix("# ")
+            before, added = (line[1:] for line in body.splitlines(keepends=True))
+            file.write_text(file.read_text("utf-8").replace(before, before + added), "utf-8")
+        elif language == "sh":
+            subprocess.run(["sh", "-ec", COMMAND.sub("", code)], cwd=tmp_path, check=True)
+            lines += COMMAND.findall(code)
+    commands = [shlex.split(line, comments=True)[1:] for line in lines]
+    script = f"from misstep.cli import run_command; print([run_command(command) for command in {commands}])"
+    environ = os.environ | {"PYTHONPATH": str(tmp_path / "src")}
+    result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environ, capture_output=True, text=True)
+    assert commands
+    assert result.stdout.endswith(f"{[exit_code(line) for line in lines]}\n"), result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_files_that_a_page_names_exist(page):
+    for path in re.findall(r"`([\w.]+/[\w/*.-]+\.(?:py|sh|toml|yaml))`", page.read_text("utf-8")):
+        assert [*ROOT.glob(path), *ROOT.glob(f"src/misstep/{path}")], path
 
 
 @pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.stem)
