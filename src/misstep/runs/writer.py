@@ -20,7 +20,7 @@ from misstep.store.episodes import Begun, Outcome, SoFar, moves_from_text, moves
 from misstep.store.identity import Condition
 from misstep.store.migrations import prepare_to_write
 from misstep.store.missing import BEGUN, Planned, plan_union, read_plan
-from misstep.store.opening import check_whole, connect, store_errors
+from misstep.store.opening import check_for_damage, connect, store_errors
 from misstep.store.reader import Run
 from misstep.store.registering import check_not_renamed
 from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION, encode
@@ -34,7 +34,7 @@ def open_store(path: PathLike, plan: Plan) -> Iterator["Store"]:
     """Opens or makes the run file for a plan. If the plan does not fit what is stored, nothing is changed."""
     file = Path(path)
     with sole_writer(file), closing(connect(file, create=True)) as connection:
-        check_whole(connection, file)
+        check_for_damage(connection, file)
         store = Store(file, connection, plan)
         try:
             with store.before_closing:

@@ -1,7 +1,7 @@
-"""A checksum for each episode, world and condition, since SQLite does not notice a changed value.
+"""Keeps a checksum for each episode, world and condition, because SQLite does not notice a changed value.
 
-Triggers keep them, so no write can forget to. Each is a sum over records, so a missing record shows, and a later write
-does not hide earlier damage.
+Triggers update the checksums on every write. Each checksum is a sum over records, so a missing record is noticed, and a
+later write does not hide earlier damage.
 """
 
 import sqlite3
@@ -9,14 +9,13 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable
 
-TABLE = "checksums (owner TEXT NOT NULL, key INTEGER NOT NULL, total INTEGER NOT NULL, UNIQUE (owner, key))"
-Owner = tuple[str, int]  # a table and a key in it; 0 stands for all of a table that has no keys
+Owner = tuple[str, int]  # What a checksum covers: a table and a key in it, or 0 for a table that has no keys.
 
 
 def keep(connection: sqlite3.Connection, tables: Iterable[str]) -> None:
-    """From here on, this connection's writes to these tables keep the checksums."""
+    """Installs the triggers that update the checksums whenever this connection writes to these tables."""
     connection.create_function("checksum", -1, _checksum, deterministic=True)
-    connection.execute("PRAGMA recursive_triggers = ON")  # or a REPLACE would delete unseen
+    connection.execute("PRAGMA recursive_triggers = ON")  # otherwise REPLACE deletes without firing a trigger
     for table in tables:
         columns = columns_of(connection, table)
         add, remove = _change(table, columns, "NEW", "+"), _change(table, columns, "OLD", "-")
@@ -27,7 +26,7 @@ def keep(connection: sqlite3.Connection, tables: Iterable[str]) -> None:
 
 
 def seal(connection: sqlite3.Connection, tables: Iterable[str]) -> None:
-    """Takes all that the tables hold to be right."""
+    """Computes all checksums afresh from what the tables hold now."""
     connection.execute("DELETE FROM checksums")
     totals = _totals(connection, tables)
     connection.executemany("INSERT INTO checksums VALUES (?, ?, ?)", ((*owner, sum_) for owner, sum_ in totals.items()))
@@ -52,7 +51,7 @@ def _checksum(*values: object) -> int:
 
 
 def _owner(table: str, columns: list[str]) -> tuple[str, str | None]:
-    """The table that a record belongs to, and the column with its key there."""
+    """Returns the table whose checksum covers this table's records, and the column that holds the key."""
     return ("episodes", "episode") if "episode" in columns else (table, "key" if "key" in columns else None)
 
 

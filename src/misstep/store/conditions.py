@@ -9,20 +9,20 @@ from misstep.errors import InputError, check_choice
 from misstep.store import identity
 from misstep.store.editing import editing, free_name
 from misstep.store.merge import join
-from misstep.store.registering import with_former_label
+from misstep.store.registering import FORMER_LABELS
 from misstep.store.rows import StoredCondition, read_conditions
-from misstep.store.schema import delete_episode, encode
+from misstep.store.schema import column, delete_episode, encode, update
 
 
 def named_conditions(connection: sqlite3.Connection, name: str) -> list[StoredCondition]:
-    """All of an agent's, by its label, or one by the name that its rows have."""
+    """Returns all the conditions of the agent with this label, or else the one condition with this name."""
     every = read_conditions(connection).values()
     check_choice("agent or condition", name, dict.fromkeys(known for one in every for known in (one.agent, one.name)))
     return [one for one in every if one.agent == name] or [one for one in every if one.name == name]
 
 
 def rename(path: Path, old: str, new: str) -> dict[str, str]:
-    """Gives the new name of each condition whose name has changed."""
+    """Gives conditions a new label, and returns the old and new name of each condition whose name changed."""
     label = fields.label(new, "the new name").strip()
     with editing(path) as connection:
         before, moved = read_conditions(connection), named_conditions(connection, old)
@@ -32,14 +32,14 @@ def rename(path: Path, old: str, new: str) -> dict[str, str]:
             for other in (other for other in before.values() if other.agent == label):
                 if not identity.are_levels_of_one_agent(other.identity, one.identity):
                     raise InputError(f"{path} already holds {other.name!r}. Choose another name, or drop that first.")
-            values = label, encode(with_former_label(one.notes, one.agent)), one.key
-            connection.execute("UPDATE conditions SET agent = ?, notes = ? WHERE key = ?", values)
+            former = list(dict.fromkeys([*one.notes.get(FORMER_LABELS, ()), one.agent]))
+            update(connection, "conditions", one.key, agent=label, notes=encode(one.notes | {FORMER_LABELS: former}))
         after = read_conditions(connection)
     return {one.name: after[key].name for key, one in before.items() if one.name != after[key].name}
 
 
 def drop(path: Path, names: Sequence[str]) -> Path:
-    """Moves conditions into a run file of their own, which is whole on disk before they leave this one."""
+    """Moves conditions into a new run file, and returns its path. They are deleted only once that file is complete."""
     if not names:
         raise InputError(f"name an agent or a condition to drop. `misstep show {path}` lists them.")
     with editing(path) as connection:
@@ -48,7 +48,7 @@ def drop(path: Path, names: Sequence[str]) -> Path:
         with editing(kept, create=True) as target:
             join(connection, path, target, only=keys)
         for key in keys:
-            for (episode,) in connection.execute("SELECT key FROM episodes WHERE condition = ?", (key,)).fetchall():
+            for episode in column(connection, "SELECT key FROM episodes WHERE condition = ?", key):
                 delete_episode(connection, episode)
             for table in ("discarded_calls", "unread"):
                 connection.execute(f"DELETE FROM {table} WHERE condition = ?", (key,))

@@ -1,4 +1,4 @@
-"""Opens a run file for a change that no plan asks for: scored episodes, a merge, a new name or a drop."""
+"""Opens a run file for writing: one process at a time, and with a way to rescue a file that is deleted meanwhile."""
 
 import os
 import sqlite3
@@ -9,19 +9,19 @@ from pathlib import Path
 
 from misstep.errors import InputError
 from misstep.store.migrations import prepare_to_write
-from misstep.store.opening import StoreError, check_whole, connect, store_errors
+from misstep.store.opening import StoreError, check_for_damage, connect, store_errors
 
 
 @contextmanager
 def editing(path: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
-    """One transaction. If it fails, the file is as it was, or is not made."""
+    """Opens a run file for one transaction. If that fails, the file is left as it was, or is not created."""
     if not create:
-        connect(path).close()  # before the lock makes a folder for it
+        connect(path).close()  # refuses a missing file before the lock creates its folder
     with sole_writer(path):
         new = not path.exists()
         try:
             with closing(connect(path, create)) as connection:
-                check_whole(connection, path)
+                check_for_damage(connection, path)
                 with store_errors(path), connection:
                     connection.execute("BEGIN EXCLUSIVE")
                     prepare_to_write(connection, path)
@@ -38,9 +38,9 @@ class Busy(InputError):
 
 @contextmanager
 def sole_writer(run: Path) -> Iterator[None]:
-    """Holds an exclusive SQLite lock on a file beside the run. That is portable, and ends when the process does.
+    """Holds an exclusive SQLite lock on a file beside the run file. The lock ends when the process does.
 
-    Not filelock, whose kind of lock would not keep out a writer of an earlier release.
+    Every release takes this kind of lock. The filelock library takes another kind, which would not keep them out.
     """
     real = run.resolve()
     if os.path.exists(real) and not real.is_file():  # noqa: PTH110 - Path's can raise
@@ -70,52 +70,45 @@ def sole_writer(run: Path) -> Iterator[None]:
                 path.unlink()
 
 
-class Gone(StoreError):
-    """The run file was deleted, moved or replaced while it was open."""
-
-
 def free_name(run: Path, ending: str) -> Path:
-    """A name beside the run file, which `*.db` does not match."""
+    """Returns an unused name beside the run file. The pattern `*.db` does not match it."""
     names = (run.with_name(f"{run.name}.{ending}{f'-{number}' if number > 1 else ''}") for number in count(1))
     return next(name for name in names if not os.path.lexists(name))
 
 
-class Watch:
-    """Notices that the path no longer leads to the open file."""
+class DeletionWatch:
+    """Notices when an open run file is deleted, moved or replaced. Until it is closed, it can still be copied."""
 
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
         self._path, self._real, self._connection = path, path.resolve(), connection
         self._opened = self._real.stat()
-        self._gone = False
+        self.problem: str | None = None  # set once the file is gone
 
-    def look(self) -> bool:
-        """Between transactions. Tells whether it is gone, and if so lets writing go on, so that no answer is lost."""
-        if not self._gone and not self._is_in_place():
-            self._gone = True
-            self._connection.execute("PRAGMA journal_mode = MEMORY")  # SQLite keeps no journal for a file with no name
-        return self._gone
+    def look(self) -> None:
+        """Call it between transactions. If the file is gone, it keeps the file writable, so that no answer is lost."""
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if self.problem or os.path.samestat(self._opened, self._real.stat()):
+                return
+        self.problem = f"{self._path} was deleted, moved or replaced during the run"
+        self._connection.execute("PRAGMA journal_mode = MEMORY")  # SQLite keeps no journal for a file with no name
 
     def stop_if_gone(self) -> None:
-        if self._gone:
-            raise Gone(f"{self._path} was deleted, moved or replaced during the run.")
+        if self.problem:
+            raise StoreError(f"{self.problem}.")
 
     def rescue_if_gone(self) -> None:
-        if not self.look():
+        self.look()
+        if not self.problem:
             return
-        what, copy = f"{self._path} was deleted, moved or replaced during the run", free_name(self._real, "rescued")
+        copy = free_name(self._real, "rescued")
         try:
             copy.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(copy)) as target:
                 self._connection.backup(target)
         except (OSError, sqlite3.Error) as error:
-            raise Gone(f"{what}, and no copy could be made ({error}). If it was deleted, all of it is lost.") from None
-        raise Gone(
-            f"{what}, so the run has stopped. It was still open, and all that it held was copied to {copy}. "
+            lost = f"no copy could be made ({error}). If it was deleted, all of it is lost."
+            raise StoreError(f"{self.problem}, and {lost}") from None
+        raise StoreError(
+            f"{self.problem}, so the run has stopped. It was still open, and all that it held was copied to {copy}. "
             f"To go on, rename that to {self._path.name} and repeat the command."
         ) from None
-
-    def _is_in_place(self) -> bool:
-        try:
-            return os.path.samestat(self._opened, self._real.stat())
-        except (FileNotFoundError, NotADirectoryError):
-            return False

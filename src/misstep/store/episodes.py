@@ -1,9 +1,10 @@
-"""What is stored of an episode."""
+"""The stored form of an episode, which is its moves and any scenes, and how it is played back."""
 
 import json
 import sqlite3
 import zlib
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from misstep.core import endings
@@ -13,25 +14,49 @@ from misstep.core.protocols import Moves, World
 from misstep.core.row import Row
 from misstep.core.scene import Scene, checked_scene, scene_to_json
 from misstep.core.verdict import ASSISTANT, Verdict
+from misstep.envs.scenes.world import SceneWorld
+from misstep.envs.selection import named
+from misstep.envs.world_files import any_world_from_json
 from misstep.errors import MisstepError
 from misstep.store.calls import Call
+from misstep.store.schema import column, encode
 
 NO_BUDGET = -1
-RECORDING = "a recording"  # the player of episodes that were played elsewhere
-_encode = json.JSONEncoder(separators=(",", ":")).encode
+RECORDING = "a recording"  # stands for the player of episodes that were played elsewhere
+EPISODE_RECORDS = f"""
+SELECT probe, world, repeat, condition, key, nullif(budget, {NO_BUDGET}), ending, scorer, moves, movers, scores, fields
+FROM episodes LEFT JOIN episode_fields ON episode = key
+"""
+
+
+class EpisodeRecord(NamedTuple):
+    """An episode as `EPISODE_RECORDS` selects it."""
+
+    probe: int
+    world: int
+    repeat: int
+    condition: int
+    key: int
+    budget: int | None
+    ending: str
+    scorer: int
+    moves: str
+    movers: str
+    scores: str | None
+    fields: str | None  # the user's own fields of an episode played elsewhere
 
 
 class Outcome(NamedTuple):
     moves: Moves
     movers: str
     ending: str
-    scores: dict[str, Any]  # derived from the rest, and kept only to save scoring again
+    scores: dict[str, Any]  # These follow from the rest, and are stored only to save scoring again.
     scenes: bytes | None = None
-    trouble: str | None = None  # what the environment did wrong; it is said, and not stored
+    trouble: str | None = None  # How the environment failed. This is reported, and not stored.
 
 
 class SoFar(NamedTuple):
-    """An episode at the time of a call, with the scenes that are not yet stored."""
+    """An episode's moves at the time of a model call, with the scenes that are not stored yet."""
 
     moves: Moves
     movers: str
@@ -40,7 +65,7 @@ class SoFar(NamedTuple):
 
 
 class Begun(NamedTuple):
-    """What an unfinished episode goes on from."""
+    """What is stored of an unfinished episode, from which it resumes."""
 
     calls: Sequence[Call] = ()
     scenes: Sequence[Scene] = ()
@@ -49,7 +74,7 @@ class Begun(NamedTuple):
 
 
 def scores_of(episode: ScoredEpisode, unended: str = endings.MOVES_ENDED) -> dict[str, Any]:
-    """The measured fields of a stored episode's row."""
+    """Returns the measured fields of an episode's row. `unended` is the ending to give it if it has none."""
     movers, new_cells = episode.movers, episode.new_cells()
     return episode.row(unended) | {"movers": movers, "assisted_steps": movers.count(ASSISTANT), "new_cells": new_cells}
 
@@ -69,18 +94,18 @@ def moves_from_text(text: str) -> Moves:
 
 
 def pack_scenes(observations: Sequence[Any]) -> bytes | None:
-    """None for the grid's observations."""
+    """Compresses scenes for storing. Returns None for the grid, whose observations follow from the moves."""
     if not observations or not isinstance(observations[0], Scene):
         return None
     try:
-        text = _encode([observations[0].goal, [scene_to_json(scene) for scene in observations]])
+        text = encode([observations[0].goal, [scene_to_json(scene) for scene in observations]])
     except (TypeError, ValueError) as error:
         raise MisstepError(f"a scene's view must hold only JSON values: {error}.") from None
     return zlib.compress(text.encode())
 
 
 def same_scene(one: Scene, other: Scene) -> bool:
-    """As they would be stored, but for the order of the exits and for misstep's own explanation."""
+    """Whether two scenes are equal, apart from the order of their exits and misstep's own explanation."""
     records = ([scene.goal, scene_to_json(scene) | {"explanation": ""}] for scene in (one, other))
     first, second = (json.dumps(record, sort_keys=True) for record in records)
     return first == second
@@ -88,12 +113,21 @@ def same_scene(one: Scene, other: Scene) -> bool:
 
 def read_scenes(connection: sqlite3.Connection, episode: int) -> list[Scene]:
     scenes: list[Scene] = []
-    for (body,) in connection.execute(
-        "SELECT body FROM scenes WHERE episode = ? ORDER BY first", (episode,)
-    ).fetchall():
+    for body in column(connection, "SELECT body FROM scenes WHERE episode = ? ORDER BY first", episode):
         goal, records = json.loads(zlib.decompress(body))
         scenes += [checked_scene(one, one.get("action"), step, goal) for step, one in enumerate(records, len(scenes))]
     return scenes
+
+
+@lru_cache(maxsize=8)
+def parse_world(body: str) -> World:
+    return any_world_from_json(json.loads(body))
+
+
+def world_as_seen(connection: sqlite3.Connection, record: EpisodeRecord, names: str | None) -> World:
+    """Returns an episode's world under the task names that the agent saw. A world of scenes replays the stored ones."""
+    world = named(parse_world(column(connection, "SELECT body FROM worlds WHERE key = ?", record.world)[0]), names)
+    return world.recorded(read_scenes(connection, record.key)) if isinstance(world, SceneWorld) else world
 
 
 class Step(NamedTuple):
@@ -105,7 +139,7 @@ class Step(NamedTuple):
 
 
 class Playback:
-    """`world` is as the agent saw it. While the steps are taken, `episode` stands just after the latest."""
+    """Plays stored moves again in the world as the agent saw it. `episode` holds the state after the latest step."""
 
     def __init__(self, world: World, moves: Moves, movers: str, budget: int | None, rules: str) -> None:
         self.episode = ScoredEpisode(world, budget, rules)
@@ -127,6 +161,6 @@ class Playback:
         return scores | {"success": False, "failure_cause": None} if ending == INTERRUPTED else scores
 
     def wasted(self) -> dict[int, int]:
-        """The steps wasted in each stretch so far, under the number of its last step."""
+        """Returns the number of wasted steps in each stretch so far, keyed by the stretch's last step."""
         stretches = self.episode.scorer.stretches
         return {one.last_step: one.wasted for one in stretches.so_far() if one.wasted} if stretches else {}

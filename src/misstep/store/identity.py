@@ -1,4 +1,4 @@
-"""Decides whether a plan goes on with a stored run, or would mix unlike results into it."""
+"""Conditions and their identities. Comparing identities tells whether a command continues a stored run."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -18,7 +18,6 @@ MODEL_FACTORS = tuple(field.name for field in fields(Factors))
 CALL_FACTORS = ("reasoning", "temperature", "max_output_tokens")  # all that applies to an agent's own prompts
 HASH = "source_hash"
 _SIDES = ("in the file", "now")
-MERGE_SIDES = ("in the files before it", "in this one")
 _CODE_OF = {"memory": "harness", "wording": "own wording"}  # the key that describes a level's code
 _DEFAULTS = {field.name: field.default for field in fields(Factors)} | {"assist": "none"}
 _IN_SYSTEM_PROMPT = {"strategy", "reply_style", "template"}
@@ -26,19 +25,19 @@ _IN_SYSTEM_PROMPT = {"strategy", "reply_style", "template"}
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """One player under one level of each factor. A player outside the process, such as a person, is just named."""
+    """One player under one level of each factor. A player outside the process, such as a person, is a string."""
 
     label: str
     player: AgentMaker | Model | str
-    factors: Factors | None = None  # only a model has them
-    names: str | None = None  # None keeps each world's own
+    factors: Factors | None = None  # only for a language model
+    names: str | None = None  # None keeps each world's own task names
     assist: str = "none"
-    droppable: frozenset[str] = frozenset()  # the settings that a built-in study set
-    reference: bool = False  # played only as a yardstick
-    agent: AgentMaker | None = None  # a user's, which makes the moves, and asks the model that is the `player`
+    droppable: frozenset[str] = frozenset()  # settings from a built-in study, which a model may reject
+    reference: bool = False  # played only for comparison
+    agent: AgentMaker | None = None  # a user's agent, which makes the moves by asking the model in `player`
 
     def identity(self) -> dict[str, Any]:
-        """All that changes results and nothing else: no URL, key, price or concurrency."""
+        """Returns the settings that can change results. A URL, key, price or concurrency is not among them."""
         player = self.player
         identity: dict[str, Any]
         if isinstance(player, Model):
@@ -51,7 +50,7 @@ class Condition:
         return identity | {"names": self.names, "assist": self.assist}
 
     def columns(self) -> dict[str, Any]:
-        """What the condition adds to each of its rows."""
+        """Returns the fields that the condition adds to each of its rows."""
         columns = dict.fromkeys(MODEL_FACTORS) | self._levels()
         if columns["template"] is not None:
             columns["template"] = digest(columns["template"])[:8]
@@ -63,6 +62,8 @@ class Condition:
 
 
 def differences(stored: Identity, wanted: Identity, sides: tuple[str, str] = _SIDES) -> list[str]:
+    """Returns a line for each setting that differs. `sides` are the words that label the two values."""
+
     def show(value: object) -> str:
         text = "not set" if value is None else repr(value)
         return text if len(text) <= 60 else f"{text[:57]}..."
@@ -81,21 +82,16 @@ def _flat(identity: Identity) -> Identity:
 
 
 def _equal(first: object, second: object) -> bool:
-    return first == second or repr(first) == repr(second)  # NaN is a common default, and differs from itself
+    return first == second or repr(first) == repr(second)  # NaN is a common default, and is not equal to itself
 
 
 def same(stored: Identity, wanted: Identity) -> bool:
-    """A missing key equals None, so a later release can add a setting whose default is None."""
+    """Whether two identities are equal. A missing key counts as None, so a release can add optional settings."""
     return all(_equal(stored.get(key), wanted.get(key)) for key in {**stored, **wanted})
 
 
-def check_settings(stored: Identity, wanted: Identity) -> None:
-    if found := setting_differences(stored, wanted):
-        raise refusal("the run's settings differ", found, "Use the stored settings, or another --out file.")
-
-
 def setting_differences(stored: Identity, wanted: Identity, sides: tuple[str, str] = _SIDES) -> list[str]:
-    """Among the settings that both have. The levels of one game are one environment."""
+    """Compares the settings that both sides have. Different levels of one game count as the same environment."""
     shared = sorted(stored.keys() & wanted.keys())
     if "env" in shared and family_of(stored["env"]) == family_of(wanted["env"]):
         shared.remove("env")
@@ -103,9 +99,9 @@ def setting_differences(stored: Identity, wanted: Identity, sides: tuple[str, st
 
 
 def check_agent(label: str, stored: Sequence[Identity], wanted: Sequence[Identity]) -> list[str]:
-    """An agent's conditions may be added to, or resumed in part, but not swapped for others.
+    """Refuses conditions that would replace an agent's stored ones. Adding to them, or resuming some, is allowed.
 
-    Setting a factor that a stored condition left alone is an addition. Gives the levels that are added in that way.
+    Setting a factor that a stored condition left at its default counts as adding. Returns the levels added that way.
     """
     added = [new for new in wanted if not any(same(old, new) for old in stored)]
     left_out = [old for old in stored if not any(same(old, new) for new in wanted)]
@@ -130,7 +126,7 @@ def are_levels_of_one_agent(one: Identity, other: Identity) -> bool:
 
 
 def codes(identity: Identity) -> dict[str, Any]:
-    """The parts of an identity that hold the hash and the version of a user's code, by the name of its class."""
+    """Returns the parts of an identity that hold the hash and version of a user's code, by the name of its class."""
     found = {identity["agent"]: identity} if HASH in identity else {}
     for factor, key in _CODE_OF.items():
         if identity.get(key):
@@ -139,7 +135,7 @@ def codes(identity: Identity) -> dict[str, Any]:
 
 
 def _level(identity: Identity, factor: str) -> Any:
-    """None for a factor that was left alone."""
+    """Returns the factor's level, or None if it is at its default."""
     level = (identity.get(_CODE_OF[factor]) or {}).get("name") if factor == "wording" else identity.get(factor)
     return None if level == _DEFAULTS.get(factor) else level
 
@@ -166,7 +162,7 @@ def _extends(old: Identity, new: Identity) -> bool:
 
 
 def _clash(old: Identity, new: Identity) -> bool:
-    """Whether rows of the two would go by the same levels, or the same name of a class, and yet be unlike."""
+    """Whether two different conditions would get the same name in rows, or use different code under one class name."""
     before, now = codes(old), codes(new)
     recoded = any(
         before[name].get(key) != now[name].get(key) for name in before.keys() & now.keys() for key in (HASH, "version")

@@ -1,10 +1,11 @@
-"""What a run has been billed for: its episodes' calls, and those that are part of no episode."""
+"""What a run has been billed for: the calls of its episodes, and discarded calls, which belong to no episode."""
 
 import math
 import sqlite3
 from typing import Any, NamedTuple
 
 from misstep.models.calls import Price, Usage
+from misstep.store.schema import update
 
 _SPENT = """
 SELECT total(input_tokens) + total(output_tokens), total(cost) FROM (
@@ -29,34 +30,28 @@ _USAGE = ", ".join(Usage._fields)
 _DISCARD = f"INSERT INTO discarded_calls (condition, reason, text, {_USAGE})"
 
 
-class Repriced(NamedTuple):
-    calls: int
-    before: float | None  # None if none of them had a price
-    after: float
-
-
 class Bill(NamedTuple):
-    """A sum with a part missing is unknown."""
+    """The totals of one condition's calls. A total is None if it is unknown for any call."""
 
     calls: int
-    apart: int  # of them, those that are part of no episode
+    apart: int  # how many of the calls belong to no episode
     tokens: int | None
     cost: float | None
 
 
 def bills(connection: sqlite3.Connection) -> dict[int, Bill]:
-    """For each condition that has made a call."""
+    """Returns the bill of each condition that has made a call, by the condition's key."""
     return {condition: Bill(*fields) for condition, *fields in connection.execute(_BILLS)}
 
 
 def billed_calls(connection: sqlite3.Connection, episode: int) -> list[dict[str, Any]]:
-    """An episode's calls, as `discarded_calls` holds them."""
+    """Returns an episode's calls in the form of records of `discarded_calls`."""
     query = f"SELECT text, {_USAGE} FROM ({_CALLS} WHERE episode = ? ORDER BY step, number)"
     return [dict(zip(("text", *Usage._fields), call, strict=True)) for call in connection.execute(query, (episode,))]
 
 
 def spent(connection: sqlite3.Connection) -> tuple[int, float]:
-    """The tokens and the known cost, over all agents."""
+    """Returns the tokens and the known cost of all calls in the file."""
     tokens, cost = connection.execute(_SPENT).fetchone()
     return int(tokens), cost
 
@@ -70,16 +65,17 @@ def add_diverged(connection: sqlite3.Connection, episode: int | None) -> None:
     connection.execute(query, (episode,))
 
 
-def reprice(connection: sqlite3.Connection, agent: str, price: Price, *, every: bool) -> Repriced:
-    """Prices every one of the agent's calls anew, or only those of unknown cost."""
-    changes: list[tuple[float | None, float]] = []
+def reprice(
+    connection: sqlite3.Connection, agent: str, price: Price, *, every: bool
+) -> list[tuple[float | None, float]]:
+    """Prices the agent's calls that have no cost, or `every` call. Returns the old and new cost of each change."""
+    changes = []
     for table, billed in _BILLED.items():
         query = f"SELECT key, {_USAGE} FROM ({billed}) WHERE (? OR cost IS NULL)"
         query += " AND condition IN (SELECT key FROM conditions WHERE agent = ?)"
         for key, *fields in connection.execute(query, (every, agent)).fetchall():
             old, new = (usage := Usage(*fields)).cost, price.cost(usage)
             if new is not None and (old is None or not math.isclose(old, new)):
-                connection.execute(f"UPDATE {table} SET cost = ? WHERE rowid = ?", (new, key))
+                update(connection, table, key, cost=new)
                 changes.append((old, new))
-    known = [old for old, _ in changes if old is not None]
-    return Repriced(len(changes), sum(known) if known else None, sum(new for _, new in changes))
+    return changes

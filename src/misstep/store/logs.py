@@ -1,4 +1,4 @@
-"""Episodes that were diagnosed from logs, as they are stored: a row, and the whole episode compressed."""
+"""The stored form of an episode that was diagnosed from a log: a row, and the whole episode compressed."""
 
 import hashlib
 import json
@@ -31,7 +31,7 @@ _COMPRESSION: dict[int, int] = {
 
 @dataclass(frozen=True)
 class LoggedTask:
-    """Stands in the place of a world, for an episode that has none."""
+    """The task of a logged episode. It is stored where an episode with a map has its world."""
 
     id: str
     env: ClassVar[str] = LOGS
@@ -46,7 +46,7 @@ def task_of(episode: LoggedEpisode) -> LoggedTask:
 
 
 def diagnosed_row(diagnosed: DiagnosedEpisode, repeat: int = 0) -> Row:
-    """The row of a diagnosed episode, as a run file would give it."""
+    """Returns the row of a diagnosed episode, as a run file would give it."""
     episode = diagnosed.episode
     return log_row(str(episode.agent), task_of(episode).id, repeat, diagnosed.columns, own_fields(episode))
 
@@ -59,21 +59,21 @@ def log_row(agent: str, task_id: str, repeat: int, columns: Mapping[str, Any], o
 
 
 def own_fields(episode: LoggedEpisode) -> Row:
-    """Where a logged episode came from, and the log's other short values."""
+    """Returns the fields that say where a logged episode came from, and the log's other short values."""
     origin = {"episode_id": str(episode.id), "trial": episode.trial, "file": episode.file, "format": episode.format}
     taken = origin.keys() | DERIVED | set(COLUMNS)
     return origin | {name: value for name, value in episode.fields.items() if name not in taken}
 
 
 def overrules(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
-    """Whether a logged episode's new columns change or lose its outcome or its needs. Adding them does not."""
+    """Whether new columns change or remove a logged episode's outcome or needs. Adding them does not count."""
     if "need_readings" not in old:  # it was judged on a map
         return False
     return any(old[name] is not None and json.dumps(old[name]) != json.dumps(new[name]) for name in _JUDGED)
 
 
 def pack_log(diagnosed: DiagnosedEpisode) -> tuple[bytes, str]:
-    """The compressed episode, and a hash of what was said and done in it.
+    """Returns the compressed episode, and a hash of what was said and done in it.
 
     The body is two lines of JSON: the turns, and the rest. The columns are stored apart.
     """
@@ -86,7 +86,7 @@ def pack_log(diagnosed: DiagnosedEpisode) -> tuple[bytes, str]:
 
 
 def unpack_log(body: bytes, columns: Mapping[str, Any]) -> DiagnosedEpisode:
-    """Raises ValueError if the body is damaged."""
+    """Restores an episode from `pack_log` and its columns. Raises ValueError if the body is damaged."""
     try:
         turns, (episode, alarms) = map(json.loads, zstd.decompress(body).split(b"\n"))
     except zstd.ZstdError as error:
@@ -95,7 +95,7 @@ def unpack_log(body: bytes, columns: Mapping[str, Any]) -> DiagnosedEpisode:
 
 
 def _encode(value: object) -> bytes:
-    """A table such as Parquet can put values in a log that JSON has no form of, and those become text."""
+    """Encodes JSON. Values that JSON lacks, such as those from a Parquet table, become text."""
     import msgspec
 
     try:

@@ -15,7 +15,7 @@ from tempfile import mkdtemp
 from misstep.store import checksums
 from misstep.store.cross_checks import disagreeing
 from misstep.store.opening import format_of, refuse_broken, store_errors
-from misstep.store.schema import ADDED_TABLES, FORMAT_VERSION, TABLES
+from misstep.store.schema import FORMAT_VERSION, TABLES, tables_of_format, update
 from misstep.store.trials import trial_of, walk_digest
 
 _CACHE_WRITES = """
@@ -32,11 +32,11 @@ LEFT JOIN scenes ON scenes.episode = key WHERE key NOT IN (SELECT episode FROM o
 
 
 def prepare_to_write(connection: sqlite3.Connection, path: Path) -> None:
-    """Migrates the file and starts keeping its checksums. In the caller's transaction, so it happens whole or not."""
+    """Migrates the file and starts updating its checksums. Call it in a transaction, so that it is all or nothing."""
     version = format_of(connection)
-    for later in range(version + 1, FORMAT_VERSION + 1):
-        for table in ADDED_TABLES[later]:
-            connection.execute(f"CREATE TABLE {table}")
+    for table, statement in tables_of_format().items():
+        if table not in tables_of_format(version):
+            connection.execute(statement)
     if version == 1:  # it has no checksums, so its moves are played again and compared with its scores
         refuse_broken(disagreeing(connection), path)
         checksums.seal(connection, TABLES)
@@ -47,7 +47,7 @@ def prepare_to_write(connection: sqlite3.Connection, path: Path) -> None:
 
 
 def fill_in(connection: sqlite3.Connection) -> None:
-    """Writes down what earlier formats left to be inferred. It changes nothing in records of the current format."""
+    """Stores the values that earlier formats left out. Records of the current format are not changed."""
     _mark_conditions(connection)
     connection.execute(_CACHE_WRITES)  # format 1 had them only in the provider's message
     for key, moves, scenes, fields in connection.execute(_WITHOUT_ORIGIN).fetchall():
@@ -56,7 +56,7 @@ def fill_in(connection: sqlite3.Connection) -> None:
 
 
 def _mark_conditions(connection: sqlite3.Connection) -> None:
-    """Format 1 always carried reasoning, and did not mark a study's reference: beside models, plain `frontier`."""
+    """Adds two columns. Format 1 always carried reasoning, and its studies used `frontier` as their reference."""
     records = connection.execute("SELECT key, agent, columns, factors FROM conditions").fetchall()
     [(studied,)] = connection.execute("SELECT count(json_extract(details, '$.study')) FROM invocations")
     has_reference = bool(studied) and any(factors for *_, factors in records)
@@ -65,33 +65,16 @@ def _mark_conditions(connection: sqlite3.Connection) -> None:
         columns.setdefault("reference", has_reference and agent == "frontier" and columns["assist"] == "none")
         columns.setdefault("carry_reasoning", True if factors else None)
         if columns != json.loads(text):
-            connection.execute("UPDATE conditions SET columns = ? WHERE key = ?", (json.dumps(columns), key))
+            update(connection, "conditions", key, columns=json.dumps(columns))
 
 
-class MigratedCopy:
-    """A temporary copy of an old run file in the current format. It is deleted along with this object."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._copies: dict[tuple[int, int], Path] = {}
-
-    def file_for(self, connection: sqlite3.Connection) -> Path | None:
-        """The file to read in place of the connection's. None if that has the current format."""
-        if format_of(connection) == FORMAT_VERSION:
-            return None
-        status = self._path.stat()
-        if (state := (status.st_mtime_ns, status.st_size)) not in self._copies:  # an earlier release can be writing
-            self._copies[state] = self._copy(connection)
-        return self._copies[state]
-
-    def _copy(self, source: sqlite3.Connection) -> Path:
-        folder = mkdtemp(prefix="misstep-")
-        weakref.finalize(self, rmtree, folder, ignore_errors=True)
-        file = Path(folder, "run.db")
-        with store_errors(self._path), closing(sqlite3.connect(file)) as copy:
-            copy.execute("PRAGMA synchronous = OFF")
-            source.backup(copy)
-            with copy:
-                copy.execute("BEGIN")
-                prepare_to_write(copy, self._path)
-        return file
+def migrated_copy(source: sqlite3.Connection, path: Path, owner: object) -> Path:
+    """Returns a temporary copy of an old run file in the current format. It is deleted along with `owner`."""
+    folder = mkdtemp(prefix="misstep-")
+    weakref.finalize(owner, rmtree, folder, ignore_errors=True)
+    with store_errors(path), closing(sqlite3.connect(file := Path(folder, "run.db"))) as copy, copy:
+        copy.execute("PRAGMA synchronous = OFF")
+        source.backup(copy)
+        copy.execute("BEGIN")
+        prepare_to_write(copy, path)
+    return file

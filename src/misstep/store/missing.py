@@ -1,21 +1,24 @@
-"""What each condition was planned to play, so that episodes which never began are not missing from the statistics."""
+"""Episodes that have no result: those that were planned and never began, and those whose log could not be read.
+
+Both kinds are stored, so that they count in the statistics and no gate passes without them.
+"""
 
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
 from misstep.core.logged_episode import UnreadEpisode
-from misstep.store.schema import NOT_A_PROBE, encode
+from misstep.store.schema import NOT_A_PROBE, column, encode
 
 Planned = dict[str, list[int]]  # for each world's id, the number of repeats and the budget
 Place = tuple[int, int, int, int | None]  # a world's key, a condition's key, a repeat and a budget
 BEGUN = f"""
 SELECT id, repeat, condition FROM episodes JOIN worlds ON worlds.key = world WHERE probe = {NOT_A_PROBE}
 """
-# A plan can be far larger than anyone means to play. With this many rows missing, more would hardly move a bound.
+# A plan can be far larger than anyone means to play. Beyond this many missing rows, more hardly change an interval.
 _MOST_MISSING, _MOST_MISSING_FOR_EACH_BEGUN = 10_000, 100
 _UNREAD = """
 SELECT place, cause, file, id, agent FROM unread
@@ -30,10 +33,9 @@ FROM unread WHERE world IS NOT NULL AND condition IS NOT NULL ORDER BY key
 Entry = tuple[str | None, str, str, int | None, int | None]  # a file, a place, a cause, a condition and a world
 
 
-def join_plans(source: sqlite3.Connection, source_key: int, target: sqlite3.Connection, target_key: int) -> None:
-    """Adds one file's plan for a condition to another's."""
-    if planned := plan_union(read_plan(target, target_key), read_plan(source, source_key)):
-        target.execute("REPLACE INTO plans VALUES (?, ?)", (target_key, encode(planned)))
+def write_plan(connection: sqlite3.Connection, key: int, planned: Planned) -> None:
+    if planned != read_plan(connection, key):
+        connection.execute("REPLACE INTO plans VALUES (?, ?)", (key, encode(planned)))
 
 
 def never_begun(connection: sqlite3.Connection) -> list[Place]:
@@ -58,8 +60,8 @@ def never_begun(connection: sqlite3.Connection) -> list[Place]:
 
 
 def read_plan(connection: sqlite3.Connection, key: int) -> Planned:
-    found = connection.execute("SELECT worlds FROM plans WHERE key = ?", (key,)).fetchall()
-    return dict(json.loads(found[0][0])) if found else {}
+    found = column(connection, "SELECT worlds FROM plans WHERE key = ?", key)
+    return dict(json.loads(found[0])) if found else {}
 
 
 def plan_union(first: Planned, second: Planned) -> Planned:
@@ -71,7 +73,7 @@ def read_unread(connection: sqlite3.Connection) -> list[UnreadEpisode]:
 
 
 def unread_places(connection: sqlite3.Connection) -> list[Place]:
-    """Those whose agent and task are known count as further repeats."""
+    """Returns a place for each unread episode whose agent and task are known. Each counts as a further repeat."""
     places: list[Place] = []
     before: Counter[tuple[int, int]] = Counter()
     for world, condition, first_free in connection.execute(_PLACES).fetchall():
@@ -83,7 +85,7 @@ def unread_places(connection: sqlite3.Connection) -> list[Place]:
 def update_unread(
     connection: sqlite3.Connection, paths: Iterable[Path], conditions: Collection[int], entries: Iterable[Entry]
 ) -> bool:
-    """Puts these entries in place of the earlier ones from the same paths and agents. Tells if that changed any."""
+    """Replaces the unread entries from these paths and conditions with new ones. Returns whether anything changed."""
     roots, new, changed = set(paths), Counter(entries), False
     for key, *values in connection.execute("SELECT * FROM unread").fetchall():
         file, _, _, condition, _ = entry = tuple(values)
@@ -97,19 +99,3 @@ def update_unread(
     for entry in new.elements():
         connection.execute("INSERT INTO unread VALUES (NULL, ?, ?, ?, ?, ?)", entry)
     return changed or new.total() > 0
-
-
-def join_unread(
-    source: sqlite3.Connection,
-    target: sqlite3.Connection,
-    worlds: Mapping[int, int],
-    conditions: Mapping[int, int],
-    also_without_agent: bool,
-) -> None:
-    """The mappings give the target's key for each of the source's."""
-    entries = [
-        (file, place, cause, conditions.get(condition), worlds.get(world))
-        for _, file, place, cause, condition, world in source.execute("SELECT * FROM unread").fetchall()
-        if condition in conditions or (condition is None and also_without_agent)
-    ]
-    update_unread(target, (), (), entries)

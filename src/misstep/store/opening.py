@@ -1,4 +1,4 @@
-"""x"""
+"""Opens a run file, checks that it is one and is undamaged, and turns SQLite's errors into misstep's."""
 
 import logging
 import shlex
@@ -6,8 +6,7 @@ import sqlite3
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from functools import cache
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +14,16 @@ from misstep.errors import InputError, MisstepError
 from misstep.io.kinds import RUN, kind_of
 from misstep.io.text import count
 from misstep.store import checksums
-from misstep.store.schema import APPLICATION_ID, FORMAT_VERSION, TABLES, create_tables, table_definitions
+from misstep.store.schema import (
+    APPLICATION_ID,
+    FORMAT_VERSION,
+    TABLES,
+    create_tables,
+    table_definitions,
+    tables_of_format,
+)
 
-_FAULTS_OF_THE_DISK = (
+_DISK_ERRORS = (
     sqlite3.SQLITE_FULL,
     sqlite3.SQLITE_IOERR,
     sqlite3.SQLITE_READONLY,
@@ -25,7 +31,7 @@ _FAULTS_OF_THE_DISK = (
     sqlite3.SQLITE_PERM,
     sqlite3.SQLITE_BUSY,
 )
-SECONDS_A_TRY = 0.25  # SQLite's own wait cannot be interrupted
+_SECONDS_PER_TRY = 0.25  # SQLite's own wait cannot be interrupted
 _SILENT_SECONDS = 2.0
 _NOUNS = {"episodes": "episode", "worlds": "world", "conditions": "condition"}
 
@@ -57,7 +63,7 @@ def store_errors(path: Path) -> Iterator[None]:
             raise
         if "user-defined function" in str(error):  # SQLite swallows a Ctrl-C that comes while it takes a checksum
             raise KeyboardInterrupt from None
-        if getattr(error, "sqlite_errorcode", 0) % 256 not in _FAULTS_OF_THE_DISK:
+        if getattr(error, "sqlite_errorcode", 0) % 256 not in _DISK_ERRORS:
             raise Damaged(path, f"it is cut short or garbled ({str(error)[:60]})") from None
         raise StoreError(
             f"{path}: {error}. All that was stored is safe. If the disk is full, make room and repeat the command."
@@ -65,28 +71,19 @@ def store_errors(path: Path) -> Iterator[None]:
 
 
 def open_database(path: Path, create: bool = False) -> sqlite3.Connection:
-    """Readers open it for writing too, since they may have to roll back after a crash.
+    """Opens the file without checking it. Readers open it for writing too, so that they can roll back after a crash.
 
-    The journal stays in its default mode: write-ahead logging fails on network file systems.
+    The journal stays in its default mode, because write-ahead logging fails on network file systems.
     """
     if path.is_dir() or not (create or path.exists()):
         raise InputError(f"{path}: {'it is a folder, not a run file' if path.is_dir() else 'no such run file'}.")
     address = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
     with store_errors(path):
-        connection = sqlite3.connect(
-            address,
-            uri=True,
-            timeout=SECONDS_A_TRY,
-            isolation_level="EXCLUSIVE",
-            check_same_thread=False,
-            factory=PatientConnection,
-        )
-    connection.name = str(path)
-    return connection
+        return _WaitingConnection(address, str(path))
 
 
 def connect(path: Path, create: bool = False) -> sqlite3.Connection:
-    """Opens a run file. With `create`, it is made if it is missing. It may be of an earlier format."""
+    """Opens a run file of any format that this release reads. With `create`, a missing file is created."""
     connection = open_database(path, create)
     try:
         with store_errors(path):
@@ -122,25 +119,23 @@ def _check_format(connection: sqlite3.Connection, path: Path, create: bool) -> N
     with connection:
         connection.execute("BEGIN")  # a writer may upgrade it meanwhile
         version, tables = format_of(connection), table_definitions(connection)
-    if application != APPLICATION_ID and not tables.keys() >= _expected(1).keys():
+    if application != APPLICATION_ID and not tables.keys() >= tables_of_format(1).keys():
         raise _not_a_run_file(path, "another program's database" if path.stat().st_size > 1 else "empty")
     if version > FORMAT_VERSION:
         raise InputError(f"{path} has format {version}, and this misstep reads up to {FORMAT_VERSION}. Upgrade it.")
-    if application != APPLICATION_ID or version < 1 or not tables.items() >= _expected(version).items():
+    if application != APPLICATION_ID or version < 1 or not tables.items() >= tables_of_format(version).items():
         raise Damaged(path, "its tables are not those of its format")
 
 
-@cache
-def _expected(version: int) -> dict[str, str]:
-    with closing(sqlite3.connect(":memory:")) as blank:
-        create_tables(blank, version)
-        return table_definitions(blank)
+class _WaitingConnection(sqlite3.Connection):
+    """A connection that waits for as long as another program has the file locked, and tells the user so.
 
+    Writes take their exclusive lock when they begin, so a statement that is tried again has not changed anything yet.
+    """
 
-class PatientConnection(sqlite3.Connection):
-    """A write must take its exclusive lock as it begins, so that only a statement that has done nothing yet waits."""
-
-    name = "the run file"
+    def __init__(self, address: str, name: str) -> None:
+        super().__init__(address, timeout=_SECONDS_PER_TRY, check_same_thread=False, uri=True)
+        self.name, self.isolation_level = name, "EXCLUSIVE"
 
     def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
         started, said = time.monotonic(), False
@@ -161,13 +156,13 @@ class PatientConnection(sqlite3.Connection):
                 return cursor
 
 
-def check_whole(connection: sqlite3.Connection, path: Path) -> None:
-    """Raises `Damaged` unless SQLite's own structure is sound, and every checksum that the file has is right."""
+def check_for_damage(connection: sqlite3.Connection, path: Path) -> None:
+    """Raises `Damaged` unless SQLite's own structure is sound and every checksum in the file matches."""
     with store_errors(path), connection:
         connection.execute("BEGIN")
-        [(verdict,)] = connection.execute("PRAGMA main.integrity_check(1)")
+        [(integrity,)] = connection.execute("PRAGMA main.integrity_check(1)")
         [(page_size,)] = connection.execute("PRAGMA page_size")
-        if verdict != "ok" or path.stat().st_size % page_size:
+        if integrity != "ok" or path.stat().st_size % page_size:
             raise Damaged(path, "it is cut short or garbled")
         if "checksums" in (present := table_definitions(connection)):
             refuse_broken(checksums.mismatches(connection, present.keys() & TABLES), path)

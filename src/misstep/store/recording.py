@@ -1,4 +1,4 @@
-"""Stores episodes that were played elsewhere, as they come. If one of them is refused, none is stored."""
+"""Stores episodes that were played elsewhere, one at a time. If any of them is refused, none is stored."""
 
 import json
 import os
@@ -28,30 +28,29 @@ from misstep.store.identity import Condition
 from misstep.store.logs import DERIVED, LoggedTask, overrules, own_fields, pack_log, task_of
 from misstep.store.missing import update_unread
 from misstep.store.reader import stored_settings
-from misstep.store.registering import check_not_renamed
-from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION, delete_episode, encode, insert
+from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION, column, delete_episode, encode, insert, update
 from misstep.store.trials import UNNAMED, Origin, Trials, trial_of, walk_digest
 
 
 class Options(NamedTuple):
     budget: float | None
     rules: str
-    replace: bool  # new episodes take the place of those that they clash with
-    as_repeats: bool  # they are kept beside them
+    replace: bool  # New episodes replace the stored ones that they conflict with.
+    as_repeats: bool  # New episodes are kept beside the stored ones, as further repeats.
 
 
-class _Episode(NamedTuple):
+class _NewEpisode(NamedTuple):
     place: str
     agent: str
     world: World | LoggedTask
     origin: Origin
     record: dict[str, Any]  # its values in the table of episodes
-    parts: dict[str, dict[str, Any]]  # and in other tables
+    parts: dict[str, dict[str, Any]]  # its values in other tables, by table
 
 
 @contextmanager
 def recording(out: PathLike, paths: Sequence[PathLike], options: Options) -> Iterator["Recorder"]:
-    """`paths` are the files and folders that the episodes are read from."""
+    """Opens the run file `out` for episodes that are read from `paths`, and commits them at the end."""
     seed = stored_settings(out).get("seed", 0)
     with editing(Path(out), create=True) as connection:
         recorder = Recorder(connection, Path(out), options, seed)
@@ -60,7 +59,7 @@ def recording(out: PathLike, paths: Sequence[PathLike], options: Options) -> Ite
 
 
 class Recorder:
-    """`counts` has the episodes that were new, already stored, or diagnosed again, and those that were replaced."""
+    """Adds walks and diagnosed logs to a run file, and counts how many were new, already stored or replaced."""
 
     def __init__(self, connection: sqlite3.Connection, path: Path, options: Options, seed: int) -> None:
         self._connection, self._path, self._options = connection, path, options
@@ -68,7 +67,7 @@ class Recorder:
         unnamed = f"{UNNAMED}{uuid4().hex}"
         self._absolute = lru_cache(maxsize=16)(lambda file: _absolute(file) or unnamed)
         self._details: dict[str, dict[str, Any]] = {}  # for each environment that has been entered
-        self._ids = Spellings("id", {name for (name,) in connection.execute("SELECT id FROM worlds")}, str(path))
+        self._ids = Spellings("id", set(column(connection, "SELECT id FROM worlds")), str(path))
         self._conditions: dict[str, int] = {}
         self._worlds: dict[str, tuple[int, World | LoggedTask]] = {}
         self._trials: dict[tuple[str, str], Trials] = {}
@@ -91,7 +90,7 @@ class Recorder:
             parts["scenes"] = {"first": 0, "body": outcome.scenes}
         with at(walk.place):
             agent = agent_of(walk.fields)
-        self._add(_Episode(walk.place, agent, walk.world, origin, record, parts))
+        self._add(_NewEpisode(walk.place, agent, walk.world, origin, record, parts))
 
     def add_diagnosed(self, diagnosed: DiagnosedEpisode) -> None:
         episode, columns = diagnosed.episode, diagnosed.columns
@@ -101,7 +100,7 @@ class Recorder:
         record["scores"] = json.dumps(columns, separators=(",", ":"), default=str)
         parts = {"episode_fields": {"fields": _json_fields(own_fields(episode))}, "logs": {"body": body}}
         place = episode.file if episode.id == episode.file else f"{episode.file}, episode {episode.id}"
-        self._add(_Episode(place, printable(str(episode.agent)), task_of(episode), origin, record, parts))
+        self._add(_NewEpisode(place, printable(str(episode.agent)), task_of(episode), origin, record, parts))
 
     def add_unread(self, unread: UnreadEpisode, world: World | LoggedTask | None) -> None:
         world_key = None if world is None else self._world_key(world, unread.place)
@@ -123,31 +122,28 @@ class Recorder:
 
     def summary(self) -> str:
         new, stored, again, replaced = (self.counts[name] for name in ("new", "stored", "diagnosed again", "replaced"))
-        parts = [
-            f"{new:,} new" + f" (in place of {replaced:,})" * bool(replaced),
-            f"{again:,} diagnosed again" * bool(again),
-        ]
-        listed = ", ".join(filter(None, (*parts, f"{stored:,} already")))
-        return f"{count(new + stored + again, 'episode')}: {listed} in {self._path}."
+        listed = f"{new:,} new" + (f" (in place of {replaced:,})" if replaced else "")
+        listed += f", {again:,} diagnosed again" if again else ""
+        return f"{count(new + stored + again, 'episode')}: {listed}, {stored:,} already in {self._path}."
 
-    def _add(self, episode: _Episode) -> None:
+    def _add(self, episode: _NewEpisode) -> None:
         world = self._world_key(episode.world, episode.place)
         condition = self._condition_key(episode.agent)
         if (pair := (episode.agent, episode.world.id)) not in self._trials:
             self._trials[pair] = Trials(self._connection, condition, world, self._options.as_repeats)
         if self._was_given_before(episode):
             self.counts["stored"] += 1
-        elif (twin := self._trials[pair].take_twin(episode.origin)) is not None:
+        elif (match := self._trials[pair].take_match(episode.origin)) is not None:
             self._files_seen_before.add(episode.origin.file)
-            self._refresh(twin, episode)
+            self._refresh(match, episode)
         else:
             place = {"probe": NOT_A_PROBE, "world": world, "condition": condition}
             key = self._insert(episode, place | {"repeat": self._trials[pair].add(episode.origin)})
             self._added.setdefault(pair, []).append(key)
             self.counts["new"] += 1
 
-    def _was_given_before(self, episode: _Episode) -> bool:
-        """Whether this command has had a copy of the episode. It refuses another episode under the same trial."""
+    def _was_given_before(self, episode: _NewEpisode) -> bool:
+        """Whether this command already had a copy of the episode. Another episode of the same trial is refused."""
         _, trial, digest = episode.origin
         if trial is None or self._options.as_repeats:
             return False
@@ -162,14 +158,14 @@ class Recorder:
             )
         return True
 
-    def _insert(self, episode: _Episode, place: Mapping[str, int]) -> int:
+    def _insert(self, episode: _NewEpisode, place: Mapping[str, int]) -> int:
         key = insert(self._connection, "episodes", {**place, **episode.record, "scorer": SCORER_VERSION})
         for table, values in {**episode.parts, "origins": episode.origin._asdict()}.items():
             insert(self._connection, table, {"episode": key, **values})
         return key
 
-    def _refresh(self, key: int, episode: _Episode) -> None:
-        """A stored log takes its new diagnosis, such as the first one with references."""
+    def _refresh(self, key: int, episode: _NewEpisode) -> None:
+        """Updates a stored log whose diagnosis has changed, for example because references are now given."""
         query = "SELECT probe, world, condition, repeat, scores FROM episodes WHERE key = ?"
         [(*place, scores)] = self._connection.execute(query, (key,))
         if "logs" not in episode.parts or scores == episode.record["scores"]:
@@ -207,13 +203,12 @@ class Recorder:
                 )
 
     def _replace(self, pair: tuple[str, str], keys: Sequence[int]) -> None:
-        """The new episodes take the numbers that become free."""
-        execute = self._connection.execute
-        freed = sorted(execute("SELECT repeat FROM episodes WHERE key = ?", (key,)).fetchone()[0] for key in keys)
+        """Deletes stored episodes, and gives their repeat numbers to the new ones."""
+        freed = sorted(column(self._connection, "SELECT repeat FROM episodes WHERE key = ?", key)[0] for key in keys)
         for key in keys:
             delete_episode(self._connection, key)
         for key, repeat in zip(self._added[pair], freed, strict=False):
-            execute("UPDATE episodes SET repeat = ? WHERE key = ?", (repeat, key))
+            update(self._connection, "episodes", key, repeat=repeat)
         self.counts["replaced"] += len(keys)
 
     def _holds(self, pairs: Sequence[tuple[str, str]]) -> str:
@@ -225,7 +220,6 @@ class Recorder:
         if agent not in self._conditions:
             with at(str(self._path)):
                 wanted = [Condition(label, RECORDING) for label in (*self._conditions, agent)]
-                check_not_renamed(self._connection, wanted[-1:])
                 keys = registering.register_conditions(self._connection, wanted, None)
             self._conditions[agent] = keys[wanted[-1]]
         return self._conditions[agent]
@@ -237,8 +231,7 @@ class Recorder:
             with at(str(self._path)):
                 if world.env not in self._details:
                     registering.register_settings(self._connection, world.env, self._settings)
-                    code = getattr(world, "code", None)
-                    self._details[world.env] = code_changes.settle_environment(self._connection, world.env, code, None)
+                    self._details[world.env] = code_changes.settle_environment(self._connection, world, world.env, None)
                 self._worlds[world.id] = registering.register_world(self._connection, world), world
         key, first = self._worlds[world.id]
         if first is not world and first.content_hash != world.content_hash:
@@ -247,7 +240,7 @@ class Recorder:
 
 
 def _absolute(file: PathLike | None) -> str | None:
-    """None for a stream, which has no name to be known by."""
+    """Returns the absolute path of a file or folder, or None for a stream."""
     if file is None or not (os.path.isfile(file) or os.path.isdir(file)):  # noqa: PTH112, PTH113 - Path's can raise
         return None
     return printable(os.path.realpath(file))

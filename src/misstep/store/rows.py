@@ -1,8 +1,7 @@
-"""Makes a stored episode's row, with the fields that `core.row` defines."""
+"""Makes the row of a stored episode, with the fields that `core.row` defines."""
 
 import json
 import sqlite3
-from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,9 +11,9 @@ from misstep.core.row import FACTORS, MEASURED, USAGE, Row, condition_names
 from misstep.envs.grid.world import GRID
 from misstep.envs.walk_names import setting_with_level
 from misstep.store.code_changes import ENV_CODE, environment_code
-from misstep.store.episodes import NO_BUDGET, moves_from_text
+from misstep.store.episodes import EpisodeRecord, Playback, moves_from_text, world_as_seen
 from misstep.store.logs import log_row
-from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION
+from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION, column
 
 _USAGE = """
 SELECT count(*), count(input_tokens), sum(input_tokens), sum(output_tokens), sum(cached_tokens), count(cost), sum(cost),
@@ -26,24 +25,9 @@ _LEVELS = "SELECT count(DISTINCT json_extract(body, '$.env')) FROM worlds"
 _DROPPED = "SELECT DISTINCT condition, dropped FROM calls JOIN episodes ON episodes.key = episode WHERE dropped != ''"
 
 
-class Record(NamedTuple):
-    probe: int
-    world: int
-    repeat: int
-    condition: int
-    key: int
-    budget: int
-    ending: str
-    scorer: int
-    moves: str
-    movers: str
-    scores: str | None
-    fields: str | None  # those that came with an episode played elsewhere
-
-
 class StoredCondition(NamedTuple):
     agent: str
-    name: str  # the agent, with the factors that vary among its conditions
+    name: str  # the agent's label, followed by the factors that vary among its conditions
     identity: Row
     columns: Row
     factors: Row | None
@@ -52,7 +36,7 @@ class StoredCondition(NamedTuple):
 
 
 def rule_note(*, probes: bool) -> str:
-    """The note that holds a condition's rule for stopping early."""
+    """Returns the name of the note that holds a condition's rule for stopping early."""
     return "probes_until_decided" if probes else "until_decided"
 
 
@@ -63,7 +47,7 @@ class RowMaker:
         self._settings = settings
         self._env = settings.get("env", GRID)
         self._env_code = {ENV_CODE: code} if (code := environment_code(connection)) else {}
-        self._has_levels = self._env != GRID and connection.execute(_LEVELS).fetchall()[0][0] > 1
+        self._has_levels = self._env != GRID and column(connection, _LEVELS)[0] > 1
         self._conditions: dict[int, StoredCondition] = {}
         self._world_columns = lru_cache(maxsize=512)(self._read_world_columns)
         self._blank_world = self._blanks("worlds", "columns")
@@ -74,7 +58,7 @@ class RowMaker:
             self._conditions = read_conditions(self._connection)
         return self._conditions[key]
 
-    def row(self, record: Record, score_again: Callable[[], Row]) -> Row:
+    def row(self, record: EpisodeRecord) -> Row:
         condition = self.condition(record.condition)
         if self._env == LOGS:
             world_id, own = self._world_columns(record.world)["world_id"], json.loads(record.fields or "{}")
@@ -85,9 +69,11 @@ class RowMaker:
         row["terminated_reason"] = record.ending
         if record.probe == NOT_A_PROBE:
             scores = json.loads(record.scores) if record.scores and record.scorer == SCORER_VERSION else {}
-            row["budget"] = None if record.budget == NO_BUDGET else record.budget
-            row |= scores if scores.get("rules") == self._rules else score_again()
-            row |= {"moves": moves_from_text(record.moves), "movers": record.movers}
+            moves = moves_from_text(record.moves)
+            if scores.get("rules") != self._rules:
+                world = world_as_seen(self._connection, record, condition.columns["names"])
+                scores = Playback(world, moves, record.movers, record.budget, self._rules).scores(record.ending)
+            row |= {"budget": record.budget, **scores, "moves": moves, "movers": record.movers}
         else:
             row |= {"probe": record.probe, "probe_set": self._settings.get("probe_set")}
             row |= json.loads(record.scores or "{}")
@@ -100,7 +86,7 @@ class RowMaker:
         return row
 
     def missing_row(self, world: int, condition_key: int, repeat: int, budget: int | None) -> Row:
-        """The row of an episode that has no result: it never began, or its log could not be read."""
+        """Returns the row of an episode that has no result, because it never began or its log could not be read."""
         condition = self.condition(condition_key)
         if self._env == LOGS:
             row = log_row(condition.agent, self._world_columns(world)["world_id"], repeat, {}, self._blank_fields)
@@ -120,15 +106,15 @@ class RowMaker:
         row["names"] = row["names"] or world["names"]
         return row
 
-    def _blanks(self, table: str, column: str) -> Row:
-        """So that all rows have the same fields."""
-        names = self._connection.execute(f"SELECT DISTINCT field.key FROM {table}, json_each({column}) AS field")
-        return dict.fromkeys(name for (name,) in names.fetchall())
+    def _blanks(self, table: str, name: str) -> Row:
+        """Returns None for each field that any record has in this JSON column, so that all rows get the same fields."""
+        query = f"SELECT DISTINCT field.key FROM {table}, json_each({name}) AS field"
+        return dict.fromkeys(column(self._connection, query))
 
     def _usage(self, episode: int | None) -> Row:
         [record] = self._connection.execute(_USAGE, (episode,))
         calls, counted, *tokens, priced, cost, dropped, noted, without_reasoning = record
-        # A sum with a part missing would understate, so it is unknown.
+        # If any call has no count or no cost, the total is unknown.
         tokens = [0, 0, 0] if calls == 0 else tokens if counted == calls else [None] * 3
         cost = 0.0 if calls == 0 else cost if priced == calls else None
         dropped = " ".join(sorted(set((dropped or "").replace(",", " ").split())))

@@ -1,4 +1,4 @@
-"""Copies the episodes of a damaged run file that are whole."""
+"""Copies the undamaged episodes of a damaged run file into a new one."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -14,16 +14,16 @@ from misstep.store.migrations import fill_in
 from misstep.store.opening import Damaged, check_is_database, connect, open_database, store_errors
 from misstep.store.schema import EPISODE_PARTS, TABLES, create_tables
 
-_MOST_MISSES = 5000  # row numbers in a row: more than several pages hold
+_MOST_MISSES = 5000  # consecutive unreadable row numbers, which is more than several pages hold
 _UNREADABLE = (sqlite3.DatabaseError, UnicodeDecodeError, MemoryError)  # a garbled length can ask for any amount
 
 
 class Salvaged(NamedTuple):
-    """Episodes, with answers to probes among them. More can be lost than `left_out`: those with no trace left."""
+    """Counts of episodes and answers to probes. `left_out` cannot include those of which no trace is left."""
 
     saved: int
     left_out: int
-    replayed: int  # of the saved: they had no checksum, and were checked by playing their moves again
+    replayed: int  # how many of the saved had no checksum, and were checked by playing their moves again
 
 
 def salvage(path: Path, out: Path) -> Salvaged:
@@ -37,7 +37,7 @@ def salvage(path: Path, out: Path) -> Salvaged:
         with closing(open_database(path)) as source, copy:
             _copy_what_can_be_read(source, copy)
         with copy:
-            # A file that was cut short can have lost its checksums, and the oldest files have none.
+            # A damaged file can lack checksums. Records that have none are checked against each other.
             unmatched = checksums.mismatches(copy, TABLES)
             unsealed = unmatched - set(copy.execute("SELECT owner, key FROM checksums"))
             broken = (unmatched - unsealed) | disagreeing(copy, unsealed)
@@ -67,7 +67,7 @@ def _copy_what_can_be_read(source: sqlite3.Connection, copy: sqlite3.Connection)
 
 
 def _readable_records(source: sqlite3.Connection, table: str) -> Iterator[list[Any]]:
-    """Asks for each by its number, since a scan ends at the first bad page."""
+    """Yields a table's readable records. Each is fetched by its number, since a scan ends at the first bad page."""
     asked, misses = 1, 0
     while True:
         try:

@@ -1,19 +1,18 @@
-"""The run file's format, and how one is opened."""
+"""The tables of a run file, and small functions that read and write their records."""
 
 import json
 import sqlite3
 from collections.abc import Mapping
 from typing import Any
 
-from misstep.store import checksums
-
 FORMAT_VERSION = 3
-SCORER_VERSION = 3  # raise it when scores or their fields change: stored scores of another version are derived again
+SCORER_VERSION = 3  # Raise it when scores or their fields change. Scores of another version are computed again.
 NOT_A_PROBE = -1
 APPLICATION_ID = 0x4D535450  # "MSTP"
 encode = json.JSONEncoder(separators=(",", ":")).encode
 
-_FIRST_TABLES = """
+# What each format added. A file's table definitions are compared with this text, so it must never change.
+_FORMAT_1 = """
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE invocations (key INTEGER PRIMARY KEY, started TEXT NOT NULL, details TEXT NOT NULL);
 CREATE TABLE worlds (
@@ -39,55 +38,57 @@ CREATE TABLE calls (
     UNIQUE (episode, step, number)
 );
 """
-# The tables that each format added. A file's definitions are compared with these, so they never change.
-ADDED_TABLES = {
-    1: tuple(table.strip().removeprefix("CREATE TABLE ") for table in _FIRST_TABLES.split(";")[:-1]),
-    2: (
-        "scenes (episode INTEGER NOT NULL, first INTEGER NOT NULL, body BLOB NOT NULL, UNIQUE (episode, first))",
-        "episode_fields (episode INTEGER PRIMARY KEY, fields TEXT NOT NULL)",
-        """call_details (
+_FORMAT_2 = """
+CREATE TABLE scenes (episode INTEGER NOT NULL, first INTEGER NOT NULL, body BLOB NOT NULL, UNIQUE (episode, first));
+CREATE TABLE episode_fields (episode INTEGER PRIMARY KEY, fields TEXT NOT NULL);
+CREATE TABLE call_details (
     episode INTEGER NOT NULL, step INTEGER NOT NULL, number INTEGER NOT NULL, details TEXT NOT NULL,
     UNIQUE (episode, step, number)
-)""",
-        # Calls that were paid for, and are part of no episode.
-        """discarded_calls (
+);
+CREATE TABLE discarded_calls (
     condition INTEGER NOT NULL, reason TEXT NOT NULL, input_tokens INTEGER, output_tokens INTEGER,
     cached_tokens INTEGER, cache_write_tokens INTEGER, cost REAL, text TEXT NOT NULL
-)""",
-        checksums.TABLE,
-    ),
-    3: (
-        "logs (episode INTEGER PRIMARY KEY, body BLOB NOT NULL)",
-        "origins (episode INTEGER PRIMARY KEY, file TEXT, trial TEXT, digest TEXT NOT NULL)",
-        "plans (key INTEGER PRIMARY KEY REFERENCES conditions, worlds TEXT NOT NULL)",
-        """unread (
+);
+CREATE TABLE checksums (owner TEXT NOT NULL, key INTEGER NOT NULL, total INTEGER NOT NULL, UNIQUE (owner, key));
+"""
+_FORMAT_3 = """
+CREATE TABLE logs (episode INTEGER PRIMARY KEY, body BLOB NOT NULL);
+CREATE TABLE origins (episode INTEGER PRIMARY KEY, file TEXT, trial TEXT, digest TEXT NOT NULL);
+CREATE TABLE plans (key INTEGER PRIMARY KEY REFERENCES conditions, worlds TEXT NOT NULL);
+CREATE TABLE unread (
     key INTEGER PRIMARY KEY, file TEXT, place TEXT NOT NULL, cause TEXT NOT NULL, condition INTEGER, world INTEGER
-)""",
-    ),
-}
-TABLES = tuple(table.split()[0] for added in ADDED_TABLES.values() for table in added if table != checksums.TABLE)
-EPISODE_PARTS = ("calls", "call_details", "scenes", "episode_fields", "logs", "origins")  # these belong to an episode
+);
+"""
+EPISODE_PARTS = ("calls", "call_details", "scenes", "episode_fields", "logs", "origins")  # keyed by episode
 
 
 def table_definitions(connection: sqlite3.Connection) -> dict[str, str]:
     return dict(connection.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall())
 
 
-def create_tables(connection: sqlite3.Connection, version: int = FORMAT_VERSION) -> None:
-    tables = "".join(f"CREATE TABLE {table};" for number in range(1, version + 1) for table in ADDED_TABLES[number])
-    marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {version};"
-    connection.executescript(f"BEGIN EXCLUSIVE; {marks} {tables} COMMIT;")
+def tables_of_format(version: int = FORMAT_VERSION) -> dict[str, str]:
+    """Returns the statement that creates each table, by the table's name."""
+    script = "".join((_FORMAT_1, _FORMAT_2, _FORMAT_3)[:version])
+    return {statement.split()[2]: statement.strip() for statement in script.split(";")[:-1]}
+
+
+TABLES = tuple(name for name in tables_of_format() if name != "checksums")  # the tables that checksums cover
+
+
+def create_tables(connection: sqlite3.Connection) -> None:
+    marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}"
+    connection.executescript(f"BEGIN EXCLUSIVE; {marks}; {';'.join(tables_of_format().values())}; COMMIT;")
 
 
 def select(connection: sqlite3.Connection, table: str, **equal: Any) -> list[dict[str, Any]]:
-    """Whole records, in the order in which they were written."""
-    wanted = " AND ".join(f"{column} = :{column}" for column in equal) or "1"
+    """Returns the whole records that have these values, in the order in which they were written."""
+    wanted = " AND ".join(f"{name} = :{name}" for name in equal) or "1"
     cursor = connection.execute(f"SELECT * FROM {table} WHERE {wanted} ORDER BY rowid", equal)
     return [dict(zip((name for name, *_ in cursor.description), values, strict=True)) for values in cursor.fetchall()]
 
 
 def insert(connection: sqlite3.Connection, table: str, record: Mapping[str, Any]) -> int:
-    """Gives the new record's key."""
+    """Adds a record to a table, and returns its key."""
     query = f"INSERT INTO {table} ({', '.join(record)}) VALUES ({', '.join('?' * len(record))})"
     return connection.execute(query, tuple(record.values())).lastrowid or 0
 
@@ -96,3 +97,17 @@ def delete_episode(connection: sqlite3.Connection, key: int) -> None:
     for table in EPISODE_PARTS:
         connection.execute(f"DELETE FROM {table} WHERE episode = ?", (key,))
     connection.execute("DELETE FROM episodes WHERE key = ?", (key,))
+
+
+def update(connection: sqlite3.Connection, table: str, key: int, **values: Any) -> None:
+    assignments = ", ".join(f"{name} = ?" for name in values)
+    connection.execute(f"UPDATE {table} SET {assignments} WHERE rowid = ?", (*values.values(), key))
+
+
+def column(connection: sqlite3.Connection, query: str, *parameters: Any) -> list[Any]:
+    """Runs a query that selects one column, and returns its values."""
+    return [value for (value,) in connection.execute(query, parameters).fetchall()]
+
+
+def read_settings(connection: sqlite3.Connection) -> dict[str, Any]:
+    return {name: json.loads(value) for name, value in connection.execute("SELECT * FROM settings").fetchall()}

@@ -1,4 +1,4 @@
-"""The parts of a stored call: what went to the provider, by the same code that sent it, and what came back."""
+"""Splits a stored model call into its parts: reasoning, text and tool calls, as they were sent and received."""
 
 import json
 from typing import Any, NamedTuple
@@ -17,12 +17,12 @@ _OBSERVATION = Message("user", ".")
 
 class Part(NamedTuple):
     kind: str  # a role, or one of the kinds above
-    text: str  # of a call, its arguments
-    tool: str = ""  # the name in a call
+    text: str  # for a tool call, its arguments
+    tool: str = ""  # for a tool call, the tool's name
 
 
 def parts_sent(message: Message, tool: Tool | None, *, carry_reasoning: bool) -> list[Part]:
-    """An assistant's message may hold reasoning, text and calls. Any other is one part."""
+    """Returns the parts of a message as the provider got them. Only an assistant's message can have several."""
     if message.role != "assistant" or not (tool or holds_reasoning(message.raw)):
         return [Part(message.role, message.text)]  # it spares importing pydantic-ai
     from pydantic_ai.messages import ModelResponse
@@ -43,7 +43,7 @@ def parts_sent(message: Message, tool: Tool | None, *, carry_reasoning: bool) ->
 
 
 def parts_received(answer: Answer) -> list[Part]:
-    """The reasoning, the text and every tool call of a reply, in the order in which they came."""
+    """Returns the reasoning, the text and every tool call of a reply, in the order in which they came."""
     if answer.server_error:
         return [Part(SERVER_ERROR, answer.server_error)]
     if not any(mark in answer.raw for mark in ('"tool-call"', '"commentary"')) or '"mended":true' in answer.raw:
@@ -58,7 +58,7 @@ def parts_received(answer: Answer) -> list[Part]:
 
 
 def reply_columns(answer: Answer | None) -> dict[str, Any]:
-    """What a step's row says of its reply. `reply` is what the move was read from, and `other_text` is the rest."""
+    """Returns a step row's fields about its reply. The move was read from `reply`, and `other_text` is the rest."""
     if answer is None:
         return dict.fromkeys(("reply", "thinking", "other_text", "tool_calls", "server_error"))
     parts = parts_received(answer)
@@ -77,7 +77,7 @@ def _as_text(arguments: object) -> str:
 
 
 def fate_of_reasoning(answer: Answer) -> str | None:
-    """Says "dropped" if the provider kept some from the model, and "refused" if the prompt went again without any."""
+    """Returns "dropped" if the provider withheld earlier reasoning, or "refused" if the prompt had to go without it."""
     if not answer.reasoning_dropped:
         return None
     if answer.server_error:

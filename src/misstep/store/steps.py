@@ -1,4 +1,4 @@
-"""One row for each step of a stored episode."""
+"""Makes the rows for each step of a stored episode, and for each need of a diagnosed log."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from misstep.store.episodes import Playback, Step
 from misstep.store.sent import reply_columns
 
 _EPISODE_COLUMNS = ("agent", "condition", "world_id", "repeat", "setting", "model", *FACTORS, "rules")
-_EPISODE_COLUMNS = ("agent", "condition", "world_id", "repeat", "episode_id", "success", "diagnosis")
+_LOG_COLUMNS = ("agent", "condition", "world_id", "repeat", "episode_id", "success", "diagnosis")
 
 
 def step_rows(row: Row, world: World, calls: Sequence[Call]) -> Iterator[Row]:
@@ -70,8 +70,8 @@ def _call_columns(calls: Sequence[Call]) -> Row:
 
 
 def log_step_rows(row: Row, diagnosed: DiagnosedEpisode) -> Iterator[Row]:
-    """Calls that were made together share a `turn`. The turn's reply, reasoning and tokens stand with its first."""
-    shared = {name: row[name] for name in _EPISODE_COLUMNS}
+    """Yields a row for each tool call. Calls made together share a `turn`, whose reply and tokens go on the first."""
+    shared = {name: row[name] for name in _LOG_COLUMNS}
     needs = row["need_readings"] or ()
     unwanted = {action["step"] for action in row["unwanted_actions"] or ()}
     alarms = {alarm["step"]: alarm["reason"] for alarm in diagnosed.alarms}
@@ -102,7 +102,7 @@ def need_rows(row: Row) -> Iterator[Row]:
     for need in row.get("need_readings") or ():
         miss = need["nearest_miss"] or {}
         yield {
-            **{name: row[name] for name in _EPISODE_COLUMNS},
+            **{name: row[name] for name in _LOG_COLUMNS},
             "need": need["name"],
             **{name: need[name] for name in ("kind", "status", "has_evidence", "found_step", "met_step", "tool")},
             "evidence_not_shown": [one["text"] for one in need["evidence"] if one["step"] is None],

@@ -1,4 +1,4 @@
-"""What a model was told at each step of a stored episode, and what it said."""
+"""Rebuilds what a model was told at each step of a stored episode, along with what it answered."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ from misstep.store.sent import fate_of_reasoning
 class Asked(NamedTuple):
     """A call that a user's agent or harness made through `ask`."""
 
-    messages: list[Message]  # empty in a file of format 1 or 2, which did not keep them
+    messages: list[Message]  # empty if the run file does not hold them
     answer: Answer
 
 
@@ -33,10 +33,10 @@ class ModelTurn(NamedTuple):
 
 
 def transcript(stored: StoredEpisode) -> Iterator[ModelTurn]:
-    """A turn for each move that a model was asked for. After an ending by a limit, the last one has no step to it.
+    """Yields a turn for each move that a model was asked for, including a last one that a limit cut short.
 
-    Prompts are derived again from the moves. A user's harness or wording is not run: what it wrote was stored with each
-    answer, and so is missing from a prompt that overflowed. A user's agent has only its calls through `ask`.
+    Prompts are rebuilt from the moves. A user's harness or wording is not run again. Its text was stored with each
+    answer, so a prompt that overflowed lacks it. For a user's agent, a turn holds only its calls through `ask`.
     """
     if (factors := stored.factors) is None:
         return

@@ -1,4 +1,4 @@
-"""Tells whether an episode that was played elsewhere is already stored, is a further trial, or clashes with one."""
+"""Decides whether an episode that was played elsewhere is already stored, is a further trial, or conflicts with one."""
 
 import hashlib
 import json
@@ -15,35 +15,35 @@ SELECT key, repeat, file, trial, digest FROM episodes JOIN origins ON episode = 
 WHERE probe = {NOT_A_PROBE} AND condition = ? AND world = ?
 """
 UNNAMED = "unnamed "
-_MOST_DIGITS = 4  # of a trial that is taken for a repeat; a longer one is more likely a seed or a time
+_MOST_DIGITS = 4  # A trial with more digits is probably a seed or a time, and is not used as a repeat number.
 
 
 class Origin(NamedTuple):
     file: str | None  # its absolute path, or UNNAMED and a number for a list of records or a stream; None if unknown
     trial: str | None  # if the episode names one
-    digest: str  # of what happened in it
+    digest: str  # a hash of what happened in the episode
 
 
 def trial_of(fields: Mapping[str, Any]) -> str | None:
-    """The trial that a walk names. An exported row names it by its repeat."""
+    """Returns the trial that a walk's fields name. An exported row names it as its `repeat`."""
     trial = next((fields[name] for name in ("trial", "repeat") if fields.get(name) is not None), None)
     return None if trial is None else printable(str(trial).strip().removesuffix(".0"))
 
 
 def walk_digest(moves: str, scenes: bytes | None, fields: str) -> str:
-    """From an episode's parts as they are stored. The name of its file is left out, since it can be spelt many ways."""
+    """Hashes the stored parts of an episode. The name of its file is left out, since it can be spelt in many ways."""
     own = {name: value for name, value in json.loads(fields).items() if name not in ("file", "episode_id")}
     content = json.dumps([moves, own]).encode() + (zlib.decompress(scenes) if scenes else b"")
     return hashlib.sha256(content).hexdigest()[:32]
 
 
 def origins_of(connection: sqlite3.Connection, condition: int, world: int) -> dict[int, Origin]:
-    """By the episode's key."""
+    """Returns the origin of each episode of one condition on one world, by the episode's key."""
     return {key: Origin(*origin) for key, _, *origin in connection.execute(_STORED, (condition, world))}
 
 
 class Repeats:
-    """Numbers one agent's episodes of one task. A trial that is a small whole number keeps it, if that is free."""
+    """Numbers one agent's episodes of one task. A trial that is a small whole number keeps it, if it is free."""
 
     def __init__(self) -> None:
         self.taken: set[int] = set()
@@ -60,7 +60,7 @@ class Repeats:
 
 
 class Trials:
-    """One agent's stored episodes of one task, while new ones are matched with them."""
+    """Matches new episodes of one agent on one task with the stored ones."""
 
     def __init__(self, connection: sqlite3.Connection, condition: int, world: int, as_repeats: bool) -> None:
         self._as_repeats = as_repeats
@@ -72,8 +72,8 @@ class Trials:
             origin = Origin(*values)
             self._unmatched.setdefault(origin.digest, {})[key] = origin
 
-    def take_twin(self, new: Origin) -> int | None:
-        """The key of the stored episode that this one is. Each is matched only once, since trials can be alike."""
+    def take_match(self, new: Origin) -> int | None:
+        """Returns the key of the stored copy of this episode, if any. Each matches once, since trials can be equal."""
         alike = self._unmatched.get(new.digest, {})
         key = next((key for key, old in alike.items() if self._is_same(old, new)), None)
         if key is not None:
@@ -81,12 +81,12 @@ class Trials:
         return key
 
     def add(self, new: Origin) -> int:
-        """Gives its repeat."""
+        """Notes an episode that has no stored copy, and returns its repeat number."""
         self.added.append(new)
         return self._repeats.next_for(new.trial)
 
     def clashing(self) -> dict[int, Origin]:
-        """The stored episodes that an added one may be a correction or another version of."""
+        """Returns the stored episodes that an added one might be a correction of."""
         trials = {new.trial for new in self.added}
         return {
             key: old
@@ -96,7 +96,7 @@ class Trials:
         }
 
     def _is_same(self, old: Origin, new: Origin) -> bool:
-        """For two episodes with the same content."""
+        """Whether two episodes with the same content are one episode, rather than two trials that went alike."""
         if None not in (old.trial, new.trial) and old.trial != new.trial:
             return False
         if old.file == new.file:
