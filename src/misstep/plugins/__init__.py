@@ -1,1 +1,1 @@
-"""Finds and fingerprints the classes that users bring."""
+"""Imports the agents, harnesses, wordings and environments that users write, and hashes their code."""

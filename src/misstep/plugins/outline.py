@@ -1,4 +1,4 @@
-"""Hashes of the parts of a user's files, which tell where code has changed without keeping any of it."""
+"""An outline holds a hash of each function and class in a user's files. It shows what changed, and stores no code."""
 
 import ast
 import hashlib
@@ -13,7 +13,7 @@ _MOST_NAMED = 6
 
 
 def outline(files: Collection[Path]) -> Outline:
-    """A file goes by its name alone where that is clear, so that its folder may move."""
+    """Returns the outline of these files. Each is keyed by its name alone if that is unique, so its folder can move."""
     names = Counter(file.name for file in files)
     return {
         file.name if names[file.name] == 1 else f"{file.parent.name}/{file.name}": _parts(file)
@@ -22,7 +22,7 @@ def outline(files: Collection[Path]) -> Outline:
 
 
 def changes(old: Outline | None, new: Outline) -> list[str]:
-    """One line for each file that differs, such as "diary.py: Diary.summary changed"."""
+    """Returns one line for each file that differs, such as "diary.py: Diary.summary changed"."""
     if old is None:
         return [f"{', '.join(new) or 'its code'}: the run file does not say what was there before"]
     lines = []
@@ -52,7 +52,7 @@ def _parts(file: Path) -> dict[str, str]:
 
 
 def _statements(body: list[ast.stmt], owner: str) -> Iterator[tuple[str, str]]:
-    """Each as Python writes it, under its name. A body keeps the order of its names, so that moving one shows."""
+    """Yields each statement's name and normalised source. A body also lists its names, so that reordering shows."""
     for node in body:
         match node:
             case (

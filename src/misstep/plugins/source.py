@@ -1,4 +1,4 @@
-"""Fingerprints a user's code, so that changed code never resumes into old numbers."""
+"""Hashes a user's code, so that a run is never resumed with changed code unnoticed. Stored runs hold these hashes."""
 
 import argparse
 import ast
@@ -24,12 +24,12 @@ _LIBRARY_FOLDERS = [Path(sysconfig.get_path(key)).resolve() for key in ("stdlib"
 _MAIN = ("__main__", "__mp_main__")  # a script, and the same script in a worker
 _NOT_CODE = ("__module__", "__annotations__", "__firstlineno__", "__slotnames__")
 _first_hashes: dict[object, str] = {}
-_files: dict[str, list[Path]] = {}  # behind each hash
-_records: dict[int, object] = {}  # held, so that their ids are not used again
+_files: dict[str, list[Path]] = {}  # the files that each hash covers
+_records: dict[int, object] = {}  # containers that were empty, kept so that their ids are not reused
 
 
 def code_identity(factory: Any) -> dict[str, str | None]:
-    """A hash of the source of a class or function, with its optional `version`.
+    """Returns a hash of the source of a class or function, with its optional `version`.
 
     It covers the defining module and, in turn, the user's modules that it imports, but not installed libraries.
     Code in a script or a notebook is hashed as compiled, with the data that it names. So is what a closure holds.
@@ -44,7 +44,7 @@ def code_identity(factory: Any) -> dict[str, str | None]:
                 parts += _module_sources(module, Path(file), seen)
         elif module != "builtins":
             parts += _compiled(owner, seen)
-    # The files would describe one version of the code while another ran.
+    # If a file was edited after its import, the hash would describe other code than the code that runs.
     if factory.__module__ not in _MAIN and (
         _first_hashes.setdefault(factory, _hash(parts)) != _hash(parts) or _edited_since_import(factory)
     ):
@@ -56,7 +56,7 @@ def code_identity(factory: Any) -> dict[str, str | None]:
 
 
 def outline_of(source_hash: str) -> Outline:
-    """The outline of the files behind a hash that `code_identity` gave."""
+    """Returns the outline of the files that a hash from `code_identity` covers."""
     return outline(_files[source_hash])
 
 
@@ -115,7 +115,7 @@ def _imported_names(source: bytes, package: str) -> Iterator[str]:
 
 
 def _file_of(name: str, importer: str) -> Path | None:
-    """Where a user's module lies. It is found without importing it, since it may be imported only on demand."""
+    """Returns the file of a user's module without importing it, since the user's code may import it only on demand."""
     top, *rest = name.split(".")
     try:
         spec = importlib.util.find_spec(top)
@@ -131,7 +131,7 @@ def _file_of(name: str, importer: str) -> Path | None:
 
 
 def _compiled(value: Any, seen: set[Any]) -> Iterator[bytes]:
-    """A class or function, with the data, functions and classes of its own module that it names."""
+    """Yields the bytes to hash for a value. A class or function includes what it names in its own module."""
     value = getattr(value, "__func__", None) or getattr(value, "fget", None) or value
     if isinstance(value, str | bytes | int | float | range | PurePath | None):
         yield repr(value).encode()
@@ -160,7 +160,7 @@ def _compiled(value: Any, seen: set[Any]) -> Iterator[bytes]:
 
 
 def _contents(value: Any) -> Any:
-    """What an object holds that can be a setting. A library's objects, such as clients and networks, are opaque."""
+    """Returns the parts of an object that can be settings. Objects from libraries, such as clients, have none."""
     kind = type(value)
     if isinstance(value, list | dict | set):
         # One that starts empty is a log or a cache, which playing fills.
@@ -189,7 +189,7 @@ def _members(value: FunctionType | type) -> tuple[Any, ...]:
 
 
 def _bound(function: FunctionType) -> tuple[Any, ...]:
-    """Its defaults and its closure."""
+    """Returns a function's default values and the values in its closure."""
     closure = []
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # not assigned yet

@@ -1,4 +1,4 @@
-"""Specs such as `noisy:explore=0.3,exploit=0` and `my.module:MyAgent:depth=3`, and the classes that they name."""
+"""Parses specs such as `noisy:explore=0.3` and `my.module:MyAgent:depth=3`, and imports the classes that they name."""
 
 import importlib
 import inspect
@@ -42,7 +42,7 @@ def parse_spec(text: str) -> Spec:
 
 
 def spec_value(text: str) -> Any:
-    """A number, true, false or null where it reads as one, and text otherwise."""
+    """Reads a setting's value as a number, true, false or null if it can, and otherwise as text."""
     try:
         return float(text) if _BARE_FRACTION.fullmatch(text) else json.loads(text)
     except (ValueError, RecursionError):
@@ -50,7 +50,7 @@ def spec_value(text: str) -> Any:
 
 
 def import_users_module(module_name: str, name: str) -> Any:
-    """It is looked for in the current folder too. `name` is what the user typed."""
+    """Imports a module, looking in the current folder too. `name` is what the user typed, for the error message."""
     if (folder := str(Path.cwd())) not in sys.path:
         sys.path.append(folder)
     importlib.invalidate_caches()
@@ -64,7 +64,7 @@ def import_users_module(module_name: str, name: str) -> Any:
 
 
 def import_users_class(name: str) -> Callable[..., Any]:
-    """`my.module:MyClass`, looked for in the current folder too."""
+    """Imports the class that a name such as `my.module:MyClass` refers to."""
     module_name, _, attribute = name.partition(":")
     found = import_users_module(module_name, name)
     for part in attribute.split("."):
@@ -78,7 +78,7 @@ def import_users_class(name: str) -> Callable[..., Any]:
 
 
 def resolve_settings(name: str, factory: Callable[..., Any], settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings with the factory's plain defaults filled in. Mistyped and missing ones are refused."""
+    """Returns the settings with the factory's plain defaults filled in. Mistyped and missing ones are refused."""
     try:
         parameters = inspect.signature(factory).parameters.values()
     except ValueError:  # a class written in C

@@ -1,4 +1,4 @@
-"""Lays a caller's arguments over a study, or over none."""
+"""Turns the arguments of `run` into a study."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -19,7 +19,7 @@ _STUDY_KEYS = ("repeats", "limit", "budget", "seed", "rules", "until_decided", "
 
 
 def study_with_arguments(study: PathLike | None, arguments: Mapping[str, Any]) -> Study:
-    """An argument that is not None takes the place of the study's own value."""
+    """Loads a study, or starts an empty one, and replaces its values with the arguments that are not None."""
     for key in arguments:
         check_choice("setting", key, (*_PLAYER_KEYS, *_WORLD_KEYS, *_MODEL_KEYS, *_STUDY_KEYS, *FACTORS))
     given = {key: value for key, value in arguments.items() if value is not None}
@@ -32,8 +32,7 @@ def study_with_arguments(study: PathLike | None, arguments: Mapping[str, Any]) -
         from misstep.runs.study_file import load_study
 
         base = load_study(study)
-    agents, models = _several(given.get("agents", ())), _several(given.get("models", ()))
-    agent_models = _several(given.get("agent_models", ()))
+    agents, models, agent_models, labels = (as_list(given.get(key)) for key in _PLAYER_KEYS)
     if not agents and not models:
         agents, models, agent_models = list(base.agents), list(base.models), agent_models or list(base.agent_models)
     taken = (*_MODEL_KEYS, *CALL_FACTORS) if agent_models else ()
@@ -44,14 +43,14 @@ def study_with_arguments(study: PathLike | None, arguments: Mapping[str, Any]) -
             f"{', '.join(stray)}: only a language model takes this. Name one with --model, "
             "or with --agent-model for an agent that takes `ask`."
         )
-    factors = {name: _several(levels) for name, levels in among(FACTORS).items()}
+    factors = {name: as_list(levels) for name, levels in among(FACTORS).items()}
     own_worlds = {} if among(("env", "suite", "worlds")) else base.worlds
     return replace(
         base,
         agents=agents,
         models=[_model(model, among(_MODEL_KEYS)) for model in models],
         agent_models=[_model(model, among(_MODEL_KEYS)) for model in agent_models],
-        labels=_several(given.get("label", ())),
+        labels=labels,
         factors={**base.factors, **factors},
         droppable=base.droppable.difference(factors),
         worlds={**own_worlds, **among(_WORLD_KEYS)},
@@ -59,9 +58,10 @@ def study_with_arguments(study: PathLike | None, arguments: Mapping[str, Any]) -
     )
 
 
-def _several(value: Any) -> list[Any]:
-    if isinstance(value, list | tuple | range):
-        return list(value)
+def as_list(value: Any) -> list[Any]:
+    """Returns the values of an argument that takes one value, several, or None."""
+    if isinstance(value, list | tuple | range | None):
+        return list(value or ())
     return [os.fspath(value) if isinstance(value, os.PathLike) else value]
 
 

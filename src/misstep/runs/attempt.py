@@ -1,4 +1,4 @@
-"""A job being played. Probes, assisted runs and resuming all come down to moves that the agent did not just make."""
+"""A job that is being played. It makes the moves that are not the agent's: a probe's script, and assisted moves."""
 
 from functools import lru_cache
 from typing import Any
@@ -22,7 +22,7 @@ def _content_hash(world: World) -> str:
 
 
 class Attempt:
-    """The loop is: `while attempt.needs_move(): attempt.episode.step(agent.move(attempt.history))`."""
+    """Play one with `while attempt.needs_move(): attempt.episode.step(agent.move(attempt.history))`."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -48,7 +48,7 @@ class Attempt:
         return False
 
     def outcome(self) -> Outcome:
-        """What there is to store. An episode that has not ended reads as interrupted, and ends with that."""
+        """Returns what to store. An episode that has not ended is ended as interrupted."""
         self.episode.end(INTERRUPTED)
         return self._probe_outcome(self.job.probe) if self.job.probe else outcome_of(self.episode)
 

@@ -1,4 +1,4 @@
-"""What a plan will take, worked out without a model, a key or a network."""
+"""Estimates the calls, tokens and cost of a plan, without a model, a key or a network."""
 
 import json
 import re
@@ -19,7 +19,7 @@ from misstep.models.calls import Message, Model, Price, Usage
 from misstep.models.prices import least_cacheable_tokens, price_of
 from misstep.runs.attempt import Attempt
 from misstep.runs.plan import Job, Plan
-from misstep.runs.writer import Held
+from misstep.runs.writer import Store
 from misstep.store.identity import Condition
 
 _PIECE = re.compile(r"[A-Za-z]{1,8}|\S")
@@ -39,7 +39,7 @@ _THINKING_TOKENS = {
 
 
 class Range(NamedTuple):
-    """From a model that plays as `frontier` does, to one that uses up every budget."""
+    """An estimate that runs from a model that plays as `frontier` does to one that uses up every budget."""
 
     low: float
     high: float
@@ -58,8 +58,10 @@ class ModelEstimate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Estimate:
-    episodes: int  # or probes; scripted agents' too
+class RunEstimate:
+    """What a run would take. `models` has the calls, tokens and cost of each, and printing it gives the dry run."""
+
+    episodes: int  # the number of episodes or probes, including those of scripted agents
     noun: str  # "episode" or "probe"
     first_prompt: list[Message]  # empty without a model
     models: list[ModelEstimate]
@@ -68,7 +70,7 @@ class Estimate:
     scope: str = "in all"
 
     def rows(self) -> list[dict[str, Any]]:
-        """One for each model, with each range as a low and a high column."""
+        """Returns one row for each model, with each range as a low and a high column."""
         rows = []
         for model in self.models:
             row: dict[str, Any] = {"agent": model.agent, "episodes": model.episodes}
@@ -81,7 +83,7 @@ class Estimate:
         return self.text()
 
     def text(self, *, every_prompt: bool = False) -> str:
-        """As `--dry-run` prints it. `every_prompt` shows each condition's first prompt, and not only one."""
+        """Returns the text that `--dry-run` prints. `every_prompt` shows the first prompt of each condition."""
         each = {f" of {name}": prompt for name, prompt in self.prompts.items()}
         blocks = []
         for whose, prompt in each.items() if every_prompt else [("", self.first_prompt)]:
@@ -107,26 +109,24 @@ class _Usage(NamedTuple):
 
 
 class _Walk(NamedTuple):
-    """How `frontier` does a job."""
+    """How `frontier` plays a job, which gives the low end of an estimate."""
 
     own_steps: list[int]  # how many steps came before each move that would need a call
     observation_tokens: float  # on average, over the walk
     attempt: Attempt
 
 
-def estimate_plan(plan: Plan, held: Held | None = None) -> Estimate:
-    """With `held`, only what the run file lacks."""
+def estimate_plan(plan: Plan, held: Store | None = None) -> RunEstimate:
+    """Estimates a plan. With `held`, the run file so far, it covers only the jobs that are left."""
     for condition in plan.conditions:
         condition.identity()  # refuses a harness that cannot work
     players = {c.label: c.player for c in plan.conditions if isinstance(c.player, Model) and not c.agent}
     totals: dict[str, Counter[tuple[_Usage, _Usage]]] = {label: Counter() for label in players}
     prompts: dict[Condition, list[Message]] = {}
     walks: dict[tuple[object, ...], _Walk] = {}
-    left = 0
-    for job in plan.jobs():
-        if job.repeat:
-            break
-        starts = _starts(job, plan.repeats, held)
+    left, begun = 0, min(plan.repeats, held.repeats_begun()) if held else 0
+    for job in plan.first_repeats(1).jobs():
+        starts = _starts(job, plan.repeats, begun, held)
         left += starts.total()
         if (model := players.get(job.condition.label)) is None:
             continue
@@ -138,7 +138,7 @@ def estimate_plan(plan: Plan, held: Held | None = None) -> Estimate:
             totals[job.condition.label][_usages(job, walks[key], start, least_cacheable_tokens(model))] += times
     models = [_summed(label, usages, price_of(players[label])) for label, usages in totals.items()]
     names = condition_names({one: (one.label, one.columns()) for one in plan.conditions})
-    return Estimate(
+    return RunEstimate(
         left,
         "probe" if plan.probes else "episode",
         next(filter(None, prompts.values()), []),
@@ -150,12 +150,12 @@ def estimate_plan(plan: Plan, held: Held | None = None) -> Estimate:
 
 
 def rough_tokens(text: str) -> int:
-    """A token for each short word, digit and mark. Counting characters would miss that coordinates are dear."""
+    """Counts a token for each short word, digit and mark. Counting characters would undercount coordinates."""
     return len(_PIECE.findall(text))
 
 
 def weight(job: Job) -> float:
-    """A job's size in tokens, up to a factor: for scaling what some jobs took to the others."""
+    """Returns a number in proportion to a job's tokens, for projecting the cost of some jobs onto the others."""
     first = job.budget - 1 if job.probe else 0
     kept = factors_of(job.condition).turns_kept
     return _TYPICAL_TURN * (5 * (job.budget - first) + _turns_sent(range(first, job.budget), kept))
@@ -191,9 +191,9 @@ def _turns_sent(steps: Iterable[int], kept: int | None) -> int:
     return sum(steps) if kept is None else sum(min(step, kept) for step in steps)
 
 
-def _starts(job: Job, repeats: int, held: Held | None) -> Counter[int]:
-    """How many of a job's repeats go on from each step."""
-    made = [held.steps(job._replace(repeat=repeat)) for repeat in range(min(repeats, held.repeats))] if held else []
+def _starts(job: Job, repeats: int, begun: int, held: Store | None) -> Counter[int]:
+    """Counts a job's unfinished repeats by the step from which each would continue."""
+    made = [held.steps_made(job._replace(repeat=repeat)) for repeat in range(begun)] if held else []
     return Counter(steps for steps in made if steps is not None) + Counter({0: repeats - len(made)})
 
 
@@ -243,7 +243,7 @@ def _summed(label: str, usages: Counter[tuple[_Usage, _Usage]], price: Price | N
     return ModelEstimate(label, usages.total(), calls, input_tokens, output_tokens, cost)
 
 
-def _caveats(conditions: Sequence[Condition], models: list[ModelEstimate], held: Held | None) -> list[str]:
+def _caveats(conditions: Sequence[Condition], models: list[ModelEstimate], held: Store | None) -> list[str]:
     caveats = [
         f"What {label} asks is up to its code, so it is left out. A run with --limit 3 shows what it takes."
         for label in dict.fromkeys(condition.label for condition in conditions if condition.agent)
@@ -265,8 +265,11 @@ def _caveats(conditions: Sequence[Condition], models: list[ModelEstimate], held:
         caveats.append("What your own memory harness writes, and any calls that it makes, come on top.")
     if unpriced := [model.agent for model in models if model.cost is None]:
         caveats.append(f"The price of {', '.join(unpriced)} is unknown. Give one to see the cost.")
-    if held and held.spent[0]:
-        tokens, cost = held.spent
+    tokens, cost = held.spent() if held else (0, 0)
+    if held and tokens:
         spent = f"{dollars(cost)}, at the prices of its last run, and " * bool(cost) + f"{tokens:,} tokens"
         caveats.append(f"{held.path} has already taken {spent}, which a cap counts too.")
     return caveats
+
+
+Estimate = RunEstimate

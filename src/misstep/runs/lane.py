@@ -1,9 +1,9 @@
-"""One model's part of a run: its client, its share of the caps, and the jobs that wait for it."""
+"""A lane is one model's part of a run: its client, its meter for the caps, and the jobs that wait for it."""
 
 import asyncio
 import logging
 from collections import defaultdict, deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,7 +17,7 @@ from misstep.models.server_checks import longest_whole_prompt
 from misstep.models.sizes import call_size
 from misstep.runs.estimate import factors_of
 from misstep.runs.plan import Job, Plan
-from misstep.runs.spending import Amount, Caps, ModelMeter, Projection, amount_of, job_key
+from misstep.runs.spending import Caps, ModelMeter, Projection, amount_of, job_key
 from misstep.runs.store_thread import StoreThread
 from misstep.runs.writer import Store
 from misstep.store.calls import MOVE, served_models
@@ -27,8 +27,8 @@ from misstep.store.reader import Run
 _log = logging.getLogger("misstep")
 
 
-class _Recorded:
-    """A meter that stores the attempts which gave no move, so that later goes count them too."""
+class _StoringMeter:
+    """A meter that also stores the calls that gave no move, so that later commands count them too."""
 
     def __init__(self, meter: ModelMeter, keep: Callable[[Usage], Awaitable[None]]) -> None:
         self.room_for, self.count = meter.room_for, meter.count
@@ -49,27 +49,23 @@ class Lane:
         self.first_replies: dict[Condition, FirstReplies] = defaultdict(partial(FirstReplies, self.client.notices))
         self.waiting: deque[list[Job]] = deque()
         self.workers: list[asyncio.Task[None]] = []
-        self.interruptions = self.rejections = 0  # since the latest answer: by an outage, and of single prompts
-        self.has_answered = False  # in this go or an earlier one
-        self._stored_before: dict[object, int | None] = {}  # each job's calls before this go; None if it was finished
+        self.interruptions = self.rejections = 0  # outages and rejected prompts since the latest answer
+        self.has_answered = False  # in this command or an earlier one
+        self._stored_before: dict[object, int | None] = {}  # each job's earlier calls; None if it was finished
         self._dropped: dict[Condition, set[str]] = defaultdict(set)
 
-    @property
-    def closed(self) -> bool:
-        return self.meter.closed
-
     def reprice(self, store: Store) -> None:
-        """The user's price holds for every call. A list price, which changes, only for calls that had none."""
+        """Applies the user's price to every stored call. A list price is applied only to calls that have no cost."""
         if self.price is None:
             return
-        calls, before, after = store.reprice(self.label, self.price, every=self.client.model.price is not None)
-        if calls:
-            was = "had no price" if before is None else f"had cost {dollars(before)}"
-            notice = f"repriced {count(calls, 'stored call')}, which {was}, at {dollars(after)}."
+        if changes := store.reprice(self.label, self.price, every=self.client.model.price is not None):
+            before, after = [old for old, _ in changes if old is not None], sum(new for _, new in changes)
+            was = f"had cost {dollars(sum(before))}" if before else "had no price"
+            notice = f"repriced {count(len(changes), 'stored call')}, which {was}, at {dollars(after)}."
             _log.warning("%s", self.client.notices.about(notice))
 
-    def take_stock(self, store: Store, plan: Plan) -> None:
-        """Reads what the run file holds of all this model's jobs."""
+    def read_stored_calls(self, store: Store, plan: Plan) -> None:
+        """Reads this model's stored calls, so that caps, projections and dropped settings continue from them."""
         with Run(store.path).opened() as connection:
             self.client.recall_served(served_models(connection, self.label))
         first_repeat, jobs = (self._jobs(plan, repeats) for repeats in (1, store.repeats_begun()))
@@ -85,7 +81,7 @@ class Lane:
             self.meter.recall((call.answer.usage for call in calls if call.purpose == MOVE), limit)
             self._dropped[job.condition].update(name for answer in answers for name in answer.dropped)
             if not unfinished:
-                self.projection.add(job, self.amount_of(answers))
+                self.projection.add(job, amount_of((answer.usage for answer in answers), self.price))
         for names in self._dropped.values():
             if dropped := ", ".join(sorted(names)):
                 self.client.notices.warn_once(dropped, f"it rejected {dropped} earlier in this run, so it stays out.")
@@ -93,7 +89,7 @@ class Lane:
     def discard_truncated(self, store: Store, plan: Plan) -> None:
         """Clears the episodes with a prompt that the server may have cut short before that was noticed.
 
-        Earlier goes may have had a server with more room, so their finished episodes stay.
+        Earlier commands may have used a server with a longer context, so their finished episodes are kept.
         """
         played, latest = [], []
         for job in self._jobs(plan, store.repeats_begun()):
@@ -111,22 +107,23 @@ class Lane:
         return list(own.first_repeats(repeats).jobs())
 
     def next_chain(self) -> list[Job]:
-        """After an interruption, one from the far end: episodes that always fail must not block the rest for good."""
+        """Takes the next jobs. After a failure it takes the last ones, so that failing jobs cannot block the rest."""
         return self.waiting.pop() if self.interruptions or self.rejections else self.waiting.popleft()
 
-    async def ask(self, condition: Condition, request: Request, store: StoreThread) -> Answer:
-        # What was dropped once stays dropped, so that a condition is the same throughout, whatever the provider does.
+    async def ask(self, condition: Condition, request: Request, writer: StoreThread) -> Answer:
+        # A setting that the provider rejected once is left out from then on, so that a condition stays the same.
         dropped: dict[str, Any] = {
             name: None for name in self._dropped[condition] if getattr(request, name) is not None
         }
-        meter = _Recorded(self.meter, partial(store.save_lost, condition))
+        meter = _StoringMeter(self.meter, partial(writer.run, writer.store.save_lost, condition))
         answer = await self.client.ask(replace(request, **dropped) if dropped else request, meter)
         self.interruptions = self.rejections = 0
         self.has_answered = True
         return answer._replace(dropped=tuple(sorted({*answer.dropped, *dropped})))
 
-    def amount_of(self, answers: Sequence[Answer]) -> Amount:
-        return amount_of((answer.usage for answer in answers), self.price)
+    @property
+    def closed(self) -> bool:
+        return self.meter.closed
 
     def close(self, grace: float) -> None:
         self.meter.closed = True

@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 import logging
 from collections.abc import Callable, Coroutine, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -26,8 +26,8 @@ from misstep.runs.estimate import factors_of
 from misstep.runs.lane import Lane
 from misstep.runs.model_episode import Diverged, ModelEpisode
 from misstep.runs.plan import Job, Plan, chains
-from misstep.runs.progress import Progress, Troubles
-from misstep.runs.spending import Amount, Caps, Stopped
+from misstep.runs.progress import FailureLog, Progress
+from misstep.runs.spending import Amount, Caps, Stopped, amount_of
 from misstep.runs.store_thread import StoreThread
 from misstep.runs.writer import Store
 from misstep.store.identity import Condition
@@ -35,23 +35,16 @@ from misstep.store.identity import Condition
 DEFAULT_CONCURRENCY = 8
 _INTERRUPTIONS_IN_A_ROW = 3  # with no answer between them, the server is taken to be down
 _REJECTIONS_IN_A_ROW = 50  # with no answer between them, the server is taken to reject every prompt
-_JOBS_IN_HAND = 50_000  # a huge plan is taken up a part at a time
-_GRACE_SECONDS = 2.0  # for answers on their way when a run stops, since they are paid for
+_JOBS_IN_HAND = 50_000  # a huge plan is played in batches of this size
+_GRACE_SECONDS = 2.0  # how long a run that stops waits for answers in flight, which are paid for
 _log = logging.getLogger("misstep")
 _SECONDS_BETWEEN_LOOKS = 0.1  # on Windows, a wait without a time limit cannot be interrupted
 
 
 class ModelRunner:
-    """Making one checks models, keys, prices and harnesses, and sends nothing."""
+    """Plays the jobs of a plan's models. Creating one checks the models, keys and prices, but sends nothing."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        *,
-        concurrency: int | None = None,
-        max_cost: float | None = None,
-        max_tokens: int | None = None,
-    ) -> None:
+    def __init__(self, plan: Plan, concurrency: int | None, max_cost: float | None, max_tokens: int | None) -> None:
         self._plan = plan
         self._caps = Caps(max_cost, max_tokens)
         self._lanes: dict[str, Lane] = {}
@@ -67,17 +60,16 @@ class ModelRunner:
                 f"--max-cost cannot be kept, since the price of {', '.join(map(repr, unpriced))} is unknown. "
                 "Give it with --price INPUT,OUTPUT (dollars for a million tokens), or use --max-tokens."
             )
-        self._took_stock = False
+        self._has_started = False
         self._failure: Exception | None = None
         self._reasons: dict[str, str] = {}
-        self._said: set[str] = set()
-        self._troubles = Troubles()
+        self._failures = FailureLog()
         self._rejection: dict[Lane, str] = {}  # the latest of each model
         self._truncating: set[Lane] = set()
 
     def play(self, jobs: Iterator[Job], store: Store, progress: Progress) -> str | None:
-        """Plays these jobs of the plan. Gives the reason if some are left for later."""
-        if not self._took_stock:
+        """Plays these jobs of the plan. If it leaves some for later, it returns the reason."""
+        if not self._has_started:
             for lane in self._lanes.values():
                 lane.reprice(store)
         while batch := list(islice(jobs, _JOBS_IN_HAND)):
@@ -86,12 +78,12 @@ class ModelRunner:
         return None
 
     def _play_batch(self, jobs: Sequence[Job], store: Store, progress: Progress) -> str | None:
-        if not self._took_stock:
-            self._take_stock(store)
-        self._store, self._progress = StoreThread(store), progress
+        if not self._has_started:
+            self._start(store)
+        self._writer, self._progress = StoreThread(store), progress
         for label, lane in self._lanes.items():
             lane.waiting.extend(chains(job for job in jobs if job.condition.label == label))
-        run_to_the_end(self._play_all)
+        _run_until_done(self._play_all)
         for lane in self._truncating:
             lane.discard_truncated(store, self._plan)
         if self._failure:
@@ -101,11 +93,11 @@ class ModelRunner:
                 raise ProviderRefusal(rejection)
         return " ".join(self._reasons.values()) or None
 
-    def _take_stock(self, store: Store) -> None:
-        self._took_stock = True
+    def _start(self, store: Store) -> None:
+        self._has_started = True
         self._caps.spent = Amount(*store.spent())
         for lane in self._lanes.values():
-            lane.take_stock(store, self._plan)
+            lane.read_stored_calls(store, self._plan)
         wording = self._plan.worlds[0].wording
         for condition in self._plan.conditions:
             if isinstance(condition.player, Model) and not condition.agent:
@@ -120,7 +112,7 @@ class ModelRunner:
         try:
             await asyncio.gather(*(worker for lane in lanes for worker in lane.workers), return_exceptions=True)
         finally:
-            self._store.close()
+            self._writer.close()
             for lane in lanes:
                 lane.report_losses()
                 await lane.client.aclose()
@@ -140,7 +132,7 @@ class ModelRunner:
                 other.close(_GRACE_SECONDS)
 
     async def _play_chain(self, lane: Lane, chain: list[Job]) -> None:
-        """In order, since a provider caches a prompt only once it has read it."""
+        """Plays the jobs in order, because a provider caches a prompt only once it has read it."""
         while chain and not lane.closed:
             await self._play_job(lane, chain.pop(0))
             if chain and lane.interruptions:
@@ -152,78 +144,70 @@ class ModelRunner:
             await self._play_episode(lane, job)
         except Diverged as diverged:
             _log.warning(
-                f"on resuming, the environment answered differently at step {diverged.step} of world {job.world.id!r}, "
+                f"on resuming, the environment answered differently at step {diverged} of world {job.world.id!r}, "
                 f"so {job.condition.label!r} starts that episode again. Its earlier calls still count as spent."
             )
-            await self._store.discard(job)
+            await self._writer.run(self._writer.store.discard, job)
             await self._play_episode(lane, job)
 
     async def _play_episode(self, lane: Lane, job: Job) -> None:
         ask, first_replies = partial(self._ask, lane, job.condition), lane.first_replies[job.condition]
-        episode = ModelEpisode(job, await self._store.begun(job), self._store, ask, first_replies, lane.client.redact)
+        begun = await self._writer.run(self._writer.store.begun, job)
+        episode = ModelEpisode(job, begun, self._writer, ask, first_replies, lane.client.redact)
         try:
             await episode.play()
         except (Stopped, ProviderRefusal):
             if episode.answers:
                 await episode.save()
             raise
-        except EnvError as failure:
-            if episode.started:
-                await episode.save()
-            elif not isinstance(failure, CouldNotStart):
+        except (EnvError, PromptRejected, ProviderUnavailable) as fault:
+            if not (episode.started or isinstance(fault, CouldNotStart)):
                 raise
-            lane.projection.add(job, None)
-            self._troubles.say(str(failure))
-            return
-        except PromptRejected as fault:
-            if lane.has_answered:  # otherwise a stored episode would stand in the way of corrected settings
+            # If the model has never answered, a stored episode would stand in the way of corrected settings.
+            if episode.started and (lane.has_answered or not isinstance(fault, PromptRejected)):
                 await episode.save()
-            lane.projection.add(job, None)
-            self._note_rejection(lane, job, fault)
-            return
-        except ProviderUnavailable as fault:
-            await episode.save()
             lane.projection.add(job, None)
             self._note_interruption(lane, job, fault)
             return
         finally:
-            if episode.strayed:
-                self._warn_once(
-                    f"{episode.strayed} on resuming than it had before, so its state may differ too. "
+            if episode.difference:
+                self._failures.warn_once(
+                    f"{episode.difference} on resuming than it had before, so its state may differ too. "
                     "Make it depend only on its arguments and on history.rng."
                 )
         await episode.save()
-        lane.projection.add(job, lane.amount_of(episode.answers))
+        lane.projection.add(job, amount_of((answer.usage for answer in episode.answers), lane.price))
         lane.projection.announce()
         self._progress.advance()
 
     async def _ask(self, lane: Lane, condition: Condition, request: Request) -> Answer:
-        answer = await lane.ask(condition, request, self._store)
+        answer = await lane.ask(condition, request, self._writer)
         self._show_spending()
         return answer
 
-    def _note_rejection(self, lane: Lane, job: Job, fault: PromptRejected) -> None:
-        lane.rejections += 1
-        self._rejection[lane] = f"on {_place(job)}, {fault}"
-        self._troubles.say(self._rejection[lane])
-        if lane.rejections >= _REJECTIONS_IN_A_ROW + lane.concurrency and not lane.closed:
-            lane.close(_GRACE_SECONDS)
-            self._reasons[f"rejects: {lane.label}"] = (
-                f"stopped asking {lane.label!r} after it rejected {lane.rejections} prompts in a row."
-            )
+    def _note_interruption(self, lane: Lane, job: Job, fault: Exception) -> None:
+        """Reports why an episode was interrupted, and stops asking a model that keeps failing."""
+        place = f"on probe {job.probe.number}" if job.probe else f"on world {job.world.id!r}"
+        if isinstance(fault, EnvError):
+            self._failures.interrupted(str(fault))
+        elif isinstance(fault, PromptRejected):
+            lane.rejections += 1
+            self._rejection[lane] = f"{place}, {fault}"
+            self._failures.interrupted(self._rejection[lane])
+            if lane.rejections >= _REJECTIONS_IN_A_ROW + lane.concurrency:
+                self._stop_asking(lane, f"it rejected {lane.rejections} prompts in a row.")
+        else:
+            lane.interruptions += 1
+            if lane.interruptions >= _INTERRUPTIONS_IN_A_ROW:
+                advice = "Once its server answers again, repeat the command to go on."
+                self._stop_asking(lane, f"{lane.interruptions} interruptions in a row. {advice}")
+            elif not lane.closed:
+                self._failures.warn_once(f"{place}, {fault} The episode is interrupted, and can be resumed.")
 
-    def _note_interruption(self, lane: Lane, job: Job, fault: ProviderUnavailable) -> None:
-        lane.interruptions += 1
-        if lane.closed:
-            return
-        if lane.interruptions < _INTERRUPTIONS_IN_A_ROW:
-            self._warn_once(f"on {_place(job)}, {fault} The episode is interrupted, and can be resumed.")
-            return
-        lane.close(_GRACE_SECONDS)
-        self._reasons[f"down: {lane.label}"] = (
-            f"stopped asking {lane.label!r} after {lane.interruptions} interruptions in a row. "
-            "Once its server answers again, repeat the command to go on."
-        )
+    def _stop_asking(self, lane: Lane, cause: str) -> None:
+        if not lane.closed:
+            lane.close(_GRACE_SECONDS)
+            self._reasons[f"model {lane.label}"] = f"stopped asking {lane.label!r} after {cause}"
 
     def _show_spending(self) -> None:
         if not self._caps.spent.tokens:  # the server reports none, and unknown is not zero
@@ -236,44 +220,28 @@ class ModelRunner:
             status += f", about {Amount(*map(sum, zip(*totals, strict=True))).text(priced)} in all"
         self._progress.status(status)
 
-    def _warn_once(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            _log.warning("%s", message)
 
-
-def _place(job: Job) -> str:
-    return f"probe {job.probe.number}" if job.probe else f"world {job.world.id!r}"
-
-
-def run_to_the_end(work: Callable[[], Coroutine[Any, Any, None]]) -> None:
-    """Ctrl-C cancels the work and waits until it has wound down, so that nothing goes on spending unseen."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        return _run_in_a_thread(work)
-    return asyncio.run(work())
-
-
-def _run_in_a_thread(work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+def _run_until_done(work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    """Runs async work from ordinary code. Ctrl-C cancels it and waits for it, so that no spending goes on unseen."""
+    running = None
+    with suppress(RuntimeError):
+        running = asyncio.get_running_loop()
+    if running is None:
+        return asyncio.run(work())
+    # A notebook already runs an event loop in this thread, so the work gets a thread of its own.
     started: Future[asyncio.Task[None]] = Future()
 
     async def main() -> None:
-        task = asyncio.create_task(work())
-        started.set_result(task)
-        await task
+        started.set_result(asyncio.create_task(work()))
+        await started.result()
 
     with ThreadPoolExecutor(1) as pool:
         finished = pool.submit(contextvars.copy_context().run, lambda: asyncio.run(main()))
         try:
             while not finished.done():
-                with suppress(TimeoutError):
-                    finished.exception(_SECONDS_BETWEEN_LOOKS)
+                wait([finished], _SECONDS_BETWEEN_LOOKS)
         except BaseException:
-            task = started.result()
             with suppress(RuntimeError):  # the loop has just closed
-                task.get_loop().call_soon_threadsafe(task.cancel)
+                started.result().get_loop().call_soon_threadsafe(started.result().cancel)
             raise
-    finished.result()
+    return finished.result()

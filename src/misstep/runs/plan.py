@@ -1,4 +1,4 @@
-"""What a run is to play: conditions crossed with worlds and repeats, in a fair order."""
+"""A plan lists what a run is to play: each condition on each world, for each repeat."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,9 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 from misstep.core.protocols import World
 from misstep.core.row import FACTORS as FACTORS
 from misstep.core.row import setting_name
+from misstep.envs.adapters import GRID, family_of
 from misstep.envs.drafts import Draft
-from misstep.envs.grid.world import GRID
-from misstep.envs.walk_names import family_of
 from misstep.errors import InputError
 from misstep.io.json_text import digest
 from misstep.limits import MAX_EPISODES, check_limit
@@ -18,7 +17,7 @@ from misstep.store.identity import MODEL_FACTORS as MODEL_FACTORS
 from misstep.store.identity import Condition
 
 Named = TypeVar("Named", World, Draft[World])
-# The cases in which `frontier` takes over. Case 4 is never assisted.
+# For each level of `assist`, the scorer's cases in which `frontier` moves for the agent. Case 4 is never assisted.
 ASSISTED_CASES: Mapping[str, tuple[int, ...]] = {"none": (), "explore": (1,), "exploit": (2, 3), "both": (1, 2, 3)}
 
 
@@ -35,9 +34,9 @@ class Probe(NamedTuple):
 
     number: int  # its place in the frozen set
     world: World
-    script: str  # letters
+    script: str  # the scripted moves, as letters
     facts: Mapping[str, Any]  # columns for its rows: third, distance, fact_age...
-    shared_steps: tuple[int, ...] = ()  # the steps at which its prompt parts from those of its neighbours on one script
+    shared_steps: tuple[int, ...] = ()  # the steps up to which it shares its prompt with the probes before and after it
 
 
 class Job(NamedTuple):
@@ -54,12 +53,12 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """With `probes`, those are asked in place of whole episodes, and `worlds` are theirs."""
+    """The jobs of a run. If it has `probes`, those are asked instead of whole episodes, and `worlds` are theirs."""
 
     conditions: Sequence[Condition]
     worlds: Sequence[World]
     repeats: int = 1
-    budget: float | None = None  # the multiplier
+    budget: float | None = None  # a multiple of each world's usual budget
     seed: int = 0
     rules: str = "released"
     probes: Sequence[Probe] = ()
@@ -82,7 +81,7 @@ class Plan:
         return len(self.conditions) * len(self.probes or self.worlds) * self.repeats
 
     def jobs(self) -> Iterator[Job]:
-        """All conditions of a world together, and each repeat after the one before, so any prefix is a fair sample."""
+        """Yields the jobs repeat by repeat and world by world, so that a run that stops early is a fair sample."""
         budgets = [] if self.probes else [world.budget(self.budget) for world in self.worlds]
         for repeat in range(self.repeats):
             for probe in self.probes:
@@ -96,7 +95,7 @@ class Plan:
         return replace(self, repeats=min(repeats, self.repeats))
 
     def settings(self) -> dict[str, Any]:
-        """The settings that all conditions in a run file must share."""
+        """Returns the settings that all conditions in a run file must share."""
         if self.probes:
             return {"seed": self.seed, "probe_set": self.probe_set}
         env = {} if self.env == GRID else {"env": self.env}
@@ -104,7 +103,7 @@ class Plan:
 
 
 def chains(jobs: Iterable[Job]) -> list[list[Job]]:
-    """The jobs to play one after another: a condition's probes on one script, whose prompts each extend the last."""
+    """Groups the jobs that must be played in order: a condition's probes along one script, which share a prompt."""
     found: dict[object, list[Job]] = {}
     for place, job in enumerate(jobs):
         chained = job.probe and job.probe.shared_steps
@@ -113,7 +112,7 @@ def chains(jobs: Iterable[Job]) -> list[list[Job]]:
 
 
 def spread(worlds: Iterable[Named], seed: int) -> list[Named]:
-    """A seeded order that takes one world from each setting in turn."""
+    """Shuffles worlds into a seeded order that takes one world from each setting in turn."""
     by_setting: dict[str, list[Named]] = {}
     for world in sorted(worlds, key=lambda world: digest([seed, world.id])):
         by_setting.setdefault(setting_name(world.setting), []).append(world)
@@ -121,7 +120,7 @@ def spread(worlds: Iterable[Named], seed: int) -> list[Named]:
 
 
 def stop_rule(metric: str | None, margin: float | None, conditions: int, *, probes: bool) -> StopRule | None:
-    """The rule for these settings, checked before anything is paid for."""
+    """Checks the settings of `until_decided`, and returns their rule, or None if there is no metric."""
     if metric is None:
         if margin is not None:
             raise InputError("a margin needs --until-decided METRIC, or --dry-run to plan for a difference that large.")

@@ -3,15 +3,14 @@
 import gzip
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from itertools import count as numbers_from
-from typing import Any, NamedTuple
+from typing import Any
 
-from misstep.envs.grid.generation.suites import check_whole
-from misstep.envs.grid.records import world_from_json
-from misstep.errors import InputError, check_choice
+from misstep.envs.world_files import any_world_from_json
+from misstep.errors import InputError, check_choice, check_whole
+from misstep.runs.arguments import as_list
 from misstep.runs.plan import Plan, Probe
 from misstep.store.identity import Condition
 
@@ -23,85 +22,62 @@ Skills = str | Sequence[str] | None
 Lengths = int | Sequence[int] | None
 
 
-class _Record(NamedTuple):
-    """A Probe whose world is still JSON, since most of a set is not asked."""
-
-    number: int
-    world: Mapping[str, Any]
-    script: str
-    facts: Mapping[str, Any]
-    shared_steps: tuple[int, ...] = ()
-
-
-class _FrozenSet(NamedTuple):
-    hash: str
-    records: list[_Record]
-
-
 @cache
-def _frozen_set(probe_set: int) -> _FrozenSet:
+def _frozen_set(probe_set: int) -> tuple[str, list[Probe]]:
+    """Returns a set's hash and its probes. Their worlds are still JSON, since most runs ask only a few of them."""
     text = gzip.decompress(files("misstep.runs").joinpath(DATA_FILES[probe_set]).read_bytes())
-    read = _first_set if probe_set == 1 else _second_set
-    return _FrozenSet(hashlib.sha256(text).hexdigest()[:16], list(read(json.loads(text))))
-
-
-def _first_set(content: Mapping[str, Any]) -> Iterator[_Record]:
-    for number, (index, script, distance, age) in enumerate(content["probes"]):
-        facts = {"third": SKILLS[number % 3], "distance": distance, "fact_age": age}
-        yield _Record(number, content["worlds"][index], script, facts)
-
-
-def _second_set(histories: Sequence[Mapping[str, Any]]) -> Iterator[_Record]:
-    numbers = numbers_from()
-    for history in histories:
-        # A probe reads what the one before it left in the cache. The last has nobody to leave anything for.
-        left = [step for step, _, _ in history["probes"][:-1]]
-        for place, (step, distance, age) in enumerate(history["probes"]):
-            facts = {"third": SKILLS[history["third"]], "distance": distance, "fact_age": age}
-            facts["length"] = history["length"]
-            shared = tuple(left[max(0, place - 1) : place + 1])
-            yield _Record(next(numbers), history["world"], history["script"][:step], facts, shared)
+    content = json.loads(text)
+    probes: list[Probe] = []
+    if probe_set == 1:
+        for number, (index, script, distance, age) in enumerate(content["probes"]):
+            facts = {"third": SKILLS[number % 3], "distance": distance, "fact_age": age}
+            probes.append(Probe(number, content["worlds"][index], script, facts))
+    else:
+        for history in content:
+            # Each probe but the last leaves its prompt in the provider's cache, for the next one to read.
+            cached = [step for step, _, _ in history["probes"][:-1]]
+            for place, (step, distance, age) in enumerate(history["probes"]):
+                facts = {"third": SKILLS[history["third"]], "distance": distance, "fact_age": age}
+                facts["length"], shared = history["length"], tuple(cached[max(0, place - 1) : place + 1])
+                probes.append(Probe(len(probes), history["world"], history["script"][:step], facts, shared))
+    return hashlib.sha256(text).hexdigest()[:16], probes
 
 
 def probe_set_hash(probe_set: int = 1) -> str:
-    return _frozen_set(probe_set).hash
+    return _frozen_set(probe_set)[0]
 
 
 def load_probes(
     count: int | None = None, *, probe_set: int = 1, skill: Skills = None, length: Lengths = None
 ) -> list[Probe]:
-    """The first `count` probes of these skills and lengths, or all of them. By default, the shortest length."""
+    """Returns the first `count` probes of these skills and lengths, or all. The default length is the shortest."""
     records = _chosen(check_whole("the probe set", probe_set, 1, len(DATA_FILES)), skill, length)
     if count is not None:
         records = records[: check_whole("the number of probes", count, 1, len(records))]
-    stored = {record.world["id"]: record.world for record in records}
-    worlds = {name: world_from_json(world) for name, world in stored.items()}
-    return [Probe(one.number, worlds[one.world["id"]], one.script, one.facts, one.shared_steps) for one in records]
+    bodies: list[Any] = [record.world for record in records]
+    worlds = {name: any_world_from_json(body) for name, body in {body["id"]: body for body in bodies}.items()}
+    return [record._replace(world=worlds[body["id"]]) for record, body in zip(records, bodies, strict=True)]
 
 
 def probes_available(probe_set: int = 1, skill: Skills = None) -> int:
     return len(_chosen(probe_set, skill, None))
 
 
-def _chosen(probe_set: int, skill: Skills, length: Lengths) -> list[_Record]:
-    skills = _listed(skill) or SKILLS
+def _chosen(probe_set: int, skill: Skills, length: Lengths) -> list[Probe]:
+    skills = as_list(skill) or SKILLS
     for name in skills:
         check_choice("skill", name, SKILLS)
-    records = [record for record in _frozen_set(probe_set).records if record.facts["third"] in skills]
+    records = [record for record in _frozen_set(probe_set)[1] if record.facts["third"] in skills]
     if probe_set == 1:
         if length is not None:
             raise InputError("only the second set's histories have stated lengths. Add --probe-set 2.")
         return records
-    lengths = _listed(length) or LENGTHS[:1]
+    lengths = as_list(length) or LENGTHS[:1]
     if wrong := [steps for steps in lengths if steps not in LENGTHS]:
         raise InputError(f"a history's length is one of {', '.join(map(str, LENGTHS))} steps, not {wrong[0]!r}.")
     by_length = [[record for record in records if record.facts["length"] == steps] for steps in set(lengths)]
-    # There are more short histories than long ones. Those are left out, so that any prefix has equal shares.
+    # The surplus of short histories is left out, so that the lengths have equal shares however many probes are asked.
     return sorted((record for turn in zip(*by_length, strict=False) for record in turn), key=lambda one: one.number)
-
-
-def _listed(given: object) -> Sequence[Any]:
-    return [] if given is None else given if isinstance(given, list | tuple) else [given]
 
 
 def probe_plan(

@@ -1,4 +1,4 @@
-"""The progress bar, on standard error."""
+"""Tells the user how a run is going: a progress bar on standard error, and warnings."""
 
 import logging
 import sys
@@ -11,10 +11,11 @@ if TYPE_CHECKING:
     import rich.progress
 
 _SECONDS_BETWEEN_LOG_LINES = 30
+_log = logging.getLogger("misstep")
 
 
 class Progress:
-    """Counts the episodes finished in this go. Without a terminal, it logs a line now and then."""
+    """Counts the episodes that this command finishes. Without a terminal, it logs a line every 30 seconds."""
 
     def __init__(self, total: int, done: int = 0, bar: "rich.progress.Progress | None" = None) -> None:
         self.new = 0
@@ -29,7 +30,7 @@ class Progress:
         self._show()
 
     def status(self, text: str) -> None:
-        """Words beside the bar, such as the cost so far."""
+        """Sets the text beside the bar, such as the cost so far."""
         self._status = text
         self._show()
 
@@ -39,7 +40,7 @@ class Progress:
             self._bar.update(self._task, completed=done, description=self._status)
         elif time.monotonic() - self._logged > _SECONDS_BETWEEN_LOG_LINES:
             self._logged = time.monotonic()
-            logging.getLogger("misstep").info(f"{done:,} of {self._total:,} done. {self._status}".strip())
+            _log.info(f"{done:,} of {self._total:,} done. {self._status}".strip())
 
 
 @contextmanager
@@ -62,16 +63,21 @@ def show_progress(total: int, done: int, visible: bool) -> Iterator[Progress]:
         yield Progress(total, done, bar)
 
 
-class Troubles:
-    """Says why the first few episodes were interrupted. A failure in every episode would fill the screen."""
+class FailureLog:
+    """Logs a run's failures without filling the screen: only the first few interruptions, and each warning once."""
 
     def __init__(self) -> None:
         self._left = 3
+        self._said: set[str] = set()
 
-    def say(self, failure: str) -> None:
+    def warn_once(self, message: str, topic: str = "") -> None:
+        """Logs a warning, unless one on the same topic, or else with the same text, was logged before."""
+        if (topic := topic or message) not in self._said:
+            self._said.add(topic)
+            _log.warning("%s", message)
+
+    def interrupted(self, failure: str) -> None:
         if self._left:
             self._left -= 1
             more = "" if self._left else " Further failures are not shown."
-            logging.getLogger("misstep").warning(
-                f"{failure} The episode is interrupted, and left out of the rates.{more}"
-            )
+            _log.warning(f"{failure} The episode is interrupted, and left out of the rates.{more}")

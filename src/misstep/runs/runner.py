@@ -1,4 +1,4 @@
-"""Plays what a plan still lacks in a run file."""
+"""Plays the jobs of a plan that a run file does not hold yet."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from misstep.agents.registry import AgentMaker
-from misstep.envs.grid.world import GRID
+from misstep.envs.adapters import GRID
 from misstep.errors import InputError
 from misstep.io.lines import PathLike
 from misstep.models.calls import Model
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Resources:
-    """How a run is carried out. None of this changes its rows."""
+    """The concurrency, caps and workers of a run. None of them changes its rows."""
 
     concurrency: int | None = None  # episodes in flight for each model, or threads for a user's agent
     max_cost: float | None = None
@@ -41,7 +41,7 @@ class Resources:
 
 class Played(NamedTuple):
     planned: int
-    new: int  # finished in this go
+    new: int  # finished by this command
     unfinished: int
     stopped: str | None  # why it stopped early, such as a cap
     spared: int = 0  # not needed under the rule for stopping early
@@ -55,9 +55,7 @@ def execute(plan: Plan, path: PathLike, resources: Resources, progress_bar: bool
         from misstep.runs.model_runner import ModelRunner
 
         # It checks providers, keys and prices, before the run file is touched.
-        models = ModelRunner(
-            plan, concurrency=resources.concurrency, max_cost=resources.max_cost, max_tokens=resources.max_tokens
-        )
+        models = ModelRunner(plan, resources.concurrency, resources.max_cost, resources.max_tokens)
     with open_store(path, plan) as store:
         missing, missing_jobs = store.missing(plan)
         scripted = any(isinstance(condition.player, AgentMaker) for condition in plan.conditions)
@@ -76,16 +74,20 @@ def execute(plan: Plan, path: PathLike, resources: Resources, progress_bar: bool
                 store.expect(plan)
                 stopped = play(missing_jobs)
                 return Played(len(plan), progress.new, missing - progress.new, stopped)
-            from misstep.runs.stages import play_until_decided
+            from misstep.runs.stages import Stages
 
-            ended = play_until_decided(plan, plan.stop_rule, store, lambda stage: play(stage.__iter__))
+            stages = Stages(plan, plan.stop_rule, store)
+            stage, before, stopped = stages.next_stage(), None, None
+            while stage and stage != before and not stopped:  # Interrupted jobs are tried again while any of them ends.
+                stopped = play(stage.__iter__)
+                before, stage = stage, stages.next_stage()
     unplayed = missing - progress.new
-    spared = unplayed if ended.done else 0
-    return Played(len(plan), progress.new, unplayed - spared, ended.stopped, spared, ended.decisions)
+    spared = 0 if stage else unplayed
+    return Played(len(plan), progress.new, unplayed - spared, stopped if stage else None, spared, stages.decisions)
 
 
 def _check_caps(plan: Plan, resources: Resources) -> None:
-    """A user's agent may pay for calls through a client of its own, which no cap can see."""
+    """Warns about or refuses a cap when a user's agent might pay for calls that misstep cannot count."""
     players = [condition.player for condition in plan.conditions]
     unseen = dict.fromkeys(repr(one.label) for one in players if isinstance(one, AgentMaker) and one.is_users)
     if not unseen or (resources.max_cost is None and resources.max_tokens is None):
@@ -110,9 +112,7 @@ def _play_scripted(plan: Plan, jobs: Iterator[Job], store: Store, progress: Prog
     if resources.scheduler:
         open_pool = partial(workers.dask_pool, resources.scheduler)
     elif processes > 1:
-        for maker in makers:
-            workers.check_sendable(maker)
-        workers.check_world_sendable(plan.worlds[0])
+        workers.check_sendable(makers, plan.worlds[0])
         open_pool = partial(workers.process_pool, processes)
     else:
         open_pool = partial(workers.thread_pool, threads)

@@ -1,6 +1,5 @@
-"""Plays scripted agents and users' own policies, and stores their episodes in batches."""
+"""Plays scripted agents and users' own agents, and stores their episodes in batches."""
 
-import logging
 import time
 import traceback
 from collections.abc import Callable, Iterable
@@ -14,7 +13,7 @@ from misstep.envs.scenes.live import CouldNotStart, EnvError
 from misstep.errors import MisstepError
 from misstep.runs.attempt import Attempt
 from misstep.runs.plan import Job
-from misstep.runs.progress import Progress, Troubles
+from misstep.runs.progress import FailureLog, Progress
 from misstep.runs.writer import Store
 from misstep.store.episodes import Outcome
 
@@ -23,7 +22,7 @@ _MOST_UNSAVED = 2000
 
 
 class AgentError(MisstepError):
-    """A user's agent raised an exception. That is a bug to fix, not a move to score."""
+    """A user's agent raised an exception. The run stops, because that is a bug to fix and not a move to score."""
 
 
 def play_job(job: Job, stop: Event | None = None) -> Outcome:
@@ -55,10 +54,9 @@ def play_job(job: Job, stop: Event | None = None) -> Outcome:
 
 
 def store_outcomes(outcomes: Iterable[tuple[Job, Outcome]], store: Store, progress: Progress) -> None:
-    """Stores what has finished also when the rest fails or is interrupted."""
+    """Stores episodes as they finish. Those that have finished are stored even if a later one fails."""
     unsaved: list[tuple[Job, Outcome]] = []
-    warned: set[str] = set()
-    troubles = Troubles()
+    failures = FailureLog()
     due = 0.0
 
     def commit() -> None:
@@ -67,17 +65,14 @@ def store_outcomes(outcomes: Iterable[tuple[Job, Outcome]], store: Store, progre
         unsaved.clear()
 
     try:
-        for finished in outcomes:
-            job, outcome = finished
-            unsaved.append(finished)
+        for job, outcome in outcomes:
+            unsaved.append((job, outcome))
             if outcome.trouble:
-                troubles.say(outcome.trouble)
-            if isinstance(outcome.moves, str) and "X" in outcome.moves and job.condition.label not in warned:
-                warned.add(job.condition.label)
-                logging.getLogger("misstep").warning(
-                    f"agent {job.condition.label!r} gave an answer that is not up, down, left or right, first on "
-                    f"world {job.world.id!r}. Each such answer is an invalid move."
-                )
+                failures.interrupted(outcome.trouble)
+            if isinstance(outcome.moves, str) and "X" in outcome.moves:
+                problem = f"agent {job.condition.label!r} gave an answer that is not up, down, left or right"
+                where = f"first on world {job.world.id!r}"
+                failures.warn_once(f"{problem}, {where}. Each such answer is an invalid move.", problem)
             if time.monotonic() >= due or len(unsaved) >= _MOST_UNSAVED:
                 commit()
                 due = time.monotonic() + _SECONDS_BETWEEN_COMMITS

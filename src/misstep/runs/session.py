@@ -23,7 +23,7 @@ class NothingLeft(InputError):
 
 
 class Session:
-    """Until it ends by the rules, the episode is stored as abandoned, so that it is right even after kill -9."""
+    """An episode in play. Until it ends it is stored as abandoned, which stays right if the process is killed."""
 
     def __init__(self, job: Job, store: Store, left: int) -> None:
         self.job = job
@@ -34,7 +34,7 @@ class Session:
         self.history = self._attempt.history
 
     def look(self) -> Any:
-        """The latest observation. An episode counts from the first look or move, not from opening the session."""
+        """Returns the latest observation. The episode is stored from the first look or move, and not before."""
         if not self.episode.observation.step:
             self._save()
         return self.episode.observation
@@ -65,7 +65,7 @@ def open_session(
 ) -> Iterator[Session]:
     """Serves the first of the worlds, in the run's order, on which `label` lacks an episode.
 
-    `through` names the way in, such as "keyboard". Settings that are not given are those of the run file.
+    `through` says how the player connects, such as "keyboard". Settings that are not given are those of the run file.
     """
     if not label.strip() or repeats < 1:
         raise InputError("give a label that is not blank, and 1 or more repeats.")

@@ -1,9 +1,11 @@
-"""What a run has spent, and what the whole run will come to."""
+"""Counts what a run spends, projects its total, and keeps it under its caps.
+
+Before a model call starts, the most that it can cost is reserved, so that calls in flight cannot pass a cap together.
+"""
 
 import asyncio
 import logging
 from bisect import bisect_left
-from collections import deque
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import NamedTuple
@@ -26,7 +28,7 @@ _TIMES_THE_LONGEST = 4
 
 
 class Stopped(Exception):
-    """No further call may start. The run can be resumed."""
+    """Raised when no further call may start. The run can be resumed."""
 
 
 class Amount(NamedTuple):
@@ -45,7 +47,7 @@ class Amount(NamedTuple):
 
 
 def amount_of(usages: Iterable[Usage], price: Price | None) -> Amount:
-    """A call that was stored before its model had a price is counted at today's."""
+    """Adds up the usage of calls. A call that was stored without a cost is counted at `price`."""
     total = Amount()
     for usage in usages:
         cost = price.cost(usage) if price and usage.cost is None else usage.cost
@@ -54,9 +56,9 @@ def amount_of(usages: Iterable[Usage], price: Price | None) -> Amount:
 
 
 class Projection:
-    """What all of one model's jobs will take, from an unbroken stretch at the start of their order.
+    """Projects what all of one model's jobs will take, from the first jobs in the plan's order that have all ended.
 
-    Taking every finished episode would understate it, since the short and cheap ones finish first.
+    Using every finished job would give too little, because the short and cheap ones finish first.
     """
 
     def __init__(self, label: str, jobs: Sequence[Job], priced: bool, repeats: int = 1) -> None:
@@ -79,7 +81,7 @@ class Projection:
         return Amount().plus(self._sample, self._whole_weight / self._sample_weight)
 
     def add(self, job: Job, amount: Amount | None) -> None:
-        """Takes what a finished job took, or None for one that was interrupted."""
+        """Notes what a finished job took, or None for one that was interrupted."""
         self._ended[job.repeat * len(self._weights) + self._places[job_key(job)]] = amount
         while self._next in self._ended:
             if (taken := self._ended.pop(self._next)) is not None:
@@ -89,7 +91,7 @@ class Projection:
             self._next += 1
 
     def announce(self) -> None:
-        """Once a few jobs are in, and again each time that they have grown fourfold."""
+        """Logs the projection after the first few jobs, and again each time that their number has grown fourfold."""
         total, jobs = self.total, self._size
         if total and total.tokens and self._next_notice <= self._sampled and self._next < jobs:
             self._next_notice = 4 * self._sampled
@@ -104,17 +106,17 @@ def job_key(job: Job) -> tuple[object, ...]:
 
 
 class Caps:
-    """What all of a run's models have spent, and have set aside."""
+    """The caps of a run, with what all of its models have spent and reserved."""
 
     def __init__(self, max_cost: float | None, max_tokens: int | None) -> None:
         self.spent = Amount()
         self.max_cost, self.max_tokens = max_cost, max_tokens
         self.are_set = max_cost is not None or max_tokens is not None
-        self._set_aside: list[Amount] = []
-        self._waiting: deque[asyncio.Future[None]] = deque()
+        self.reserved: list[Amount] = []
+        self.released = asyncio.Event()  # set when the next call ends
 
     def check(self, needed: Amount) -> None:
-        """Stops a call that would not fit even if those in flight took nothing."""
+        """Raises `Stopped` if a call would pass a cap even if the calls in flight cost nothing."""
         if flag := self._passed(self.spent.plus(needed)):
             if flag == "--max-cost":
                 cap, spent, more = map(dollars, (self.max_cost or 0, self.spent.cost, needed.cost))
@@ -126,24 +128,12 @@ class Caps:
             )
 
     def has_room(self, needed: Amount) -> bool:
-        return not self._passed(Amount(*map(sum, zip(self.spent, needed, *self._set_aside, strict=True))))
-
-    @property
-    def is_idle(self) -> bool:
-        return not self._set_aside
-
-    def set_aside(self, amount: Amount) -> None:
-        self._set_aside.append(amount)
+        return not self._passed(Amount(*map(sum, zip(self.spent, needed, *self.reserved, strict=True))))
 
     def release(self, amount: Amount) -> None:
-        self._set_aside.remove(amount)
-        while self._waiting:
-            if not (waiting := self._waiting.popleft()).done():
-                waiting.set_result(None)
-
-    async def next_release(self) -> None:
-        self._waiting.append(asyncio.get_running_loop().create_future())
-        await self._waiting[-1]
+        self.reserved.remove(amount)
+        self.released.set()
+        self.released = asyncio.Event()
 
     def _passed(self, total: Amount) -> str | None:
         if self.max_cost is not None and total.cost > self.max_cost:
@@ -152,31 +142,31 @@ class Caps:
 
 
 class ModelMeter:
-    """Counts one model's attempts toward the caps."""
+    """Counts one model's calls toward the caps."""
 
     def __init__(self, model: Model, caps: Caps, notices: Notices) -> None:
         self.closed = False
-        self.lost: list[Usage] = []  # in this go
+        self.lost: list[Usage] = []  # calls of this command that gave no move
         self._extra, self._tariff = model.extra, Pricing(model)
         self._caps, self._notices = caps, notices
         self._in_flight = 0
         self._counts_tokens: bool | None = None
-        self._excess = Amount()  # the most by which a call has passed its bound
+        self._excess = Amount()  # the most by which any call has exceeded what was reserved for it
         self._replies = self._longest_reply = 0
         self._ignores_limit = False
 
     @asynccontextmanager
     async def room_for(self, request: Request) -> AsyncIterator[int | None]:
-        """Sets aside the most that the call can take, and gives the output limit that holds it to that."""
+        """Reserves the most that the call can take, and gives the output limit that keeps it within that."""
         self._check_open()
         if not self._caps.are_set:
             yield request.max_output_tokens
             return
         sent, usual = self._size(request)
         while not (limit := self._affordable_limit(request, sent, usual)):
-            await self._caps.next_release()
+            await self._caps.released.wait()
         held = self._needed(sent, limit)
-        self._caps.set_aside(held)
+        self._caps.reserved.append(held)
         self._in_flight += 1
         try:
             is_bounded = request.auto_limit is None or (request.auto_limit.bound and limit == usual)
@@ -200,7 +190,7 @@ class ModelMeter:
             self._notices.warn_once("past the limit", problem)
 
     def count_lost(self, request: Request, usage: Usage) -> Usage:
-        """Gives what an attempt that gave no move is counted as: if that is unknown, the most that it could be."""
+        """Counts a call that gave no move, and returns its usage. If that is unknown, it assumes the most possible."""
         if usage.input_tokens is None:
             sent, received = self._size(request)
             usage = Usage(sent, received, cost=self._tariff.most(sent, received))
@@ -212,7 +202,7 @@ class ModelMeter:
         return usage
 
     def recall(self, usages: Iterable[Usage], limit: int | None) -> None:
-        """Takes calls from earlier goes, so that repeating a command under the same cap stops where it did."""
+        """Learns from the calls of earlier commands, so that repeating one under the same cap stops where it did."""
         limit = self._size(Request((), max_output_tokens=limit))[1]
         for usage in usages if self._caps.are_set else ():
             self._note_reply(usage, usage.input_tokens or 0, limit)
@@ -222,7 +212,7 @@ class ModelMeter:
             raise Stopped
 
     def _affordable_limit(self, request: Request, sent: int, usual: int) -> int:
-        """The output limit that the money left covers, or 0 if the call must wait for those in flight.
+        """Returns the output limit that the money left covers, or 0 if the call must wait for those in flight.
 
         A reply that is cut off is paid for in vain. So a call would rather wait than take a limit that may be too
         small, and the run stops when it cannot afford a reply as long as the longest so far.
@@ -238,15 +228,13 @@ class ModelMeter:
         for limit in (usual, min(usual, smaller)):
             if self._caps.has_room(self._needed(sent, limit)):
                 return limit
-        if not self._caps.is_idle:
+        if self._caps.reserved:
             return 0
-        return (
-            bisect_left(range(usual + 1), True, key=lambda limit: not self._caps.has_room(self._needed(sent, limit)))
-            - 1
-        )
+        too_large = bisect_left(range(usual + 1), True, key=lambda n: not self._caps.has_room(self._needed(sent, n)))
+        return too_large - 1
 
     def _size(self, request: Request) -> tuple[int, int]:
-        """The most input tokens, and the most output tokens that the request asks for."""
+        """Returns the most input tokens that the request can have, and the most output tokens that it asks for."""
         bound = request.auto_limit and request.auto_limit.bound
         return sizes.most_input_tokens(request), output_limit(request, self._extra) or bound or LONGEST_REPLY
 

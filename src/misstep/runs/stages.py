@@ -1,13 +1,13 @@
-"""Plays a plan in stages, with a look at the results after each, until its comparisons are settled.
+"""Divides a plan into stages, and looks at the results after each, until its comparisons are decided.
 
-A stage is played whole before the look, so the stopping point owes nothing to concurrency, or to which episodes end
-first. The next stage follows from the run file alone, so a resumed run stops where an unbroken one would.
+Each stage is played in full before the look, so the stopping point does not depend on which episodes end first. The
+next stage follows from the run file alone, so a resumed run stops where an uninterrupted one would.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
 from misstep.analysis.conditions import names_in_force
 from misstep.analysis.decisions import Decision, decide
@@ -18,31 +18,15 @@ from misstep.store.identity import Condition
 from misstep.store.reader import Run
 from misstep.store.rows import rule_note
 
-Sizes = Mapping[Condition, int]  # a number of draws from the start of the order, for each condition
+Sizes = Mapping[Condition, int]  # For each condition, a number of draws. A draw is one world in one repeat.
 
 
-class Ending(NamedTuple):
-    decisions: list[Decision]  # at the latest look
-    done: bool  # nothing more is wanted: all is settled, or the plan is used up
-    stopped: str | None
-
-
-def play_until_decided(plan: Plan, rule: StopRule, store: Store, play: Callable[[list[Job]], str | None]) -> Ending:
-    """`play` gives the reason if it leaves jobs for later. What was interrupted is tried again while any of it ends."""
-    stages = _Stages(plan, rule, store)
-    stage, before, stopped = stages.next_stage(), None, None
-    while stage and stage != before and not stopped:
-        stopped = play(stage)
-        before, stage = stage, stages.next_stage()
-    return Ending(stages.decisions, not stage, stopped if stage else None)
-
-
-class _Stages:
-    """Making one records the rule in the run file. `decisions` are those of the latest look."""
+class Stages:
+    """The stages of a plan. Creating one stores the stopping rule. `decisions` are those of the latest look."""
 
     def __init__(self, plan: Plan, rule: StopRule, store: Store) -> None:
-        # More seeds shuffle a plan's order. Looking at a new start would be a second chance to be fooled.
-        self._plan = replace(plan, worlds=store.in_stored_order(plan.worlds))
+        # Adding seeds reshuffles a plan. Testing a new order would raise the error rate, so the stored order is kept.
+        self._plan = replace(plan, worlds=sorted(plan.worlds, key=lambda world: store.world_keys[world.id]))
         self._rule, self._store = rule, store
         self._whole = len(plan.worlds) * plan.repeats
         self.decisions: list[Decision] = []
@@ -50,14 +34,14 @@ class _Stages:
             store.add_notes(condition, {rule_note(probes=bool(plan.probes)): asdict(rule)})
 
     def next_stage(self) -> list[Job]:
-        """What to play before the next look. Nothing, once all is settled or the plan is used up."""
+        """Returns the jobs to play before the next look. There are none once all is decided or the plan is used up."""
         wanted = self._wanted(self._unbroken())
         jobs = [job for draws, job in self._jobs(max(wanted.values())) if draws <= wanted[job.condition]]
         self._store.expect(self._plan, jobs)
         return [job for job, unfinished in zip(jobs, self._store.unfinished(jobs), strict=True) if unfinished]
 
     def _jobs(self, most_draws: int) -> Iterator[tuple[int, Job]]:
-        """Each job, with the number of draws up to and including its own."""
+        """Yields each job of the first `most_draws` draws, along with the number of its draw."""
         seen: set[tuple[str, int]] = set()
         for job in self._plan.jobs():
             seen.add((job.world.id, job.repeat))
@@ -66,17 +50,17 @@ class _Stages:
             yield len(seen), job
 
     def _unbroken(self) -> Sizes:
-        """How far each condition has finished every job."""
+        """Returns how many draws each condition has finished without a gap."""
         sizes = dict.fromkeys(self._plan.conditions, self._whole)
         going = set(sizes)
         for draws, job in takewhile(lambda _: going, self._jobs(self._whole)):
-            if job.condition in going and not self._store.is_finished(job):
+            if job.condition in going and self._store.steps_made(job) is not None:
                 going.remove(job.condition)
                 sizes[job.condition] = draws - 1
         return sizes
 
     def _wanted(self, played: Sizes) -> Sizes:
-        """Takes a look. The open pairs that are furthest behind go on to their next one."""
+        """Looks at the results, and returns the draws to play next. Undecided pairs that are furthest behind go on."""
         if min(played.values()) < min(FIRST_LOOK, self._whole):
             return dict.fromkeys(played, FIRST_LOOK)
         seen = {condition: self._latest_look(size) for condition, size in played.items()}
@@ -101,9 +85,10 @@ class _Stages:
         return size if size == self._whole else max(takewhile(lambda look: look <= size, looks()))
 
     def _rows(self, sizes: Sizes) -> tuple[list[dict[str, Any]], dict[str, Condition]]:
-        """The rows of each condition's first draws, and the conditions by their names in those rows."""
+        """Returns the rows of each condition's first draws, and the conditions by their names in those rows."""
+        keys = self._store.condition_keys
         wanted = {
-            (self._store.key_of(job.condition), job.world.id, job.repeat, job.probe and job.probe.number): job.condition
+            (keys[job.condition], job.world.id, job.repeat, job.probe and job.probe.number): job.condition
             for draws, job in self._jobs(max(sizes.values()))
             if draws <= sizes[job.condition]
         }

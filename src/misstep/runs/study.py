@@ -1,4 +1,4 @@
-"""A study crosses players, factors, worlds and repeats. This turns one into a plan."""
+"""A study names players, factors, worlds and repeats. This module checks one, and turns it into a plan."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,11 +13,10 @@ from misstep.agents.registry import AgentLike, AgentMaker, resolve_agent
 from misstep.core.protocols import World
 from misstep.core.row import FACTORS
 from misstep.core.scorer import RULES
+from misstep.envs.adapters import GRID, wording_of
 from misstep.envs.drafts import made
-from misstep.envs.grid.generation.names import NAMINGS, renamed
-from misstep.envs.grid.wording import PARTS
-from misstep.envs.grid.world import GRID
-from misstep.envs.selection import only_grids, select_drafts
+from misstep.envs.grid.generation.names import NAMINGS
+from misstep.envs.selection import named, only_grids, select_drafts
 from misstep.errors import InputError, check_choice
 from misstep.io.lines import PathLike, read_text
 from misstep.io.text import is_name
@@ -28,6 +27,7 @@ from misstep.store.calls import holds_reasoning
 from misstep.store.identity import CALL_FACTORS, MODEL_FACTORS, Condition
 from misstep.store.reader import Run
 from misstep.store.rows import read_conditions
+from misstep.store.schema import column
 
 
 class _Player(NamedTuple):
@@ -85,8 +85,8 @@ class Study:
         check_limit("episodes", len(conditions) * len(drafts[: self.limit]) * self.repeats, MAX_EPISODES)
         worlds = made(spread(drafts, self.seed)[: self.limit])
         check_worlds(worlds, conditions, self.budget)
-        plan = Plan(conditions, worlds, self.repeats, self.budget, self.seed, self.rules, study=self.name)
-        return replace(plan, stop_rule=rule, accept_change=self.accept_change)
+        settings = self.repeats, self.budget, self.seed, self.rules
+        return Plan(conditions, worlds, *settings, study=self.name, stop_rule=rule, accept_change=self.accept_change)
 
     def conditions(self) -> list[Condition]:
         players = self._players()
@@ -138,7 +138,7 @@ def _with_models(agents: Sequence[AgentMaker], models: Sequence[Model]) -> Itera
 
 
 def check_worlds(worlds: Sequence[World], conditions: Sequence[Condition], budget: float | None = None) -> None:
-    """Finds now what would otherwise fail in the middle of a run."""
+    """Refuses worlds that these conditions cannot play, before the run starts and anything is paid for."""
     namings = {condition.names for condition in conditions if condition.names}
     if worlds[0].env != GRID:
         _check_beyond_grid(worlds[0], conditions)
@@ -148,7 +148,7 @@ def check_worlds(worlds: Sequence[World], conditions: Sequence[Condition], budge
                 f"a budget of {budget} allows no step in world {world.id!r}. Raise it; on a grid, 3 is usual."
             )
         for naming in namings:
-            renamed(only_grids([world], "--names")[0], naming)
+            named(world, naming)
 
 
 def _check_beyond_grid(world: World, conditions: Sequence[Condition]) -> None:
@@ -157,7 +157,7 @@ def _check_beyond_grid(world: World, conditions: Sequence[Condition]) -> None:
         if isinstance(agent, AgentMaker) and getattr(agent.make(), "needs_grid", False):
             only_grids([world], f"the agent {condition.label!r}")
         memory = condition.factors.memory if condition.factors else "none"
-        for part in set(PARTS).difference(world.wording.summary_parts):
+        for part in set(wording_of(GRID).summary_parts).difference(world.wording.summary_parts):
             if summary_parts(memory) and part not in summary_parts(memory):
                 raise InputError(f"the summary has no {part} in {world.env!r}, so {memory!r} cannot switch them off.")
 
@@ -173,7 +173,7 @@ def check_level(name: str, level: Any) -> None:
 
 
 def as_price(value: Any) -> Price:
-    """From `IN,OUT[,CACHED[,WRITE]]`, a sequence or a mapping."""
+    """Reads a price from text such as `IN,OUT[,CACHED[,WRITE]]`, from a sequence or from a mapping."""
     try:
         parts = Price(**value) if isinstance(value, Mapping) else value.split(",") if isinstance(value, str) else value
         sent, received, *cache = parts
@@ -189,12 +189,12 @@ def as_price(value: Any) -> Price:
 
 
 def with_default_carrying(plan: Plan, out: PathLike | None) -> Plan:
-    """The plan with the default level of `carry_reasoning`. A model that has played in `out` keeps its level."""
+    """Returns the plan with the default level of `carry_reasoning`. A model that played in `out` keeps its level."""
     by_label: dict[str, list[Factors]] = {}
     for condition in plan.conditions:
         if condition.factors and not condition.agent:
             by_label.setdefault(condition.label, []).append(condition.factors)
-    levels = {label: _level(label, wanted, out) for label, wanted in by_label.items()}
+    levels = {label: _carries_reasoning(label, wanted, out) for label, wanted in by_label.items()}
 
     def settled(condition: Condition) -> Condition:
         if not condition.factors or condition.label not in levels:
@@ -204,11 +204,11 @@ def with_default_carrying(plan: Plan, out: PathLike | None) -> Plan:
     return replace(plan, conditions=list(map(settled, plan.conditions)))
 
 
-def _level(label: str, wanted: Sequence[Factors], out: PathLike | None) -> bool:
+def _carries_reasoning(label: str, wanted: Sequence[Factors], out: PathLike | None) -> bool:
     if out is None or not Path(out).is_file() or not Path(out).stat().st_size:
         return carries_by_default(wanted)
     with Run(out).opened() as connection:
-        played = {key for (key,) in connection.execute("SELECT DISTINCT condition FROM episodes").fetchall()}
+        played = column(connection, "SELECT DISTINCT condition FROM episodes")
         conditions = [one for key, one in read_conditions(connection).items() if key in played and one.agent == label]
         stored = {one.key: Factors(**one.factors) for one in conditions if one.factors}
         has_reasoned = any(holds_reasoning(connection, key) for key in stored)

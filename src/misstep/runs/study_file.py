@@ -1,4 +1,4 @@
-"""Study files: the built-in ones, and users' own."""
+"""Reads study files, both the built-in ones and users' own."""
 
 import os
 import sys
@@ -34,7 +34,7 @@ def built_in_file(name: str) -> Path:
 
 
 def load_study(source: PathLike) -> Study:
-    """A built-in study by its name, or a file. Paths inside a file are relative to it."""
+    """Loads a built-in study by its name, or a study file. Paths inside a file are relative to it."""
     name = os.fspath(source)
     built_in = isinstance(source, str) and name in built_in_names()
     path = built_in_file(name) if built_in else Path(name)
@@ -49,7 +49,7 @@ def load_study(source: PathLike) -> Study:
 
 
 class _Placed(InputError):
-    """Its message already names the line."""
+    """An error in a study file whose message already names the line."""
 
 
 def _mapping(value: Any, name: str, readers: Mapping[str, Reader]) -> dict[str, Any]:
@@ -142,7 +142,7 @@ class _StudyReader:
         return str(self._folder / os.path.expanduser(_text(value, name)))  # noqa: PTH111 - Path's can raise
 
     def _env(self, value: Any, name: str) -> str:
-        """Its module may lie beside the study file."""
+        """Reads an environment's name, and lets its module be imported from the study file's folder."""
         if (folder := str(self._folder.resolve())) not in sys.path:
             sys.path.append(folder)
         return _text(value, name)

@@ -8,17 +8,9 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import (
-    FIRST_COMPLETED,
-    BrokenExecutor,
-    CancelledError,
-    Executor,
-    Future,
-    ProcessPoolExecutor,
-    ThreadPoolExecutor,
-    wait,
-)
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent import futures
+from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cache
 from itertools import chain, islice
@@ -40,17 +32,17 @@ _BATCH_SECONDS = 0.25  # long enough to hide the cost of sending a batch, short 
 _LARGEST_BATCH = 256
 _MOST_BREAKS_IN_A_ROW = 3
 _SECONDS_BETWEEN_LOOKS = 1
-_between_batches = threading.Lock()  # in a local worker, which must not end while it sends a result
+_between_batches = threading.Lock()  # held by a local worker between batches, so it is not ended mid-result
 
 
 class Pool(NamedTuple):
-    executor: Executor
+    executor: futures.Executor
     size: int
     closed: threading.Event | None = None  # only threads have one, since they cannot be ended from outside
     is_up: Callable[[], bool] = lambda: True  # a cluster that is lost can leave its futures pending for ever
 
 
-class _Played(NamedTuple):
+class _Batch(NamedTuple):
     outcomes: list[Outcome]
     seconds: float
     failure: str | None
@@ -59,10 +51,10 @@ class _Played(NamedTuple):
 def play_in_pool(
     jobs: Iterator[Job], open_pool: Callable[[], AbstractContextManager[Pool]]
 ) -> Generator[tuple[Job, Outcome], None, None]:
-    """Gives each job's outcome once. If a local worker dies, a new pool plays the batches that had not come back."""
+    """Yields each job's outcome once. If a local worker dies, a new pool plays the batches that were lost."""
     breaks, batch_size = 0, 1
     while True:
-        running: dict[Future[_Played], list[Job]] = {}
+        running: dict[Future[_Batch], list[Job]] = {}
         batch: list[Job] = []
         try:
             with open_pool() as pool:
@@ -73,7 +65,7 @@ def play_in_pool(
                         batch = []
                     if not running:
                         return
-                    done = wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done
+                    done = futures.wait(running, _SECONDS_BETWEEN_LOOKS, futures.FIRST_COMPLETED).done
                     if not (done or pool.is_up()):
                         raise CancelledError
                     for future in sorted(done, key=lambda future: future.cancelled() or bool(future.exception())):
@@ -95,7 +87,7 @@ def play_in_pool(
             jobs, batch_size = chain(batch, *running.values(), jobs), 1
 
 
-def _result(future: Future[_Played]) -> _Played:
+def _result(future: Future[_Batch]) -> _Batch:
     try:
         return future.result()
     except (BrokenExecutor, CancelledError, MisstepError):
@@ -107,7 +99,7 @@ def _result(future: Future[_Played]) -> _Played:
         ) from error
 
 
-def _play_batch(jobs: list[Job], version: str | None, closed: threading.Event | None) -> _Played:
+def _play_batch(jobs: list[Job], version: str | None, closed: threading.Event | None) -> _Batch:
     start = time.monotonic()
     outcomes = []
     try:
@@ -119,13 +111,13 @@ def _play_batch(jobs: list[Job], version: str | None, closed: threading.Event | 
                 _check_same_code(version, make.func, getattr(job.world, "code", None))
             outcomes.append(play_job(job, closed))
     except (AgentError, EnvError) as error:
-        return _Played(outcomes, 0, str(error))
-    return _Played(outcomes, time.monotonic() - start, None)
+        return _Batch(outcomes, 0, str(error))
+    return _Batch(outcomes, time.monotonic() - start, None)
 
 
 @cache
 def _check_same_code(version: str, factory: Any, source_hash: str | None) -> None:
-    """A worker with other code would file its results under the wrong identity."""
+    """Refuses to play in a worker whose code differs, since its results would be stored under the wrong identity."""
     if misstep.__version__ != version:
         raise InputError(f"a worker has misstep {misstep.__version__}, not {version}. Install the same one on each.")
     sent_whole = factory.__module__ == "__main__" or is_local(factory)
@@ -140,7 +132,7 @@ def _check_same_code(version: str, factory: Any, source_hash: str | None) -> Non
 
 @contextmanager
 def thread_pool(size: int) -> Iterator[Pool]:
-    executor, closed = ThreadPoolExecutor(size), threading.Event()
+    executor, closed = futures.ThreadPoolExecutor(size), threading.Event()
     try:
         yield Pool(executor, size, closed)
     finally:
@@ -148,7 +140,7 @@ def thread_pool(size: int) -> Iterator[Pool]:
         executor.shutdown(wait=False, cancel_futures=True)
 
 
-class _LocalWorkers(ProcessPoolExecutor):
+class _LocalWorkers(futures.ProcessPoolExecutor):
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         if sys.platform == "win32":
             return super().submit(_stoppable, fn, *args, **kwargs)
@@ -180,28 +172,23 @@ def process_pool(size: int) -> Iterator[Pool]:
         yield Pool(executor, size)
 
 
-def check_sendable(maker: AgentMaker) -> None:
-    _check_sendable(f"agent {maker.label!r}", maker.factory, maker)
-
-
-def _check_sendable(name: str, factory: Callable[..., Any], sent: object) -> None:
-    if factory.__module__ == "__main__" and not hasattr(sys.modules["__main__"], "__file__"):
-        raise InputError(f"a worker cannot import {name} from a notebook. Move it into a .py file.")
-    try:
-        pickle.dumps(sent)
-    except Exception as error:
-        raise InputError(
-            f"{name} cannot be sent to a worker ({error}). Define its class at the top of a module."
-        ) from None
-
-
-def check_world_sendable(world: World) -> None:
+def check_sendable(makers: Iterable[AgentMaker], world: World) -> None:
+    """Refuses an agent or an environment that a worker process could not load."""
+    sent: list[tuple[str, Any, object]] = [(f"agent {maker.label!r}", maker.factory, maker) for maker in makers]
     if make := getattr(world, "make", None):
-        _check_sendable(f"environment {world.env!r}", make.func, world)
+        sent.append((f"environment {world.env!r}", make.func, world))
+    for name, factory, value in sent:
+        if factory.__module__ == "__main__" and not hasattr(sys.modules["__main__"], "__file__"):
+            raise InputError(f"a worker cannot import {name} from a notebook. Move it into a .py file.")
+        try:
+            pickle.dumps(value)
+        except Exception as error:
+            advice = "Define its class at the top of a module."
+            raise InputError(f"{name} cannot be sent to a worker ({error}). {advice}") from None
 
 
 def _serve_parent(wanted: Connection) -> None:
-    """Leaves Ctrl-C to the parent, drops a batch that is no longer wanted, and ends with it even after kill -9."""
+    """Sets up a worker to ignore Ctrl-C, and to exit when its pool closes or its parent dies, even by kill -9."""
 
     def end_when_unwanted() -> None:
         with suppress(EOFError, OSError):
@@ -222,7 +209,7 @@ def _serve_parent(wanted: Connection) -> None:
 
 @contextmanager
 def dask_pool(address: str) -> Iterator[Pool]:
-    """Dask itself plays a lost worker's batches again elsewhere."""
+    """Connects to a Dask cluster. If it loses a worker, Dask itself plays those batches again elsewhere."""
     try:
         from distributed import Client
     except ImportError:
@@ -249,7 +236,7 @@ def dask_pool(address: str) -> Iterator[Pool]:
 
 @contextmanager
 def _without_dasks_tracebacks() -> Iterator[None]:
-    """Its client logs one for each step of losing a scheduler, and of closing after that."""
+    """Hides the many tracebacks that Dask's client logs when it loses its scheduler."""
 
     def has_none(record: logging.LogRecord) -> bool:
         return not record.exc_info

@@ -10,7 +10,7 @@ from misstep.agents.lm.factors import Factors
 from misstep.core.diagnosis import LOGS
 from misstep.core.endings import GOAL_ACTIVATED, INTERRUPTED, MOVES_ENDED
 from misstep.core.episode import ScoredEpisode
-from misstep.core.row import FACTORS, world_columns
+from misstep.core.row import FACTORS, stored_world_columns, world_columns
 from misstep.core.scorer import RULES
 from misstep.core.verdict import AGENT
 from misstep.envs.scenes.world import SceneWorld
@@ -67,7 +67,7 @@ def _world_agrees(record: dict[str, Any]) -> bool:
     if json.loads(record["body"]).get("env") == LOGS:
         return bool(record["hash"] == LoggedTask(record["id"]).content_hash)
     world = parse_world(record["body"])
-    derived = dict(json.loads(record["columns"])).items() <= world_columns(world).items()
+    derived = stored_world_columns(json.loads(record["columns"])).items() <= world_columns(world).items()
     return derived and (record["id"], record["hash"]) == (world.id, world.content_hash)
 
 

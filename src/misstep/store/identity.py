@@ -7,7 +7,7 @@ from typing import Any
 from misstep.agents.lm.factors import Factors
 from misstep.agents.registry import AgentMaker
 from misstep.core.row import FACTORS
-from misstep.envs.walk_names import family_of
+from misstep.envs.adapters import family_of
 from misstep.errors import InputError
 from misstep.io.json_text import digest
 from misstep.models.calls import Model

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, cast
 
 from misstep.core.diagnosis import LOGS, DiagnosedEpisode, DiagnosisColumns
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
-from misstep.core.row import MEASURED, Names, Row
+from misstep.core.row import MEASURED, NAMES, Row
 from misstep.io.json_text import digest
 from misstep.io.text import printable
 
@@ -20,7 +20,7 @@ else:
 
 COLUMNS = tuple(DiagnosisColumns.__annotations__)
 # A run file fills these in itself, so a field of that name in a walk or a log is not stored.
-DERIVED = {*MEASURED, *Names.__annotations__, "setting", "world_hash", "graph_id", "probe", "run", "budget"} - {"model"}
+DERIVED = {*MEASURED, *NAMES, "setting", "world_hash", "graph_id", "probe", "run", "budget"} - {"model"}
 DERIVED |= {"env_code"}
 _JUDGED = ("success", "need_readings")
 _COMPRESSION: dict[int, int] = {

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from misstep.core.endings import INTERRUPTED
-from misstep.envs.grid.world import GRID
+from misstep.envs.adapters import GRID
 from misstep.errors import InputError
 from misstep.io.json_text import digest
 from misstep.io.lines import at

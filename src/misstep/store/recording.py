@@ -15,7 +15,7 @@ from misstep.core.diagnosis import DiagnosedEpisode
 from misstep.core.episode import ScoredEpisode
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.core.protocols import World
-from misstep.envs.walk_names import Spellings
+from misstep.envs.spellings import Spellings
 from misstep.envs.walk_scoring import is_recording
 from misstep.envs.walks import Walk, agent_of
 from misstep.errors import InputError

@@ -13,8 +13,7 @@ from typing import Any
 import misstep
 from misstep.core.protocols import World
 from misstep.core.row import world_columns
-from misstep.envs.grid.world import GRID
-from misstep.envs.walk_names import family_of
+from misstep.envs.adapters import GRID, family_of
 from misstep.envs.world_files import any_world_to_json
 from misstep.errors import InputError
 from misstep.store import code_changes, identity

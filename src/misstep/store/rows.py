@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from misstep.core.diagnosis import LOGS
 from misstep.core.endings import INTERRUPTED
-from misstep.core.row import FACTORS, MEASURED, USAGE, Row, condition_names
-from misstep.envs.grid.world import GRID
-from misstep.envs.walk_names import setting_with_level
+from misstep.core.row import FACTORS, MEASURED, USAGE, Row, condition_names, has_added_columns, stored_world_columns
+from misstep.envs.adapters import GRID, setting_with_level
 from misstep.store.code_changes import ENV_CODE, environment_code
 from misstep.store.episodes import EpisodeRecord, Playback, moves_from_text, world_as_seen
 from misstep.store.logs import log_row
@@ -50,7 +49,7 @@ class RowMaker:
         self._has_levels = self._env != GRID and column(connection, _LEVELS)[0] > 1
         self._conditions: dict[int, StoredCondition] = {}
         self._world_columns = lru_cache(maxsize=512)(self._read_world_columns)
-        self._blank_world = self._blanks("worlds", "columns")
+        self._blank_world = stored_world_columns(self._blanks("worlds", "columns"))
         self._blank_fields = self._blanks("episode_fields", "fields")
 
     def condition(self, key: int) -> StoredCondition:
@@ -70,7 +69,7 @@ class RowMaker:
         if record.probe == NOT_A_PROBE:
             scores = json.loads(record.scores) if record.scores and record.scorer == SCORER_VERSION else {}
             moves = moves_from_text(record.moves)
-            if scores.get("rules") != self._rules:
+            if scores.get("rules") != self._rules or not has_added_columns(scores):
                 world = world_as_seen(self._connection, record, condition.columns["names"])
                 scores = Playback(world, moves, record.movers, record.budget, self._rules).scores(record.ending)
             row |= {"budget": record.budget, **scores, "moves": moves, "movers": record.movers}
@@ -123,7 +122,7 @@ class RowMaker:
 
     def _read_world_columns(self, key: int) -> Row:
         [(world_id, columns)] = self._connection.execute("SELECT id, columns FROM worlds WHERE key = ?", (key,))
-        found = {**self._blank_world, **json.loads(columns), "world_id": world_id}
+        found = {**self._blank_world, **stored_world_columns(json.loads(columns)), "world_id": world_id}
         if self._has_levels:
             [(env,)] = self._connection.execute("SELECT json_extract(body, '$.env') FROM worlds WHERE key = ?", (key,))
             found |= {"env": env, "setting": setting_with_level(found["setting"], env)}

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 FORMAT_VERSION = 3
-SCORER_VERSION = 3  # Raise it when scores or their fields change. Scores of another version are computed again.
+SCORER_VERSION = 3  # Raise it when a score is computed differently. Scores of another version are computed again.
 NOT_A_PROBE = -1
 APPLICATION_ID = 0x4D535450  # "MSTP"
 encode = json.JSONEncoder(separators=(",", ":")).encode

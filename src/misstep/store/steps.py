@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from misstep.core.diagnosis import DiagnosedEpisode
 from misstep.core.protocols import World
 from misstep.core.row import FACTORS, Row
+from misstep.envs.adapters import GRID
 from misstep.envs.grid.grid import LETTER_OF_MOVE
-from misstep.envs.grid.world import GRID
 from misstep.store.calls import ASKED, MOVE, Call
 from misstep.store.episodes import Playback, Step
 from misstep.store.sent import reply_columns
