@@ -26,6 +26,7 @@ from misstep.runs.plan import ASSISTED_CASES, Plan, spread, stop_rule
 from misstep.store.calls import holds_reasoning
 from misstep.store.identity import CALL_FACTORS, MODEL_FACTORS, Condition
 from misstep.store.reader import Run
+from misstep.store.registering import FORMER_LABELS
 from misstep.store.rows import read_conditions
 from misstep.store.schema import column
 
@@ -209,7 +210,10 @@ def _carries_reasoning(label: str, wanted: Sequence[Factors], out: PathLike | No
         return carries_by_default(wanted)
     with Run(out).opened() as connection:
         played = column(connection, "SELECT DISTINCT condition FROM episodes")
-        conditions = [one for key, one in read_conditions(connection).items() if key in played and one.agent == label]
+        every = [one for key, one in read_conditions(connection).items() if key in played]
+        # A model that was renamed keeps its level too, so that its old command is recognised and not paid for again.
+        renamed = [one for one in every if label in one.notes.get(FORMER_LABELS, ())]
+        conditions = [one for one in every if one.agent == label] or renamed
         stored = {one.key: Factors(**one.factors) for one in conditions if one.factors}
         has_reasoned = any(holds_reasoning(connection, key) for key in stored)
     resumed = [one for one in stored.values() if replace(one, carry_reasoning=True) in wanted]
