@@ -5,7 +5,7 @@ To add a metric that has one value for each episode, declare a column in `misste
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -206,10 +206,6 @@ def _in_cases(table: Table, cases: tuple[int, ...], cut: Floats | None = None) -
     return Parts(*(1.0 * (found.searchsorted(ends) - found.searchsorted(starts)) for found in (errors, steps)))
 
 
-def _case(number: int) -> Reader:
-    return lambda table: _in_cases(table, (number,))
-
-
 def _prefix(scope: str) -> Reader:
     """Reads an error rate after cutting each episode to the length of the shortest one on its world."""
 
@@ -256,7 +252,9 @@ def _episode_metrics() -> Iterable[Metric]:
     yield Metric("episode_wasted_share", "steps wasted, whoever moved", "share", "lower", _episode_waste)
     yield Metric(STYLE, "explores first", "share", None, _ratio("mixed_stretches_explored", "mixed_stretches"), True)
     for number in (1, 2, 3, 4):
-        yield Metric(f"case_{number}_error_rate", f"case {number} error", "rate", "lower", _case(number))
+        yield Metric(
+            f"case_{number}_error_rate", f"case {number} error", "rate", "lower", partial(_in_cases, cases=(number,))
+        )
     for sort in ("forced", "avoidable"):
         yield Metric(f"{sort}_error_rate", f"{sort} error", "rate", "lower", _per_step(f"{sort}_errors"))
     for scope in SCOPE_CASES:

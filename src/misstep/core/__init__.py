@@ -1,1 +1,4 @@
-"""Observations, tasks, knowledge, the scorer and the episode. It knows no grid."""
+"""The parts that every environment shares: protocols, scenes and their map, the scorer, needs, and the row.
+
+Start with `scorer.py` for the rules, and `episode.py` for how an episode is played. Only the standard library is used.
+"""

@@ -1,4 +1,4 @@
-"""What became of each thing that a task needed, and the cause of failure that follows from it."""
+"""The types of a logged episode's diagnosis: the status of each need, the cause of failure, and any loops."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
@@ -13,7 +13,7 @@ CAUSES: tuple[Cause, ...] = ("never_found", "not_used", "not_met", "unwanted_act
 Ending = Literal["finished", "gave_up", "hit_limit", "acted_without_evidence", "error", "unknown"]
 
 
-class Difference(TypedDict):
+class ArgumentDifference(TypedDict):
     """An argument of the nearest call that is not the expected one. A missing argument's `actual` is None."""
 
     argument: str
@@ -22,10 +22,12 @@ class Difference(TypedDict):
 
 
 class NearestMiss(TypedDict):
+    """The agent's call that came closest to an expected call that it never made."""
+
     step: int
     tool: str | None
     failed: bool  # the call failed, which keeps it from meeting the need even if no argument differs
-    differences: list[Difference]
+    differences: list[ArgumentDifference]
 
 
 class Evidence(TypedDict):
@@ -39,7 +41,7 @@ class Evidence(TypedDict):
 
 
 class NeedReading(TypedDict):
-    """`name` is a file's path, an expected call or an answer. It is the same for all episodes with this reference."""
+    """What happened to one need in one episode. Its `name` is a file's path, an expected call or an answer."""
 
     name: str
     kind: Literal["file", "call", "answer", "custom"]
@@ -103,7 +105,7 @@ class DiagnosisColumns(TypedDict):
 
 @dataclass(slots=True)
 class DiagnosedEpisode:
-    """A logged episode with all that misstep read from it. Its `task_id` and `agent` are always set."""
+    """A logged episode together with its diagnosis. Its `task_id` and `agent` are always set."""
 
     episode: LoggedEpisode
     columns: DiagnosisColumns

@@ -1,4 +1,4 @@
-"""Why an episode ends."""
+"""The reasons for which an episode ends, and the budget of steps after which it must."""
 
 import math
 from fractions import Fraction
@@ -15,12 +15,11 @@ OUTPUT_LIMIT = "output_limit"
 ABANDONED = "abandoned"
 INTERRUPTED = "interrupted"  # the only ending that is left out of the rates, and can be resumed
 
-
 DEFAULT_MULTIPLIER = 3
 
 
 def steps_allowed(world_id: str, size: int, own_budget: int | None, multiplier: float | None) -> int:
-    """floor(multiplier x size), else the world's own budget, else 3 x its size."""
+    """A world's budget: the multiplier times its size. Without a multiplier, its own budget or 3 times its size."""
     if multiplier is None and own_budget is not None:
         steps = own_budget
     else:

@@ -1,4 +1,4 @@
-"""An episode that is scored as it is played. Every way of using misstep goes through this class."""
+"""Plays an episode and scores it at the same time. Runs, stored walks and the integrations all use this class."""
 
 from collections.abc import Callable
 from itertools import compress, repeat
@@ -8,7 +8,7 @@ from misstep.core import endings, totals
 from misstep.core.protocols import Moves, World
 from misstep.core.row import ADDED
 from misstep.core.scorer import Scorer
-from misstep.core.verdict import AGENT, Verdict
+from misstep.core.verdict import AGENT, ERROR, NEW, Verdict
 from misstep.errors import MisstepError
 
 _CAUSES = {
@@ -22,24 +22,25 @@ _CAUSES = {
 
 
 class ScoredEpisode:
-    """Plays and scores one episode, in any environment.
+    """Plays one episode in any environment, and judges each move as it is made.
 
     Parameters
     ----------
     world
-        One of `misstep.worlds(...)`.
+        One of the worlds that `misstep.worlds` returns.
     budget
-        The steps allowed. None is no limit.
+        The steps allowed. With None there is no limit.
     rules
-        released or written.
+        "released" for the rules of the authors' scorer, or "written" for those in the paper's text.
     chance
-        Also judge the moves not made, for forced errors, chance rates, lapses and wasted steps.
+        Whether to judge the moves not made as well. Forced errors, chance rates, lapses and wasted steps need that.
 
     Examples
     --------
     >>> episode = misstep.ScoredEpisode(misstep.worlds(suite="paper")[0])
-    >>> observation = episode.step("up")
+    >>> observation = episode.step(episode.sound_moves()[0])
     >>> episode.verdict.error, episode.row()["steps"]
+    (False, 1)
     """
 
     def __init__(self, world: World, budget: int | None = None, rules: str = "released", chance: bool = True) -> None:
@@ -53,11 +54,12 @@ class ScoredEpisode:
 
     @property
     def observation(self) -> Any:
+        """The latest observation."""
         return self.observations[-1]
 
     @property
     def knowledge(self) -> Any:
-        """What follows from the observations so far. Read it, and never change it."""
+        """The map of all that the observations so far imply. The scorer uses it too, so do not change it."""
         return self.scorer.known
 
     @property
@@ -76,18 +78,18 @@ class ScoredEpisode:
 
     @property
     def movers(self) -> str:
-        """Who made each move, a letter each."""
+        """A letter for each move, which says who made it."""
         steps = len(self.scorer.marks)
         if not self._other_movers:
             return AGENT * steps
         return "".join([self._other_movers.get(index, AGENT) for index in range(steps)])
 
     def new_cells(self) -> str:
-        """A digit a step: 1 where it came to a new place, or took an untried exit."""
-        return totals.new_digits(self.scorer.marks)
+        """A digit for each step, which is 1 if it reached a new place or took an untried exit."""
+        return totals.digits(self.scorer.marks, NEW)
 
     def sound_moves(self) -> list[str]:
-        """The legal moves that would be error-free now."""
+        """Returns the legal moves that would not be errors now. There may be none."""
         return self.scorer.sound_moves()
 
     def as_move(self, answer: object) -> str | None:
@@ -95,7 +97,7 @@ class ScoredEpisode:
         return self._play.as_move(answer)
 
     def step(self, move: object, mover: str = AGENT) -> Any:
-        """Plays a move, and gives the observation. An answer that names no move is an invalid one."""
+        """Plays and judges `move`, and returns the next observation. Anything that names no move is an invalid move."""
         play = self._play
         if play.ending:
             raise MisstepError(f"the episode has ended ({play.ending}), and takes no more moves.")
@@ -106,7 +108,7 @@ class ScoredEpisode:
         return observation
 
     def play(self, moves: Moves, movers: str = "") -> None:
-        """Plays moves in their stored form, as far as the episode goes."""
+        """Plays moves in the form in which a run file stores them, and stops early if the episode ends."""
         marks, play = self.scorer.marks, self._play
         before = len(marks)
         self.scorer.follow(play.take(play.unpack(moves[:-1])))
@@ -117,7 +119,7 @@ class ScoredEpisode:
             self._other_movers |= {index: mover for index, mover in played if mover != AGENT}
 
     def play_out(self, choose: Callable[[], object]) -> None:
-        """Asks for moves until the episode ends. It is faster than `step` on each, but leaves no verdict."""
+        """Plays the moves that `choose` returns until the episode ends. This is fast, but leaves no `verdict`."""
         as_move = self._play.as_move
         self.scorer.follow(self._play.take(as_move(choose()) for _ in repeat(None)))
 
@@ -130,7 +132,7 @@ class ScoredEpisode:
         self._play.close()
 
     def row(self, unended: str = endings.MOVES_ENDED) -> dict[str, Any]:
-        """The episode's row. One that has not ended reads as `unended`."""
+        """Returns the episode's scores as a dict. If it has not ended, its `terminated_reason` is `unended`."""
         scorer, moves, ending = self.scorer, self._play.moves, self._play.ending or unended
         marks, chances = scorer.marks, scorer.chances
         own_marks, own_moves = marks, moves
@@ -138,8 +140,8 @@ class ScoredEpisode:
             own = [mover == AGENT for mover in self.movers]
             own_marks, own_moves = bytearray(compress(marks, own)), list(compress(moves, own))
             chances = None if chances is None else list(compress(chances, own))
-        invalid, errors = totals.invalid_count(own_marks), totals.error_totals(own_marks)
-        stayed = bytes([marks[index] for index in scorer.stayed if index not in self._other_movers])
+        stayed = bytearray([marks[index] for index in scorer.stayed if index not in self._other_movers])
+        errors = totals.error_totals(own_marks, stayed, self._play.unpack(own_moves))
         coverage = None if scorer.diverged_at else self._play.coverage(len(self.knowledge.numbers))
         row = {
             "world_id": self.world.id,
@@ -147,13 +149,11 @@ class ScoredEpisode:
             "terminated_reason": ending,
             "failure_cause": self._failure_cause(ending),
             "steps": len(marks),
-            "invalid_actions": invalid,
+            "invalid_actions": errors["invalid_actions"],
             "unreadable_replies": own_moves.count(self._play.no_move),
             "coverage": coverage,
             "new_places": None if coverage is None or scorer.known.gain_cache else self._new_place_digits(),
             **errors,
-            **totals.error_type_totals(own_marks, stayed, errors),
-            "refused_commands": totals.refused_commands(own_marks, self._play.unpack(own_moves)) if invalid else {},
             "diverged_at": scorer.diverged_at,
         }
         if chances is not None and scorer.stretches:
@@ -162,8 +162,15 @@ class ScoredEpisode:
             row |= totals.chance_totals(own_marks, chances) | totals.waste_totals(own_marks, own_stretches)
             whole = totals.waste_totals(marks, stretches) if self._other_movers else row
             row |= {"episode_wasted_steps": whole["wasted_steps"], "episode_wasted_share": whole["wasted_share"]}
-        row |= {"rules": self.rules, "moves": moves, **totals.digit_strings(marks)}
-        return row | {column.name: column.measure(row, self.observations) for column in ADDED if column.measure}
+        row |= {
+            "rules": self.rules,
+            "moves": moves,
+            "cases": totals.digits(marks),
+            "errors": totals.digits(marks, ERROR),
+        }
+        for column in ADDED:
+            row[column.name] = column.measure and column.measure(row, self.observations)
+        return row
 
     def _new_place_digits(self) -> str:
         first_steps: dict[object, int] = {}

@@ -1,30 +1,29 @@
-"""The known exits, as a directed graph, and searches over it."""
+"""A directed graph of the known exits, with searches for distances and routes."""
 
 from collections import deque
 from collections.abc import Container, Iterator, Mapping
 
 Exits = Mapping[str, str | None]
-_NO_EXITS: Exits = {}
+NO_EXITS: Exits = {}
 
 
 class ExitGraph:
-    """Distances to a place are kept once they were asked for, and mended as exits come in."""
+    """Places and their exits. Once the distances to a place are asked for, they are updated as exits are added."""
 
     def __init__(self) -> None:
         self.exits: dict[str, Exits] = {}
-        self.searched = 0
-        """How many places the forward searches have passed."""
+        self.searched = 0  # how many places the forward searches have visited
         self._entrances: dict[str, set[str]] = {}
         self._distances: dict[str, dict[str, int]] = {}
 
     def exits_of(self, place: str) -> Exits:
-        return self.exits.get(place, _NO_EXITS)
+        return self.exits.get(place, NO_EXITS)
 
     def is_entered(self, place: str) -> bool:
         return bool(self._entrances.get(place))
 
     def set_exits(self, place: str, exits: Exits) -> set[str]:
-        """Gives the places that gained or lost an entrance."""
+        """Replaces a place's exits, and returns the places that gained or lost an entrance."""
         old = {far for far in self.exits_of(place).values() if far is not None}
         new = {far for far in exits.values() if far is not None}
         self.exits[place] = exits
@@ -44,7 +43,7 @@ class ExitGraph:
         return old ^ new
 
     def distances_to(self, target: str) -> Mapping[str, int]:
-        """From each place that has a known way to the target."""
+        """The distance to the target from each place that has a known way to it."""
         steps = self._distances.get(target)
         if steps is None:
             steps = self._distances[target] = {target: 0}
@@ -63,8 +62,8 @@ class ExitGraph:
                 yield place, distance
             front, distance = self._advance(front, seen), distance + 1
 
-    def distance(self, start: str, end: str) -> int | None:
-        return next((steps for place, steps in self.reach(start) if place == end), None)
+    def distance(self, start: str, ends: Container[str]) -> int | None:
+        return next((steps for place, steps in self.reach(start) if place in ends), None)
 
     def route(self, start: str, targets: Container[str]) -> dict[str, str]:
         """The action to take at each place on a shortest way to the nearest target other than the start."""
@@ -86,24 +85,24 @@ class ExitGraph:
         return {}
 
     def is_closer_to_any(self, here: str, there: str, targets: set[str]) -> bool:
-        """One search spreads from both places. Ties go to `here`, so what `there` reaches is strictly closer to it."""
-        seen, theirs, ours = {here, there}, [here], [there]
+        """Whether any target is strictly closer to `there` than to `here`. One search spreads from both at once."""
+        seen, from_here, from_there = {here, there}, [here], [there]
         unclaimed = len(targets)
-        while ours:
-            if not targets.isdisjoint(ours):
+        while from_there:
+            if not targets.isdisjoint(from_there):
                 return True
-            unclaimed -= len(targets.intersection(theirs))
+            unclaimed -= len(targets.intersection(from_here))
             if not unclaimed:
                 break
-            theirs = self._advance(theirs, seen)
-            ours = self._advance(ours, seen)
+            from_here = self._advance(from_here, seen)  # first, so that it wins a tie
+            from_there = self._advance(from_there, seen)
         return False
 
     def _advance(self, front: list[str], seen: set[str]) -> list[str]:
         self.searched += len(front)
         beyond = []
         for place in front:
-            for far in self.exits.get(place, _NO_EXITS).values():
+            for far in self.exits.get(place, NO_EXITS).values():
                 if far is not None and far not in seen:
                     seen.add(far)
                     beyond.append(far)
@@ -117,6 +116,3 @@ class ExitGraph:
                 if steps.get(before, further + 1) > further:
                     steps[before] = further
                     queue.append(before)
-
-
-Ways = ExitGraph

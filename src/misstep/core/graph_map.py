@@ -1,4 +1,4 @@
-"""The default map: places and one-way exits. A place or a task that no known way reaches is no target."""
+"""The default map for scenes, which is a graph of places and one-way exits. A target must be reachable in it."""
 
 from collections.abc import Hashable, Iterator, Mapping
 from itertools import islice
@@ -10,10 +10,11 @@ from misstep.core.verdict import GAIN, INVALID, NEW, PROGRESS
 
 
 class GraphMap(SceneKnowledge):
-    """Answers are remembered until the map changes.
+    """Implements `Map` for scenes, and caches its answers until the graph or the tasks change.
 
-    Ready tasks stay for long, so the distances to them are kept. What is unexplored changes at nearly every progress
-    and is usually near, so it is searched for, until that has cost as much as the distances to all of it would.
+    A ready task stays a target for long, so the distances to it are kept up to date. The unexplored places change at
+    nearly every progress, so they are found by search, until the searches have cost as much as a table of distances
+    for each. Keeping those tables from the start took three times as long on a graph of 1,600 places.
     """
 
     gain_cache = None
@@ -41,7 +42,7 @@ class GraphMap(SceneKnowledge):
 
     @property
     def targets(self) -> frozenset[str]:
-        """Their places. A task that can be done anywhere counts as here."""
+        """The places of the targets. A task that can be done anywhere counts as being at the agent's place."""
         here = self.latest.place
         if here not in self._targets:
             anywhere = any(task.place is None for task in self._aims(here))
@@ -54,9 +55,6 @@ class GraphMap(SceneKnowledge):
         if here not in self._several:
             self._several[here] = _has_two(self._target_places(here))
         return self._several[here]
-
-    def is_neutral(self, scene: Scene) -> bool:
-        return scene.neutral
 
     def judge(self, scene: Scene) -> int:
         here, case, untried = self.latest.place, self.case, self._is_untried(scene.action)
@@ -100,19 +98,19 @@ class GraphMap(SceneKnowledge):
         return [self._route[here]] if here in self._route else []
 
     def ground(self, start: Hashable, scene: Scene, mark: int) -> int:
-        """Taking an untried exit, or doing a task by an action, is one more step beyond the way to its place."""
+        """Taking an untried exit, or doing a task by an action, counts as one step beyond the way to its place."""
         begun, here, end = str(start), self.latest.place, scene.place
         if not (mark & PROGRESS and mark & GAIN) or (self.case == 2 and self.goal not in scene.achieved):
             return self._most_gained(begun, end)
         done = [task for task in self.ready if task.name in scene.achieved]
         if self._is_untried(scene.action) or any(task.place == here and task.action is not None for task in done):
-            return (self.ways.distance(begun, here) or 0) + 1
-        if (mark & NEW or any(task.place == end for task in done)) and (steps := self.ways.distance(begun, end)):
+            return (self.ways.distance(begun, {here}) or 0) + 1
+        if (mark & NEW or any(task.place == end for task in done)) and (steps := self.ways.distance(begun, {end})):
             return steps
         return self._most_gained(begun, here) + 1
 
     def failure_cause(self) -> str:
-        """Scenes do not say which tasks the goal needs, so with both tasks and places left there is no telling."""
+        """Scenes do not say which tasks the goal needs, so the cause is unclear if both tasks and places are left."""
         return {2: "not_returned", 3: "not_returned", 4: "unclear"}.get(self.case, "never_found")
 
     def _case_at(self, place: str) -> int:
@@ -129,7 +127,7 @@ class GraphMap(SceneKnowledge):
         return case
 
     def _aims(self, place: str) -> Iterator[ReadyTask]:
-        """The ready tasks within reach of a place: the goal alone, if it is one of them."""
+        """The ready tasks that can be reached from a place. If the goal is among them, it is the only one given."""
         for wanted in (True, False):
             found = False
             for task in self.ready:
@@ -146,12 +144,12 @@ class GraphMap(SceneKnowledge):
         if self._case_at(place) in (1, 4):
             yield from self._unexplored_from(place)
 
-    def _tables_pay(self) -> bool:
+    def _tables_are_cheaper(self) -> bool:
         return self.ways.searched >= len(self.unexplored) * len(self.ways.exits)
 
     def _unexplored_from(self, place: str) -> Iterator[str]:
         unexplored = self.unexplored
-        if self._tables_pay():
+        if self._tables_are_cheaper():
             return (target for target in unexplored if place in self.ways.distances_to(target))
         return islice((found for found, _ in self.ways.reach(place) if found in unexplored), len(unexplored))
 
@@ -165,7 +163,7 @@ class GraphMap(SceneKnowledge):
         ways, exploring = self.ways, self.case in (1, 4)
         places = [task.place for task in self._aims(here) if task.place is not None]
         # After a jump that no known exit makes, `there` may reach places that are no targets.
-        if exploring and (self._tables_pay() or there not in ways.exits_of(here).values()):
+        if exploring and (self._tables_are_cheaper() or there not in ways.exits_of(here).values()):
             places += self._unexplored_from(here)
         elif exploring and ways.is_closer_to_any(here, there, self.unexplored):
             return True

@@ -1,4 +1,4 @@
-"""An episode as anyone's log recorded it. Every reader of logs gives this type, and nothing in it is judged."""
+"""The types that every log reader produces. They record what happened in an episode, without judging it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ class ToolCall:
     arguments: object
     result: object = None
     answered: bool = False  # whether the log holds a result, which may be empty
-    failed: bool = False  # the log says so, by a flag
+    failed: bool = False  # the log flags the call as failed
     exit_code: int | None = None  # 0 also for a call that the log marks as not failed
 
 
@@ -23,7 +23,7 @@ class ToolCall:
 class Turn:
     """One message. The calls of an assistant's turn were made together, before any of their results was seen.
 
-    A `user` is a person. A `program` is the harness speaking in the user's name, as in a reminder or a format error.
+    A `user` is a person. A `program` is the harness writing in the user's role, such as a reminder or a format error.
     """
 
     role: Role

@@ -1,6 +1,6 @@
-"""What any environment brings: worlds, a play of one, a map of what was observed, and words for a model.
+"""The interfaces of an environment: a `World`, a `Play` of it, a `Map` of what was observed, and a model's `Wording`.
 
-An observation is of the environment's own type. All have `step`, `position`, `goal`, `move` and `achieved`.
+Each environment has its own type of observation. All have `step`, `position`, `goal`, `move` and `achieved`.
 """
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence, Set
@@ -8,13 +8,13 @@ from typing import Any, Protocol
 
 from misstep.core.vocabulary import Vocabulary
 
-Moves = Sequence[str | None]  # as they are stored: a letter each on the grid, and a list of actions elsewhere
-PAST_ANY_PLACE = 2**23  # above any place's number, to make one key of two
-NOWHERE = -1  # stands for the far side of a move that makes progress, which is never in the stale segment
+Moves = Sequence[str | None]  # as stored: a text with a letter for each move on the grid, and a list elsewhere
+PAST_ANY_PLACE = 2**23  # larger than any place's number, so that two numbers can be packed into one key
+NOWHERE = -1  # the place number given for a move that cannot raise the stale score, such as progress
 
 
 class World(Protocol):
-    """One problem of an environment. Agents never get one; they get observations."""
+    """One problem in an environment. Agents never see the world itself, but only observations."""
 
     def __hash__(self) -> int: ...
 
@@ -27,7 +27,7 @@ class World(Protocol):
 
     @property
     def setting(self) -> Mapping[str, Any]:
-        """What the world was made with. Worlds with equal values form one setting."""
+        """The parameters that the world was made with. Worlds with equal parameters form one setting."""
 
     @property
     def split(self) -> str | None: ...
@@ -37,11 +37,11 @@ class World(Protocol):
 
     @property
     def graph_id(self) -> str:
-        """Equal for worlds that are not independent. Statistics cluster on it."""
+        """An id that worlds share if they are not independent. The statistics treat them as one cluster."""
 
     @property
     def content_hash(self) -> str:
-        """Covers all that decides how an episode goes."""
+        """A hash of everything that decides how an episode in this world goes."""
 
     @property
     def wording(self) -> "Wording": ...
@@ -57,11 +57,11 @@ class World(Protocol):
     def new_map(self, first: Any) -> "Map": ...
 
     def facts(self) -> Mapping[str, Any]:
-        """`tasks`, `open_cells`, `density` and `names` for the rows, each None where it is unknown."""
+        """The columns `tasks`, `open_cells`, `density` and `names`, each None where it is unknown."""
 
 
 class Play(Protocol):
-    """One play of a world: it takes actions, and gives observations."""
+    """One episode's state in a world. It takes moves, and returns observations."""
 
     observations: list[Any]
     ending: str | None
@@ -77,10 +77,10 @@ class Play(Protocol):
         """The move that an agent's answer names, or None."""
 
     def unpack(self, moves: Moves) -> Iterable[str | None]:
-        """The moves that are stored in this form."""
+        """Converts stored moves back into moves that `take` accepts."""
 
     def take(self, moves: Iterable[str | None]) -> Iterator[Any]:
-        """Plays moves until they or the episode end. It takes each only once the observation before has been used."""
+        """Plays moves until they run out or the episode ends. It reads a move only after yielding the last result."""
 
     def coverage(self, visited: int) -> float | None: ...
 
@@ -88,9 +88,9 @@ class Play(Protocol):
 
 
 class GainCache(Protocol):
-    """For a map that changes only at progress, and on which a move is invalid exactly when it goes nowhere.
+    """Remembers which moves are gains, for the scorer's fast path.
 
-    The scorer then judges a step on old ground without calling the map.
+    A map can offer one only if it changes only at progress, and a move is invalid exactly when it goes nowhere.
     """
 
     answers: dict[int, bool]  # under `here * PAST_ANY_PLACE + there`
@@ -100,31 +100,19 @@ class GainCache(Protocol):
 
 
 class Map(Protocol):
-    """What follows from observations. It is never given the world, so nothing that reads it can leak the world.
+    """All that follows from the observations so far. It is never given the world, so it cannot leak the world."""
 
-    All of it describes the decision that the agent now faces.
-    """
-
-    latest: Any
+    latest: Any  # the latest observation
 
     def __init__(self, first: Any) -> None: ...
 
+    def update(self, observation: Any) -> bool:
+        """Learns from the next observation, and returns whether its step was progress."""
+
+    # What the scorer needs to judge a move.
+
     @property
     def case(self) -> int: ...
-
-    @property
-    def numbers(self) -> Mapping[Any, int]:
-        """A number for each place that was stood on. It holds until the next progress.
-
-        A place that is first stood on without progress gets the next number: how many there were before it.
-        """
-
-    @property
-    def gain_cache(self) -> GainCache | None: ...
-
-    @property
-    def legal_moves(self) -> Sequence[str]:
-        """The moves on offer."""
 
     @property
     def targets(self) -> Set[Any]: ...
@@ -133,28 +121,38 @@ class Map(Protocol):
     def several(self) -> bool:
         """Whether the targets lie in more than one place."""
 
+    @property
+    def numbers(self) -> Mapping[Any, int]:
+        """A number for each visited place, which stays the same until the next progress.
+
+        A place that is first visited without progress is numbered by how many places came before it.
+        """
+
+    @property
+    def gain_cache(self) -> GainCache | None: ...
+
     def judge(self, observation: Any) -> int:
-        """The mark of the step that gave this observation, without ERROR. The map stays as it is."""
-
-    def is_neutral(self, observation: Any) -> bool: ...
-
-    def is_news(self, observation: Any) -> bool:
-        """Whether the observation, though no progress, would change the targets or the ways to them."""
-
-    def update(self, observation: Any) -> bool:
-        """Takes the next observation, and tells whether it was progress."""
-
-    def gaining_moves(self, or_progress: bool) -> Mapping[str, int]:
-        """The legal moves that would be a gain, or also progress, each with the number of its far side."""
-
-    def frontier_moves(self) -> Sequence[str]:
-        """Moves that start a shortest way to the ready goal, else a ready task, else somewhere to explore."""
-
-    def ground(self, start: Hashable, observation: Any, mark: int) -> int:
-        """The most steps gained on any one target, from `start` to where this observation was made."""
+        """The mark of the step that gave this observation, without ERROR. It does not change the map."""
 
     def failure_cause(self) -> str:
-        """What it would come down to if the episode failed now: never_found, not_returned or unclear."""
+        """The cause if the episode were to fail now: never_found, not_returned or unclear."""
+
+    # What it needs to judge the moves not made, and to count wasted steps.
+
+    @property
+    def legal_moves(self) -> Sequence[str]: ...
+
+    def gaining_moves(self, or_progress: bool) -> Mapping[str, int]:
+        """The legal moves that would be a gain (or progress, if asked), each with the number of the place reached."""
+
+    def is_news(self, observation: Any) -> bool:
+        """Whether an observation without progress would still change the targets or the ways to them."""
+
+    def ground(self, start: Hashable, observation: Any, mark: int) -> int:
+        """By how many steps the agent came closer to any one target, between `start` and this observation."""
+
+    def frontier_moves(self) -> Sequence[str]:
+        """For agents: the moves that start a shortest way to the ready goal, else a ready task, else a new place."""
 
 
 class Wording(Protocol):
@@ -179,7 +177,7 @@ class Wording(Protocol):
     def new_map(self, first: Any) -> Map: ...
 
     def describe(self, observation: Any, known: Any) -> str:
-        """One observation, which `known` has already taken."""
+        """The text of an observation for the model. The map `known` has already been updated with it."""
 
     def summarise(self, known: Any, parts: Collection[str]) -> str: ...
 

@@ -1,4 +1,4 @@
-"""A scene is an observation in any environment but the grid: what the agent was shown after an action."""
+"""Scenes, which are the observations of every environment but the grid, and the checks on those that users write."""
 
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from misstep.core.fields import wrong
 from misstep.errors import InputError, unknown
 
 Link = tuple[str, str, str | None]
@@ -17,11 +18,11 @@ class ReadyTask(NamedTuple):
     Parameters
     ----------
     name
-        What the scene's `achieved` will call it.
+        The name that a scene lists in `achieved` once the task is done.
     place
-        Where it can be done. None is anywhere.
+        The place where it can be done, or None if it can be done anywhere.
     action
-        The one action that does it there. None is on arrival.
+        The action that does it there, or None if arriving at the place does it.
 
     Examples
     --------
@@ -34,26 +35,29 @@ class ReadyTask(NamedTuple):
 
 
 class Scene(NamedTuple):
-    """What the agent was shown after an action, and nothing that it was not.
+    """What the agent was shown after an action. It must hold nothing that the agent could not know.
 
     Parameters
     ----------
     place
-        Where it is now. The same place must always have the same name.
+        Where the agent is now. The same place must always have the same name.
     exits
-        This place's actions, each with the place that it leads to, or None if the agent cannot know. None: unchanged.
+        This place's actions, each with the place that it leads to, or with None if the agent cannot know that. If
+        `exits` is left out, they stay as they were.
     links
-        Exits known elsewhere, as (from, action, to): the way back, or something seen from afar.
+        Exits of other places that the agent now knows, such as the way back. Each is (from, action, to).
     ready
-        Every ready task. None: unchanged, less those achieved.
+        All the tasks that are ready. If this is left out, they stay as they were, without those just achieved.
     achieved
-        The names of the tasks that this action achieved. The goal among them ends the episode with success.
+        The names of the tasks that this action achieved. If the goal is among them, the episode ends in success.
     neutral
         True for a step that should not be judged, such as a first look around.
     text
         What the agent read.
     lost
         True if the episode ends here in failure.
+    view
+        Any JSON values, for an environment that has its own kind of map.
     action
         What the agent did. Only a `SceneScorer` needs it.
     explanation
@@ -75,7 +79,7 @@ class Scene(NamedTuple):
     neutral: bool = False
     text: str = ""
     lost: bool = False
-    view: Any = None  # JSON values, for an environment that brings its own map
+    view: Any = None
     action: str | None = None  # None at the start, and after a reply that named no action
     explanation: str = ""
     diverged: bool = False
@@ -108,24 +112,24 @@ def scene_to_json(scene: Scene) -> dict[str, Any]:
 
 
 def checked_scene(given: object, action: str | None, step: int, goal: str) -> Scene:
-    """A scene of its own, from a Scene or a mapping, so that an environment may go on changing what it handed over."""
+    """Checks a Scene or a mapping, and returns a copy, so that the environment may go on changing the original."""
     fields = given._asdict() if isinstance(given, Scene) else given
     if not (type(fields) is dict or isinstance(fields, Mapping)):
-        raise _wrong("a scene", "a misstep.Scene, or an object with its fields", given)
+        raise wrong("a scene", "a misstep.Scene, or an object with its fields", given)
     if not _KNOWN_FIELDS.issuperset(fields):
-        _refuse_slips(fields)
+        _refuse_misspelt_fields(fields)
     get = fields.get
     place, exits, links, ready, achieved = get("place"), get("exits"), get("links"), get("ready"), get("achieved")
-    text, explanation = get("text"), get("explanation")
+    text, explanation, neutral, lost = get("text"), get("explanation"), get("neutral"), get("lost")
     return Scene(
         place if type(place) is str else _name(place, "place"),
         None if exits is None else _exits(exits),
         tuple(map(_link, _list(links, "links"))) if links else (),
         None if ready is None else tuple(map(_task, _list(ready, "ready"))),
         tuple([_name(name, "each of achieved") for name in _list(achieved, "achieved")]) if achieved else (),
-        _switch(get("neutral"), "neutral"),
+        neutral is not None and _switch(neutral, "neutral"),
         "" if text is None else text if type(text) is str else _name(text, "text"),
-        _switch(get("lost"), "lost"),
+        lost is not None and _switch(lost, "lost"),
         get("view"),
         action,
         explanation if type(explanation) is str else "",
@@ -136,7 +140,7 @@ def checked_scene(given: object, action: str | None, step: int, goal: str) -> Sc
 
 
 def diverged_scenes(last: Scene, steps: Sequence[tuple[str | None, str]], *, won: bool, lost: bool) -> list[Scene]:
-    """The scenes that follow `last` once a replay has parted from its log, from the log's actions and texts.
+    """The scenes that follow `last` once a replay no longer matches its log, made from the log's actions and texts.
 
     They are not judged, and the last of them carries the log's outcome.
     """
@@ -149,8 +153,8 @@ def diverged_scenes(last: Scene, steps: Sequence[tuple[str | None, str]], *, won
     return scenes
 
 
-def _refuse_slips(fields: Mapping[str, Any]) -> None:
-    """Other fields are the user's own. A misspelt one would be ignored, and change the verdicts."""
+def _refuse_misspelt_fields(fields: Mapping[str, Any]) -> None:
+    """Unknown fields are allowed, but a misspelt one is refused, because ignoring it would change the verdicts."""
     for key in fields.keys() - _KNOWN_FIELDS:
         if (meant := _field_meant_by(str(key))) and meant not in fields:
             raise InputError(f"unknown field {reprlib.repr(key)}. Did you mean {meant!r}? If not, rename it.")
@@ -158,7 +162,7 @@ def _refuse_slips(fields: Mapping[str, Any]) -> None:
 
 @lru_cache(maxsize=256)
 def _field_meant_by(key: str) -> str | None:
-    """It lets words of their own pass, such as `cost` beside `lost`, and `next` beside `text`."""
+    """The field that the key is probably a misspelling of. The first letter must match, so `cost` is not `lost`."""
     word = key.strip().lower()[:100]
     for name in _STORED[:8]:
         alike = sorted(word) == sorted(name) or SequenceMatcher(None, word, name).ratio() > 0.8
@@ -167,13 +171,9 @@ def _field_meant_by(key: str) -> str | None:
     return None
 
 
-def _wrong(name: str, expected: str, value: object) -> InputError:
-    return InputError(f"{name} must be {expected}, not {reprlib.repr(value)}.")
-
-
 def _name(value: object, what: str) -> str:
     if not isinstance(value, str):
-        raise InputError(f"{what} is missing. Add it.") if value is None else _wrong(what, "text", value)
+        raise InputError(f"{what} is missing. Add it.") if value is None else wrong(what, "text", value)
     return str.__str__(value) if type(value) is not str else value
 
 
@@ -182,10 +182,8 @@ def _optional_name(value: object, what: str) -> str | None:
 
 
 def _switch(value: Any, name: str) -> bool:
-    if value is None or value is False:
-        return False
     if value not in (True, False):
-        raise _wrong(name, "true or false", value)
+        raise wrong(name, "true or false", value)
     return bool(value)
 
 
@@ -194,12 +192,12 @@ def _list(value: Any, name: str) -> Iterable[Any]:
         return value
     if isinstance(value, set | frozenset):
         return sorted(value, key=repr)
-    raise _wrong(name, "a list", value)
+    raise wrong(name, "a list", value)
 
 
 def _exits(exits: Any) -> dict[str, str | None]:
     if not (type(exits) is dict or isinstance(exits, Mapping)):
-        raise _wrong("exits", "a mapping from each action to its place, or to null if that is unknown", exits)
+        raise wrong("exits", "a mapping from each action to its place, or to null if that is unknown", exits)
     for action, far in exits.items():
         if type(action) is not str or not (far is None or type(far) is str):
             return {_name(a, "an exit's action"): _optional_name(f, f"the place of {a!r}") for a, f in exits.items()}
@@ -208,7 +206,7 @@ def _exits(exits: Any) -> dict[str, str | None]:
 
 def _link(link: Any) -> Link:
     if not isinstance(link, list | tuple) or len(link) != 3:
-        raise _wrong("each of links", "[from, action, to]", link)
+        raise wrong("each of links", "[from, action, to]", link)
     start, action, far = link
     if type(start) is type(action) is type(far) is str:
         return start, action, far
@@ -224,7 +222,7 @@ def _task(task: Any) -> ReadyTask:
                 raise unknown("field of a ready task", key, ReadyTask._fields)
         given = map(task.get, ReadyTask._fields)
     else:
-        raise _wrong("each of ready", "a task with a name, and perhaps a place and an action", task)
+        raise wrong("each of ready", "a task with a name, and perhaps a place and an action", task)
     name, place, action = given
     return ReadyTask(
         _name(name, "a task's name"), _optional_name(place, "a task's place"), _optional_name(action, "a task's action")

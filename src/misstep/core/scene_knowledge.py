@@ -1,26 +1,23 @@
-"""What follows from scenes: the places, their exits and the tasks."""
+"""Keeps what an agent can know from the scenes so far: the places, their exits and the tasks."""
 
 from collections.abc import Iterable, Mapping
 
-from misstep.core.exit_graph import ExitGraph, Exits
+from misstep.core.exit_graph import NO_EXITS, ExitGraph, Exits
 from misstep.core.scene import ReadyTask, Scene
 
 
 class SceneKnowledge:
-    """Built from consecutive scenes. Agents share it with the scorer, so they read it and never change it."""
+    """The places, exits and tasks that the scenes have shown. The scorer uses it too, so agents must not change it."""
 
     def __init__(self, first: Scene) -> None:
         self.goal = first.goal
         self.latest = first
         self.last_progress = first.step
         self.ways = ExitGraph()
-        self.numbers: dict[str, int] = {}
-        """The places stood on, in order."""
-        self.unexplored: set[str] = set()
-        """The places that an exit names and that were never stood on, and those with an untried exit."""
+        self.numbers: dict[str, int] = {}  # the visited places, numbered in order
+        self.unexplored: set[str] = set()  # the places that are known but unvisited, or that have an untried exit
         self.ready: tuple[ReadyTask, ...] = ()
-        self.achieved: dict[str, int] = {}
-        """The step at which each achieved task was first achieved."""
+        self.achieved: dict[str, int] = {}  # each task, with the step at which it was first achieved
         self._taken: dict[tuple[str, str], str] = {}
         self._learn(first, None)
 
@@ -44,8 +41,7 @@ class SceneKnowledge:
 
     def distance(self, places: Iterable[str]) -> int | None:
         """Steps over known exits to the nearest of the places, or None if no way is known."""
-        wanted = set(places)
-        return next((steps for place, steps in self.ways.reach(self.position) if place in wanted), None)
+        return self.ways.distance(self.position, set(places))
 
     def moves_toward(self, places: Iterable[str]) -> list[str]:
         """A move that starts a shortest known way to the nearest of the places, if there is one."""
@@ -53,9 +49,9 @@ class SceneKnowledge:
         return [route[self.position]] if route else []
 
     def update(self, scene: Scene) -> bool:
-        """Takes the next scene, and tells whether it was progress."""
+        """Learns from the next scene, and returns whether its step was progress."""
         taken = self._exit_taken(scene)
-        if progress := self._is_new(scene) or self._achieves_anew(scene):
+        if progress := scene.place not in self.numbers or self._is_untried(scene.action) or self._achieves_anew(scene):
             self.last_progress = scene.step
         self.latest = scene
         self._learn(scene, taken)
@@ -73,10 +69,7 @@ class SceneKnowledge:
         return tasks
 
     def _is_untried(self, action: str | None) -> bool:
-        return action is not None and self.ways.exits_of(self.latest.place).get(action, "") is None
-
-    def _is_new(self, scene: Scene) -> bool:
-        return scene.place not in self.numbers or self._is_untried(scene.action)
+        return action is not None and self.ways.exits.get(self.latest.place, NO_EXITS).get(action, "") is None
 
     def _achieves_anew(self, scene: Scene) -> bool:
         return bool(scene.achieved) and any(name not in self.achieved for name in scene.achieved)
@@ -86,25 +79,30 @@ class SceneKnowledge:
         return (here, action) if action is not None and (scene.place != here or self._is_untried(action)) else None
 
     def _changed_exits(self, scene: Scene, taken: tuple[str, str] | None) -> dict[str, Exits]:
-        """In order: the exit taken, this place's exits, the links. A null keeps only a far side learnt by taking it."""
-        exits_of, place, learnt = self.ways.exits_of, scene.place, self._taken.get
+        """The new exits of each place whose exits the scene changes.
+
+        The exit that was taken applies first, then the scene's exits, then its links. Once the agent has taken an
+        exit, misstep remembers where it leads, even if a later scene gives null.
+        """
+        known, place, learnt = self.ways.exits, scene.place, self._taken.get
         drafts: dict[str, Exits] = {}
-        if taken and exits_of(taken[0]).get(taken[1]) != place:
-            drafts[taken[0]] = {**exits_of(taken[0]), taken[1]: place}
+        if taken and (before := known.get(taken[0], NO_EXITS)).get(taken[1]) != place:
+            drafts[taken[0]] = {**before, taken[1]: place}
         if (exits := scene.exits) is not None:
             if None in exits.values():
                 exits = {
                     action: far if far is not None else place if (place, action) == taken else learnt((place, action))
                     for action, far in exits.items()
                 }
-            drafts[place] = exits
+            if place in drafts or exits != known.get(place):
+                drafts[place] = exits
         for start, action, far in scene.links:
             if far is None:
                 far = place if (start, action) == taken else learnt((start, action))
-            before = drafts.get(start, exits_of(start))
+            before = drafts.get(start, known.get(start, NO_EXITS))
             if action not in before or before[action] != far:
                 drafts[start] = {**before, action: far}
-        return {start: exits for start, exits in drafts.items() if exits != exits_of(start)}
+        return drafts and {start: exits for start, exits in drafts.items() if exits != known.get(start, NO_EXITS)}
 
     def _ready_after(self, scene: Scene) -> tuple[ReadyTask, ...]:
         if scene.ready is not None:
@@ -132,4 +130,4 @@ class SceneKnowledge:
         self._changed()
 
     def _changed(self) -> None:
-        """The targets or the ways to them are no longer what they were."""
+        """Called when the exits or the tasks have changed, so that a subclass can drop what it has cached."""

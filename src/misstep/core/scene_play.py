@@ -1,4 +1,4 @@
-"""A play of scenes, from a live environment or from a recording."""
+"""Implements `Play` for scenes, which come from a live environment or from a recording."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
@@ -9,7 +9,7 @@ from misstep.core.scene import Scene
 
 
 class SceneSource(Protocol):
-    """Its scenes are checked, and have their action, step and goal."""
+    """Supplies an episode's scenes, which are already checked and have their action, step and goal filled in."""
 
     def first(self) -> Scene: ...
 
@@ -29,11 +29,11 @@ class Recording:
         return self._scenes[before.step + 1]
 
     def close(self) -> None:
-        """It holds nothing."""
+        """A recording has nothing to free."""
 
 
 class ScenePlay:
-    """`budget` is in steps, and `places` is how many the world has. None is no limit, and unknown."""
+    """Plays scenes for at most `budget` steps. `places` is the number of places in the world, if that is known."""
 
     no_move = None
 

@@ -1,12 +1,13 @@
-"""The stale score of a segment: how far a walk since its last progress goes over old ground."""
+"""The stale score, which measures how much a walk has repeated itself since its last progress."""
 
 from collections.abc import Mapping
 
 
 class StaleScore:
-    """S = c + e + n over a sequence of numbered states, in constant time a step.
+    """Keeps the score c + e + n of a segment, which is a sequence of numbered states. Each step takes constant time.
 
-    c counts independent cycles, and e and n the uses of each undirected edge and each state past the second.
+    c counts the cycles that were closed, e the uses of each undirected edge after its second, and n the visits to each
+    state after its second. So A B C B A scores 0, A B C D A scores 1, and A B C B A B C scores 3.
     """
 
     __slots__ = ("_crossings", "_uses", "c", "e", "last", "n")
@@ -29,7 +30,7 @@ class StaleScore:
         self.c = self.e = self.n = 0
 
     def not_rising(self, options: Mapping[str, int]) -> list[str]:
-        """The names of those of the states that `add` would take without raising the score."""
+        """The names of the options whose state could be added next without raising the score."""
         last, names = self.last, []
         for name, state in options.items():
             uses = self._uses.get(state)
@@ -42,7 +43,7 @@ class StaleScore:
         return names
 
     def add(self, state: int) -> bool:
-        """Extends the segment, and tells whether that raised the score."""
+        """Adds a state to the segment, and returns whether that raised the score."""
         last, self.last = self.last, state
         uses = self._uses[state] = self._uses.get(state, 0) + 1
         if last is None:

@@ -1,9 +1,13 @@
-"""Wasted steps. An episode is cut wherever its map changes, and each stretch is set against the ground gained."""
+"""Counts wasted steps.
+
+An episode is cut into stretches wherever its map changes. A stretch wastes the steps that it took beyond those by which
+it came closer to a target.
+"""
 
 from typing import Any, NamedTuple
 
 from misstep.core.protocols import Map
-from misstep.core.verdict import GAIN, IS_JUDGED, PROGRESS
+from misstep.core.verdict import CASE_MASK, GAIN, PROGRESS, where
 
 
 class Stretch(NamedTuple):
@@ -14,15 +18,15 @@ class Stretch(NamedTuple):
 
 
 class Stretches:
-    """`marks` is the scorer's, and already holds the mark of an observation that is handed in."""
+    """The stretches of one episode. The scorer adds a step's mark to `marks` before it calls `update`."""
 
     def __init__(self, known: Map, marks: bytearray) -> None:
         self._known, self._marks = known, marks
         self._closed: list[Stretch] = []
         self._start, self._case, self._steps_before = known.latest.position, known.case, 0
 
-    def update_map(self, observation: Any) -> None:
-        """Distances are those of the map before it changes, so a stretch is measured first."""
+    def update(self, observation: Any) -> None:
+        """Updates the map. If that changes it, the stretch ends, and is first measured on the map as it was."""
         known, marks = self._known, self._marks
         if not (marks[-1] & PROGRESS or known.is_news(observation)):
             known.update(observation)
@@ -34,16 +38,16 @@ class Stretches:
         self._start, self._case, self._steps_before = observation.position, known.case, len(marks)
 
     def so_far(self) -> list[Stretch]:
-        """Those that wasted a step or began in case 4, and the unfinished last one."""
+        """The finished stretches that wasted a step or began in case 4, followed by the unfinished one."""
         if len(self._marks) == self._steps_before:
             return list(self._closed)
         return [*self._closed, self._measure(self._known.latest)]
 
     def _measure(self, observation: Any) -> Stretch:
         marks = self._marks[self._steps_before :]
-        steps, last = marks.translate(IS_JUDGED).count(1), marks[-1]
-        if len(marks) == 1 or not steps:
-            ground = 1 if last & GAIN else 0
-        else:
-            ground = self._known.ground(self._start, observation, last)
+        last = marks[-1]
+        if len(marks) == 1:  # the usual stretch while exploring, which needs no search
+            return Stretch(len(self._marks), self._case, last, int(bool(last & CASE_MASK) and not last & GAIN))
+        steps = where(marks).count(1)
+        ground = self._known.ground(self._start, observation, last) if steps else 0
         return Stretch(len(self._marks), self._case, last, max(0, steps - ground))

@@ -8,7 +8,7 @@ from misstep.io.json_text import digest
 from misstep.io.text import is_name
 from misstep.limits import MAX_TASKS, check_limit
 
-# Alternatives of groups: (("A", "B"), ("C",)) is (A and B) or C.
+# A task's prerequisites are alternative groups of tasks: (("A", "B"), ("C",)) is (A and B) or C.
 Needs = tuple[tuple[str, ...], ...]
 NO_NEEDS: Needs = ((),)
 
@@ -24,7 +24,7 @@ def needs_met(needs: Needs, achieved: Container[str]) -> bool:
 
 
 def achievable(needs_by_name: Mapping[str, Needs], achieved: Iterable[str] = ()) -> set[str]:
-    """All that can be achieved in the end, using only the given tasks."""
+    """The tasks that are achieved, or that can be achieved sooner or later using only the given tasks."""
     done = set(achieved)
     while ready := [name for name, needs in needs_by_name.items() if name not in done and needs_met(needs, done)]:
         done.update(ready)

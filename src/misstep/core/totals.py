@@ -1,114 +1,69 @@
-"""Counts and rates over the marks of an episode's steps."""
+"""Computes the counts and rates of an episode's row from the marks of its steps."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from math import fsum
 from typing import Any
 
 from misstep.core.stretches import Stretch
-from misstep.core.verdict import (
-    CASE_MASK,
-    ERROR,
-    EXPLOITATION_CASES,
-    EXPLORATION_CASES,
-    INVALID,
-    IS_JUDGED,
-    NEW,
-    PROGRESS,
-    SKILL_CASES,
-    table,
-)
-from misstep.core.vocabulary import ERROR_TYPES
+from misstep.core.verdict import CASE_MASK, ERROR, INVALID, NEW, PROGRESS, SCOPE_CASES, SKILL_CASES, where
 
-_CASE_DIGIT = table(lambda mark: ord("0") + (mark & CASE_MASK))
-_ERROR_DIGIT = table(lambda mark: ord("1" if mark & ERROR else "0"))
-_NEW_DIGIT = table(lambda mark: ord("1" if mark & NEW else "0"))
-_IS_ERROR = table(lambda mark: bool(mark & ERROR))
-_IS_INVALID = table(lambda mark: bool(mark & INVALID))
-_NOT_ELIGIBLE, _RIGHT, _WRONG = range(3)
-
-
-def _outcomes(cases: Sequence[int]) -> bytes:
-    return table(lambda mark: _NOT_ELIGIBLE if mark & CASE_MASK not in cases else _WRONG if mark & ERROR else _RIGHT)
-
-
-_OUTCOMES = {"exploration": _outcomes(EXPLORATION_CASES), "exploitation": _outcomes(EXPLOITATION_CASES)}
-_SKILL_OUTCOMES = {skill: _outcomes(cases) for skill, cases in SKILL_CASES.items()}
-_VALID_MARKS = bytes(mark for mark in range(256) if not mark & INVALID)
-_ERROR_TYPE_FIELDS = [
-    (f"{scope}_errors", reading, [f"{scope}_{error_type}_errors" for error_type in ERROR_TYPES])
-    for scope, reading in (*_OUTCOMES.items(), ("union", _outcomes((1, 2, 3, 4))))
-]
+_CASES = bytes(mark & CASE_MASK for mark in range(256))
+_DIGITS = bytes.maketrans(bytes(range(5)), b"01234")
+_ANY_CASE = (0, 1, 2, 3, 4)
 
 
 def rate(errors: float, steps: int) -> float | None:
-    """A rate with no steps is None, never 0."""
+    """A ratio, which is None and not 0 when there are no steps."""
     return errors / steps if steps else None
 
 
-def digit_strings(marks: bytearray) -> dict[str, str]:
-    return {"cases": marks.translate(_CASE_DIGIT).decode(), "errors": marks.translate(_ERROR_DIGIT).decode()}
+def digits(marks: bytearray, flag: int | None = None) -> str:
+    """A digit for each step: 1 or 0 for whether it has the flag, or without a flag its case."""
+    return (where(marks, flag, _ANY_CASE) if flag else marks.translate(_CASES)).translate(_DIGITS).decode()
 
 
-def new_digits(marks: bytearray) -> str:
-    return marks.translate(_NEW_DIGIT).decode()
-
-
-def invalid_count(marks: bytearray) -> int:
-    return marks.translate(_IS_INVALID).count(1)
-
-
-def error_totals(marks: bytearray) -> dict[str, Any]:
-    totals: dict[str, Any] = {}
-    for scope, reading in _OUTCOMES.items():
-        outcomes = marks.translate(reading)
-        wrong = totals[f"{scope}_errors"] = outcomes.count(_WRONG)
-        steps = totals[f"{scope}_eligible_steps"] = wrong + outcomes.count(_RIGHT)
-        totals[f"{scope}_error_rate"] = rate(wrong, steps)
-    wrong = totals["union_errors"] = marks.translate(_IS_ERROR).count(1)
-    judged = marks.translate(IS_JUDGED).count(1)
-    totals["union_error_rate"] = rate(wrong, judged)
-    totals["unjudged_steps"] = len(marks) - judged
+def error_totals(marks: bytearray, stayed: bytearray, moves: Iterable[str | None]) -> dict[str, Any]:
+    """The errors of each kind and type. `stayed` holds the marks of the errors that left the agent in its place."""
+    refused = where(marks, INVALID, _ANY_CASE)
+    totals: dict[str, Any] = {"invalid_actions": (invalid := refused.count(1))}
+    for scope, cases in SCOPE_CASES.items():
+        errors = totals[f"{scope}_errors"] = where(marks, ERROR, cases).count(1)
+        steps = totals[f"{scope}_eligible_steps"] = where(marks, 0, cases).count(1)
+        totals[f"{scope}_error_rate"] = rate(errors, steps)
+        refusals = totals[f"{scope}_refused_errors"] = invalid and where(marks, ERROR | INVALID, cases).count(1)
+        stays = totals[f"{scope}_stayed_errors"] = where(stayed, ERROR, cases).count(1) if stayed else 0
+        totals[f"{scope}_wrong_way_errors"] = errors - refusals - stays
+    totals["unjudged_steps"] = len(marks) - totals.pop("union_eligible_steps")
+    totals["refused_commands"] = dict(Counter(filter(None, compress(moves, refused))).most_common()) if invalid else {}
     return totals
-
-
-def error_type_totals(marks: bytearray, stayed: bytes, errors: Mapping[str, Any]) -> dict[str, int]:
-    """Splits each count of `errors` in three. `stayed` holds the marks of the errors in which the agent stayed put."""
-    refused = marks.translate(None, _VALID_MARKS)
-    totals = {}
-    for total, reading, (refused_name, stayed_name, wrong_way_name) in _ERROR_TYPE_FIELDS:
-        refused_count = totals[refused_name] = refused.translate(reading).count(_WRONG) if refused else 0
-        stayed_count = totals[stayed_name] = stayed.translate(reading).count(_WRONG) if stayed else 0
-        totals[wrong_way_name] = errors[total] - refused_count - stayed_count
-    return totals
-
-
-def refused_commands(marks: bytearray, moves: Iterable[str | None]) -> dict[str, int]:
-    """Each command that was refused, with how often, the most repeated first."""
-    return dict(Counter(filter(None, compress(moves, marks.translate(_IS_INVALID)))).most_common())
 
 
 def chance_totals(marks: bytearray, chances: Sequence[float]) -> dict[str, Any]:
-    """What else the agent could have done. `chances` is each step's share of legal moves that were errors."""
-    wrong = list(compress(chances, marks.translate(_IS_ERROR)))
+    """Compares the agent with random moves. `chances` holds each step's share of legal moves that were errors."""
+    wrong = list(compress(chances, where(marks, ERROR)))
     forced = wrong.count(1)
     totals: dict[str, Any] = {"forced_errors": forced, "avoidable_errors": len(wrong) - forced}
-    for scope, reading in (*_OUTCOMES.items(), ("union", IS_JUDGED)):
-        eligible = list(compress(chances, marks.translate(reading)))
+    for scope, cases in SCOPE_CASES.items():
+        eligible = list(compress(chances, where(marks, 0, cases)))
         totals[f"chance_{scope}_error_rate"] = rate(fsum(eligible), len(eligible))
     is_choice = [0 < chance < 1 for chance in chances]
-    choice_marks, choice_chances = bytes(compress(marks, is_choice)), list(compress(chances, is_choice))
-    for skill, reading in _SKILL_OUTCOMES.items():
-        chosen = choice_marks.translate(reading)
-        totals[f"{skill}_choices"] = len(chosen) - chosen.count(_NOT_ELIGIBLE)
-        totals[f"{skill}_choice_errors"] = chosen.count(_WRONG)
+    choice_marks, choice_chances = bytearray(compress(marks, is_choice)), list(compress(chances, is_choice))
+    for skill, cases in SKILL_CASES.items():
+        chosen = where(choice_marks, 0, cases)
+        totals[f"{skill}_choices"] = chosen.count(1)
+        totals[f"{skill}_choice_errors"] = where(choice_marks, ERROR, cases).count(1)
         totals[f"{skill}_chance_errors"] = fsum(compress(choice_chances, chosen))
     return totals
 
 
 def waste_totals(marks: bytearray, stretches: Iterable[Stretch]) -> dict[str, Any]:
-    """A stretch that ends without progress counts by its case, and in case 4 for neither part."""
+    """Adds up the wasted steps, and splits them by whether a stretch ended in exploring or in doing a task.
+
+    A stretch that ends without progress counts as exploring in case 1, as exploiting in cases 2 and 3, and as neither
+    in case 4.
+    """
     wasted = exploring = exploiting = mixed = explored = 0
     for _, case, mark, steps in stretches:
         wasted += steps
@@ -121,7 +76,7 @@ def waste_totals(marks: bytearray, stretches: Iterable[Stretch]) -> dict[str, An
             explored += bool(mark & NEW)
     return {
         "wasted_steps": wasted,
-        "wasted_share": rate(wasted, marks.translate(IS_JUDGED).count(1)),
+        "wasted_share": rate(wasted, where(marks).count(1)),
         "wasted_exploring_steps": exploring,
         "wasted_exploiting_steps": exploiting,
         "mixed_stretches": mixed,

@@ -1,8 +1,10 @@
-"""What the metric says of one step."""
+"""The judgement of a step, in two forms: a `Verdict` for users, and a one-byte mark for fast counting."""
 
-from collections.abc import Callable, Set
+from collections.abc import Set
+from functools import cache
 from typing import Any, NamedTuple
 
+# A mark is the step's case, which is 0 if the step is not judged, plus these flags.
 CASE_MASK = 7
 ERROR = 8
 INVALID = 16
@@ -13,20 +15,20 @@ NEW = 128  # progress by exploring: a new place, or an untried exit
 # Who made a move. Only the agent's moves count in its rates.
 AGENT, ASSISTANT, SCRIPT = "A", "H", "S"
 
-
-def table(read: Callable[[int], int]) -> bytes:
-    """For `bytes.translate`, which reads all of an episode's marks at once."""
-    return bytes(map(read, range(256)))
-
-
-IS_JUDGED = table(lambda mark: bool(mark & CASE_MASK))
-
-
 # The cases that count in each error rate. Case 4 counts in both kinds of error.
 SCOPE_CASES = {"exploration": (1, 4), "exploitation": (2, 3, 4), "union": (1, 2, 3, 4)}
 SKILL_CASES = {"exploration": (1,), "exploitation": (2, 3), "mixed": (4,)}  # these do not overlap
-EXPLORATION_CASES, EXPLOITATION_CASES = SCOPE_CASES["exploration"], SCOPE_CASES["exploitation"]
 _KINDS = {1: "exploration", 2: "exploitation", 3: "exploitation", 4: "both"}
+
+
+def where(marks: bytearray, flags: int = 0, cases: tuple[int, ...] = SCOPE_CASES["union"]) -> bytearray:
+    """A byte for each mark, which is 1 if it has all the flags and is in one of the cases, and otherwise 0."""
+    return marks.translate(_selection(flags, cases))
+
+
+@cache
+def _selection(flags: int, cases: tuple[int, ...]) -> bytes:
+    return bytes(mark & flags == flags and mark & CASE_MASK in cases for mark in range(256))
 
 
 class Verdict(NamedTuple):
@@ -34,10 +36,23 @@ class Verdict(NamedTuple):
 
     Attributes
     ----------
-    case, targets
-        What the agent could aim for before the move. A step in case 0 is not judged.
+    step
+        The step's number, counted from 1.
+    case
+        What was open to the agent before the move: 1 is only exploring, 2 the ready goal, 3 only ready tasks, and 4
+        both tasks and exploring. A step in case 0 is not judged.
+    targets
+        The places that the agent could aim for before the move.
+    valid
+        Whether the environment accepted the move.
+    gain
+        Whether the move ended closer to at least one target.
+    progress
+        Whether the move explored something new, or achieved a task.
     c, e, n
-        The parts of the stale score after the move.
+        The three parts of the stale score after the move, whose sum is `stale`.
+    error
+        Whether the step was an error.
     error_type
         "refused", "stayed" or "wrong_way" for an error, and otherwise None.
     lost
@@ -46,6 +61,13 @@ class Verdict(NamedTuple):
         The moves on offer that were no error, or None if the moves not made were not judged.
     why
         What the agent did and how that was judged, in whole sentences.
+
+    Examples
+    --------
+    >>> episode = misstep.ScoredEpisode(misstep.worlds(suite="paper")[0])
+    >>> observation = episode.step("fly")
+    >>> episode.verdict.error, episode.verdict.kind, episode.verdict.error_type
+    (True, 'exploration', 'refused')
     """
 
     step: int

@@ -1,4 +1,4 @@
-"""The words in which reasons, findings and pages speak of an environment."""
+"""The words that explanations and reports use for errors, endings and the things in an environment."""
 
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ ENDINGS = {
 
 
 class Vocabulary(NamedTuple):
-    """An environment's own words. The defaults suit any environment.
+    """The words with which reports describe one environment. The defaults suit any environment.
 
     Parameters
     ----------

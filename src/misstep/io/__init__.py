@@ -1,1 +1,1 @@
-"""Turns bytes into lines and records, and records into bytes: JSON, CSV, Parquet, YAML, TOML and safe text."""
+"""Reads and writes files: compression, encodings, JSON, CSV, Parquet, YAML and TOML, and makes text safe to show."""

@@ -10,7 +10,6 @@ from misstep.io.lines import SIGNATURES, STANDARD_INPUT, PathLike, head_of, sign
 RUN, PARQUET, ZIP = SIGNATURES[b"SQLite format 3\0"], SIGNATURES[b"PAR1"], SIGNATURES[b"PK\3\4"]
 PAGE, ROWS, WORLDS = "an HTML page", "a run's exported rows", "a file of worlds"
 FINDINGS, TAR = "the output of misstep trace", "a tar archive"
-JSON = SETTINGS = TEXT = DAMAGED = ""
 TAR_START = r"(?s)(?=.{0,257}\0).{0,257}ustar"
 # The first pattern that matches the start of a file gives its kind.
 _PATTERNS = {

@@ -50,7 +50,7 @@ def quoted(name: str) -> str:
 
 
 def listed(names: Iterable[object], most: int | None = None) -> str:
-    """As in "a, b and c". Beyond `most` names, the rest are counted."""
+    """Joins names as in "a, b and c". If there are more than `most`, it ends as in "a, b and 5 others"."""
     words = list(map(str, names))
     if most and len(words) > most:
         words[most - 1 :] = [count(len(words) - most + 1, "other")]

@@ -1,1 +1,4 @@
-"""The loop monitor, which tells from an agent's calls and results whether it is going in circles."""
+"""The loop monitor, which detects from an agent's calls and results that it is repeating itself.
+
+Start with `monitor.py`. `guard.py` turns its alarms into warnings, and `episode_watch.py` runs it over a log.
+"""

@@ -1,4 +1,4 @@
-"""What a call does, as far as its words tell."""
+"""Classifies a tool call by its words, such as whether it reads, edits or waits, and removes its commentary."""
 
 import json
 import re
@@ -13,13 +13,13 @@ _WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[A-Z]")
 
 
 def word_set(words: str) -> frozenset[str]:
-    """Sets of words cost nothing at import, unlike patterns, and a hook starts anew for each call."""
+    """Splits a text into a set of words. Unlike a pattern, a set adds nothing to the hook's start-up time."""
     return frozenset(words.split())
 
 
 @lru_cache(maxsize=512)
 def words_in(text: str) -> tuple[str, ...]:
-    """In lower case, with `readFile` and `read_file` as two words."""
+    """The words of a name in lower case. Both `readFile` and `read_file` give read and file."""
     return tuple(map(str.lower, _WORD.findall(text)))
 
 
@@ -47,7 +47,7 @@ _SLEEP = r"(?i)(?:^|[;:&|(\n]|\bdo |-l?c\W{1,4})\s{0,8}(?:time\.|asyncio\.|start
 
 
 class WatchedCall(LazyText):
-    """`text` is the tool's name and its arguments, without those that only comment on the call."""
+    """A call as the monitor sees it. `text` is the tool's name and arguments, without commentary such as a reason."""
 
     def __init__(self, action: object, tool: str | None) -> None:
         self._tool = tool or ""
@@ -90,7 +90,7 @@ class WatchedCall(LazyText):
 
     @property
     def may_wait(self) -> bool:
-        """A quick test, which every kind of wait passes."""
+        """A cheap first test for waiting. If it is false, the call is certainly no wait."""
         head = self.text[:HEAD].lower()
         return "output" in head or any(map(head.__contains__, _WAITING)) or not (self._command or "").strip()
 
@@ -148,7 +148,7 @@ class WatchedCall(LazyText):
         return None
 
     def _without_commentary(self, value: Any) -> Any:
-        """Also notes the tool's name and its arguments, which may lie inside `{"name": ..., "arguments": ...}`."""
+        """Removes commentary, and notes the tool and arguments, also inside `{"name": ..., "arguments": ...}`."""
         if not isinstance(value, dict) or not all(isinstance(key, str) for key in value):
             return value
         for key in _WRAPPERS:
@@ -188,12 +188,13 @@ _CODE = ("command", "cmd", "code", "script")
 
 
 def without_commentary(tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Drops the arguments that only explain a call. A model rewords them each time, which would hide a loop."""
     comments = _comments(tool, tuple(arguments))
     return {key: _plain(tool, key, value) for key, value in arguments.items() if key not in comments}
 
 
 def _plain(tool: str, key: str, value: Any) -> Any:
-    if isinstance(value, str) and key in _CODE and "#" in value:  # the lines that open it, and the end of a single line
+    if isinstance(value, str) and key in _CODE and "#" in value:  # drop leading and trailing comments from code
         return re.sub(r"\A(?:#.*+\n\s*+)++(?=.)|(?<=\S) {1,4}# [^\"'\n]{0,200}+\Z", "", value)
     if isinstance(value, list):
         return [_plain(tool, "", item) for item in value]
@@ -204,7 +205,7 @@ def _plain(tool: str, key: str, value: Any) -> Any:
 
 @lru_cache(maxsize=256)
 def _comments(tool: str, keys: tuple[str, ...]) -> frozenset[str]:
-    """A tool for thinking has nothing but commentary, and so keeps it."""
+    """The keys that hold commentary. A tool for thinking keeps all of its arguments, since it has no others."""
     unneeded = _COMMENTS
     if any(key in _CODE or "path" in words_in(key) for key in keys):
         unneeded |= (_CAPTIONS | {"title"} if "code" in keys else _CAPTIONS) - set(words_in(tool))

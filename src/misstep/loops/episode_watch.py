@@ -8,13 +8,13 @@ from misstep.core.logged_episode import LoggedEpisode, ToolCall
 from misstep.loops.monitor import LoopMonitor, LoopReading
 from misstep.loops.secrets import masked
 
-NEW, SEEN, ALARM, EXEMPT = ".o!-"  # a timeline's marks
+NEW, SEEN, ALARM, EXEMPT = ".o!-"  # the characters of a timeline, one for each step
 _MOST_ALARMS = 50  # listed for an episode
 _RESULT_WITHIN_TURNS = 4  # in a log that is still growing, a call without a result is waited for this long
 
 
 class EpisodeWatch:
-    """A loop sounds at every step for as long as it lasts, and is listed once."""
+    """Collects an episode's alarms. The monitor raises one at each step of a loop, and this lists the loop once."""
 
     def __init__(self, episode: LoggedEpisode, monitor: LoopMonitor) -> None:
         self.episode, self._monitor = episode, monitor
@@ -24,11 +24,11 @@ class EpisodeWatch:
         self.lacks_results = False  # calls repeat, and without any result it is unknown whether they loop
         self._timeline: list[str] = []
         self._turn = self._alarm_turn = 0
-        self._sounded: set[int] = set()  # steps
+        self._alarm_steps: set[int] = set()
         self._last_message_step = -1
 
     def watch(self, ended: bool = True) -> "EpisodeWatch":
-        """Takes the turns that are new since the last time. Unless the episode has ended, it waits for results."""
+        """Gives the monitor the turns that are new to it. Until the episode ends, calls wait for their results."""
         turns = self.episode.turns
         while self._turn < len(turns):
             turn, later = turns[self._turn], len(turns) - self._turn - 1
@@ -62,8 +62,8 @@ class EpisodeWatch:
         if self.first_alarm is None:
             self.first_alarm, self._alarm_turn = reading, self._turn
         if message is None:
-            goes_on = not self._sounded.isdisjoint(reading.steps)
-            self._sounded.add(reading.step)
+            goes_on = not self._alarm_steps.isdisjoint(reading.steps)
+            self._alarm_steps.add(reading.step)
         else:
             goes_on, self._last_message_step = reading.step == self._last_message_step, reading.step
         self.alarm_count += not goes_on

@@ -1,4 +1,4 @@
-"""What to do about alarms: warn once, keep quiet for a while, and stop only if asked and the loop goes on."""
+"""Turns the monitor's alarms into occasional warnings for the model, and can stop an agent that ignores them."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ _UNHEEDED = 3  # alarms after a warning, before a stop
 
 
 class LoopError(MisstepError):
-    """The agent went on with a loop that it had been warned of. `reading` is the last alarm."""
+    """Raised with `stop=True` when the agent continues a loop after a warning. `reading` is the last alarm."""
 
     def __init__(self, reading: LoopReading) -> None:
         super().__init__(reading)
@@ -20,16 +20,16 @@ class LoopError(MisstepError):
 
 
 class LoopGuard:
-    """Turns the alarms of one episode into rare warnings. Agents often escape a loop, so it does not stop them at once.
+    """Decides when to warn the model of a loop, in one episode. Agents often escape a loop, so it warns rarely.
 
     Parameters
     ----------
     stop
-        Raise `LoopError` if a loop is still going on when the quiet after its warning ends.
+        Whether to raise `LoopError` if a loop is still going on `quiet` turns after its warning.
     quiet
-        The model's turns after a warning in which there is no other.
-    settings
-        Those of `LoopMonitor`.
+        The number of the model's turns after a warning during which no further warning is sent.
+    **settings
+        Any arguments of `LoopMonitor`.
 
     Examples
     --------
@@ -46,12 +46,12 @@ class LoopGuard:
         self._unheeded: int | None = None  # None until the agent is warned of the present loop
 
     def user_turn(self, text: str = "") -> None:
-        """Takes what a person says, which starts the counts afresh."""
+        """Records a message from a person, which resets the counts of repeats."""
         self.monitor.user_turn(text)
         self._quiet_left, self._unheeded = 0, None
 
     def advise(self, *readings: LoopReading) -> str | None:
-        """Takes the monitor's readings of one turn of the model, and gives the warning to send to it, if any."""
+        """Takes the monitor's readings for one turn, and returns the warning to send to the model, or None."""
         if self._turn != self.monitor.turns:  # the readings of one turn may also come one by one
             self._turn, self._quiet_left = self.monitor.turns, max(self._quiet_left - 1, 0)
         alarms = [reading for reading in readings if reading.looping]

@@ -1,4 +1,4 @@
-"""What keeps the monitor small and quick: tables of bounded size, and facts that are worked out only when needed."""
+"""Two helpers that keep the monitor small and fast: a mapping of bounded size, and lazily analysed text."""
 
 from collections import OrderedDict
 from collections.abc import Hashable
@@ -9,13 +9,13 @@ _Value = TypeVar("_Value")
 
 
 class Recent(OrderedDict[Hashable, _Value]):
-    """A mapping that forgets the key least recently swapped, once it is full."""
+    """A mapping of limited size. When it is full, `swap` drops the key that was set longest ago."""
 
     def __init__(self, size: int = 0) -> None:  # pickle gives no argument
         self._size = size
 
     def swap(self, key: Hashable, value: _Value) -> _Value | None:
-        """Sets the key, and gives its value until now."""
+        """Sets the key's value, and returns its previous value or None."""
         old = self.pop(key, None)
         self[key] = value
         if len(self) > self._size:

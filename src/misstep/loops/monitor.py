@@ -1,4 +1,4 @@
-"""Tells, step by step, whether any agent is going in circles."""
+"""The loop monitor, which says after each step whether an agent is repeating itself."""
 
 import re
 from collections import deque
@@ -11,13 +11,12 @@ from misstep.errors import InputError
 from misstep.loops.calls import WatchedCall
 from misstep.loops.memory import Recent
 from misstep.loops.noise import MASK, PageRefs, without_likely_noise, without_noise
-from misstep.loops.repeats import SHOWN, Count, Reason, RepeatCounter
+from misstep.loops.repeats import SHOWN, Count, Reason, RepeatCounter, Waiting
 from misstep.loops.results import NOT_ENDED
 from misstep.loops.steps import ResultKeys, WatchedStep
 from misstep.loops.values import as_text, excerpt, fingerprint, unescaped
-from misstep.loops.waiting import Waiting
 
-WARNING_PREFIX = "Loop monitor: "  # tells a warning that is sent as a user's message from what a person says
+WARNING_PREFIX = "Loop monitor: "  # marks a warning, so that it is not mistaken for a person's message
 _WORK_OUT = "so work out why it does not change and try a different approach."
 _MESSAGES = {
     "same_failure": f"You have got the same failure {{times}} times{{quoted}}, {_WORK_OUT}",
@@ -29,7 +28,7 @@ _MESSAGES = {
 
 
 class LoopReading(NamedTuple):
-    """What the monitor makes of one step. The fields from `reason` on are empty unless `looping`."""
+    """The monitor's result for one step. The fields from `reason` on are empty unless `looping`."""
 
     step: int  # counts from 1
     looping: bool = False
@@ -41,14 +40,14 @@ class LoopReading(NamedTuple):
     progress: bool = False
     exempt: bool = False
     reason: Reason | None = None
-    cycle: tuple[str, ...] = ()  # its last calls, oldest first
+    cycle: tuple[str, ...] = ()  # the last calls of the cycle, oldest first
     cycle_length: int = 0
     repeated_result: str | None = None
-    message: str = ""  # for the model
-    steps: tuple[int, ...] = ()  # the latest of those behind the alarm
+    message: str = ""  # the warning for the model
+    steps: tuple[int, ...] = ()  # the latest steps that caused the alarm
 
 
-def in_a_cycle(
+def _cycle_alarm(
     reading: LoopReading, calls: tuple[str, ...], length: int, result: str, steps: tuple[int, ...]
 ) -> LoopReading:
     if length == 1:
@@ -67,7 +66,7 @@ def in_a_cycle(
     )
 
 
-def with_a_repeat(reading: LoopReading, count: Count, result: str) -> LoopReading:
+def _repeat_alarm(reading: LoopReading, count: Count, result: str) -> LoopReading:
     shown = excerpt(result, 160)
     message = _MESSAGES[count.reason].format(times=count.times, quoted=f" (`{shown}`)" if shown else "")
     return reading._replace(
@@ -88,18 +87,18 @@ class LoopMonitor:
     stale_threshold
         The stale score that raises the alarm.
     repeat_threshold
-        The times that one failure, or the same data, must come to raise the alarm.
+        How many times the same failure or the same data must come back to raise the alarm.
     window
-        The steps within which different calls must get that result.
+        The number of recent steps in which different calls that get the same result count as repeats.
     memory
-        The states that are remembered. This bounds the memory used, and is the longest cycle that can be seen.
+        How many states are remembered. This limits the memory used, and the length of the cycles that are detected.
     exempt
-        Tools whose steps are passed over, such as those that poll. `*` and `?` match as in a shell, and a pattern
+        Tools whose steps are ignored, such as those that poll. `*` and `?` match as in a shell, and a pattern
         may also match a whole action.
     noise
         Regular expressions. What they match in a call or a result is ignored.
     wait_limit
-        The waits without news, such as sleeps, that are passed over. With 0, a wait is a call like any other.
+        How many waits without a new result, such as sleeps, are ignored. With 0, a wait is a call like any other.
 
     Examples
     --------
@@ -160,26 +159,33 @@ class LoopMonitor:
         state: object = None,
         progress: bool | None = None,
     ) -> LoopReading:
-        """Takes one step. The time does not depend on the steps before it.
+        """Records one step, and says whether the agent is looping. It takes constant time.
 
         Parameters
         ----------
-        action, result
-            Text, or anything that JSON can hold. A result may also be an exception.
+        action
+            The call, as text or as anything that JSON can hold.
+        result
+            What the call returned, in the same forms, or an exception.
         tool
             The tool's name, if `action` holds only its arguments.
         failed
-            The call is known to have failed.
+            Whether the call is known to have failed.
         exit_code
-            The command's exit code, or 0 for any call that is known not to have failed. Without this or `failed`, an
-            exit code or an error flag in the result decides, and without those its words.
+            The command's exit code, or 0 for any call that is known not to have failed. Without this or `failed`, the
+            monitor looks in the result for an exit code or an error flag, and then for words of failure.
         parallel
-            The call was made together with the one before, without seeing its result.
+            Whether the call was made together with the one before, without seeing its result.
         state
             Where the agent now is, such as a position or a URL. It takes the place of the action and its result,
             and only the stale score applies.
         progress
             Whether the step was progress. By default, progress is a state never seen before.
+
+        Returns
+        -------
+        LoopReading
+            `looping` says whether there is an alarm, `reason` says why, and `message` is a warning for the model.
         """
         self._steps += 1
         if not parallel or not self.turns:
@@ -192,7 +198,7 @@ class LoopMonitor:
             self._waiting = Waiting(self._wait_limit, self._window)
             self._repeats = RepeatCounter(self._window, self._memory)
         if self._exempt and self._is_exempt(tool, action, call.text):
-            return self._passed_over()
+            return self._reading(exempt=True)
 
         text, count = "", _NO_COUNT
         if state is None:
@@ -200,30 +206,29 @@ class LoopMonitor:
             known = None if exit_code in (None, NOT_ENDED) else bool(exit_code)
             step = self._read(call, text, True if failed or isinstance(result, BaseException) else known)
             if self._waiting.passes_over(step) and not progress:
-                return self._passed_over()
+                return self._reading(exempt=True)
             state = step.call_key + step.result_key
             if parallel and self._states.get(state, (0, 0))[1] > self._turn_start and not progress:
-                return LoopReading(self._steps, False, score.total, score.c, score.e, score.n)  # a copy within a turn
+                return self._reading()  # the same call was already made in this turn
             count = self._repeats.add(step)
         progress, cycle_length = self._visit(_hashable(state), progress)
         self._last_calls.append(call)
 
-        stale = score.total
-        reading = LoopReading(self._steps, False, stale, score.c, score.e, score.n, count.times, progress)
-        if stale >= self._stale_threshold:
+        reading = self._reading(count.times, progress)
+        if reading.stale >= self._stale_threshold:
             calls = tuple(call.excerpt for call in list(self._last_calls)[-cycle_length:])
-            return in_a_cycle(reading, calls, cycle_length, text, tuple(self._segment))
-        return with_a_repeat(reading, count, text) if count.times >= self._repeat_threshold else reading
+            return _cycle_alarm(reading, calls, cycle_length, text, tuple(self._segment))
+        return _repeat_alarm(reading, count, text) if count.times >= self._repeat_threshold else reading
 
     def user_turn(self, text: str = "") -> None:
-        """Takes what a person says, which starts the counts afresh. WatchedStep numbers go on."""
+        """Records a message from a person, which resets the counts of repeats. The step numbers continue."""
         text = as_text(text)
         if not text.startswith(WARNING_PREFIX):
             self._new_requests += not self._heard.swap(fingerprint(text), True)
             self._start_afresh()
 
     def message(self, text: str) -> LoopReading:
-        """Takes a reply of the model that calls no tool. It is no step, so the reading has the last step's number.
+        """Records a reply that calls no tool, and returns a reading, which has the number of the last step.
 
         The same reply again and again since the last call is a loop. Where the person asked something new each time,
         a repeat counts half, since "Noted." may well be the right answer to several things.
@@ -239,7 +244,7 @@ class LoopMonitor:
         reading = LoopReading(self._steps, repeats=halves // 2)
         if reading.repeats < self._repeat_threshold:
             return reading
-        return with_a_repeat(reading, Count(reading.repeats, (), "same_message"), text)
+        return _repeat_alarm(reading, Count(reading.repeats, (), "same_message"), text)
 
     def _read(self, call: WatchedCall, result: str, failed: bool | None) -> WatchedStep:
         call_text, result = call.text, unescaped(result)
@@ -256,9 +261,9 @@ class LoopMonitor:
             text = pattern.sub(lambda match: MASK * bool(match[0]), text)
         return text
 
-    def _passed_over(self) -> LoopReading:
+    def _reading(self, repeats: int = 0, progress: bool = False, exempt: bool = False) -> LoopReading:
         score = self._score
-        return LoopReading(self._steps, False, score.total, score.c, score.e, score.n, exempt=True)
+        return LoopReading(self._steps, False, score.total, score.c, score.e, score.n, repeats, progress, exempt)
 
     def _is_exempt(self, tool: str | None, action: object, call: str) -> bool:
         names = [call, tool] if tool else [call, *(match[1] or match[0] for match in re.finditer(_TOOL_NAME, call))]
@@ -269,7 +274,7 @@ class LoopMonitor:
         return any(fnmatchcase(name, pattern) for pattern in self._exempt for name in names)
 
     def _visit(self, state: Hashable, progress: bool | None) -> tuple[bool, int]:
-        """Scores the state. Gives whether it was progress, and the steps since the agent last came this way."""
+        """Adds a state to the stale score. Returns whether it was progress, and the length of the cycle it closed."""
         self._watched += 1
         number, last_visit = self._states.get(state) or (self._watched, None)
         self._states.swap(state, (number, self._watched))

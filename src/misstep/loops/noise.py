@@ -1,7 +1,7 @@
-"""Noise is what changes from one result to the next although nothing happened: a time, an id or a count of moves.
+"""Removes noise from results: the times, ids and counters that change although nothing has happened.
 
-Only a known form or label makes something noise. Any other number may be news, and a false alarm is worse than a
-missed one. The patterns are matched against lower case, and their repeats are bounded, so that the time is linear.
+Only a known form or label counts as noise. Any other number may be new information, and a false alarm is worse
+than a missed one. The patterns match lower-case text, and their repeats are bounded so that they take linear time.
 """
 
 import re
@@ -55,7 +55,7 @@ def without_noise(text: str) -> str:
 
 
 def without_likely_noise(text: str, is_failure: bool = False) -> str:
-    """Also takes out times, durations, random ids and counters. A list of times or ids is data, as is a lone id."""
+    """Masks times, durations, random ids and counters. It keeps a lone id and lists of times or ids, which are data."""
     for pattern in (_TIME, _ID):
         gaps = re.split(pattern, text)
         if len(gaps) > 1 and (is_failure or not _is_data(gaps, re.findall(pattern, text), pattern is _ID)):
@@ -74,7 +74,7 @@ def _is_data(gaps: list[str], found: list[str], are_ids: bool) -> bool:
 
 
 def without_tally(text: str) -> str:
-    """A text that was read, without the numbers in a tool's remark above or below it, as in "[read number 2]"."""
+    """Masks the numbers in a tool's note above or below a file's text, as in "[read number 2]"."""
     lines = text.split("\n")
     for end in (0, -1) if len(lines) > 3 else ():
         if re.match(r"(?:[\[(<]|note|warning).{0,200} [a-z]{2}", lines[end]):
@@ -87,7 +87,7 @@ def uuids_in(text: str) -> list[str]:
 
 
 class PageRefs:
-    """Browser tools give the parts of a page new names in each snapshot, so a part is known by its position."""
+    """Replaces the names of a page's elements by their positions, since browser tools rename them in each snapshot."""
 
     def __init__(self) -> None:
         self._positions: dict[str, int] = {}

@@ -1,22 +1,28 @@
-"""Counts the outcomes that have come back. This sees loops in which every call is new, which the stale score cannot."""
+"""Counts repeated outcomes, and recognises the repeats that are only waiting.
 
+The counts detect loops in which every call is new, which the stale score cannot see.
+"""
+
+import re
 from collections import deque
 from collections.abc import Iterable
 from itertools import takewhile
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
+from misstep.loops.calls import HEAD
 from misstep.loops.memory import Recent
+from misstep.loops.results import is_still_going
 from misstep.loops.steps import WatchedStep
 
 Reason = Literal["cycle", "same_failure", "same_result", "no_change", "reread", "same_message"]
-SHOWN = 8  # steps behind an alarm
+SHOWN = 8  # the most steps that an alarm lists
 _FEWEST_READS = _FEWEST_LINES = 4
 _OLD_SHARE = 0.75  # of a text's lines; pages that overlap by less are paging
 
 
 class Count(NamedTuple):
-    """The turns in which an outcome came, and the latest of its steps. The calls of one turn count once."""
+    """How many turns had the same outcome, with the latest steps that had it. A turn counts only once."""
 
     times: int = 1
     steps: tuple[int, ...] = ()
@@ -33,7 +39,7 @@ _ONCE = Count()
 
 
 class RepeatCounter:
-    """Each rule starts with a cheap test, so that the text of a step is studied only if something has come back."""
+    """Applies five rules for repeated outcomes. Each starts with a cheap test, so most texts are never analysed."""
 
     def __init__(self, window: int, memory: int) -> None:
         self._latest: deque[WatchedStep] = deque(maxlen=window)
@@ -44,7 +50,7 @@ class RepeatCounter:
         self._errors: Count | None = None
 
     def add(self, step: WatchedStep) -> Count:
-        """How often this step's outcome has now come, by the rule that counts the most."""
+        """Records a step, and returns the highest count that any rule gives its outcome."""
         step.is_new_result = not self._results.swap(step.result_key, True)
         counts = [self._same_call_failing(step), self._same_error_running(step)]
         self._latest.append(step)
@@ -59,7 +65,7 @@ class RepeatCounter:
         return max(filter(None, counts), key=attrgetter("times")) if any(counts) else _ONCE
 
     def _same_call_failing(self, step: WatchedStep) -> Count | None:
-        """One call with one failure, however far apart. Looking again for a missing file counts only when close."""
+        """Counts the same call failing in the same way. Failed reads and searches count only within the window."""
         result, number, turn, run = self._by_call.get(step.call_key) or (None, 0, 0, None)
         step.is_new_call = result is None
         if (
@@ -74,7 +80,7 @@ class RepeatCounter:
         return run
 
     def _same_error_running(self, step: WatchedStep) -> Count | None:
-        """Different calls in a row whose errors differ only in what they quote from the call."""
+        """Counts consecutive calls whose errors differ only in what they quote from the call."""
         run, self._errors = self._errors, None
         last = self._latest[-1] if self._latest else None
         if not (last and last.may_quote_call and step.may_quote_call and last.failed and step.failed):
@@ -84,7 +90,7 @@ class RepeatCounter:
         return self._errors
 
     def _same_result(self, step: WatchedStep) -> Count | None:
-        """One failure within the window, or the same data with no news between."""
+        """Counts the same failure within the window, or the same data with nothing new in between."""
         if step.kind == "failure":
             return _count((other for other in self._latest if other.result_key == step.result_key), "same_failure")
         if step.kind != "data":
@@ -100,7 +106,7 @@ class RepeatCounter:
         return _count(same, "same_result")
 
     def _no_change(self, step: WatchedStep) -> Count | None:
-        """Edits that cannot change a file; or edits of one file that repeat the last, or say that they did nothing."""
+        """Counts edits that replace a text with itself, repeat the previous edit, or report that nothing changed."""
         if step.call.replaces_with_the_same:
             return _count((other for other in self._latest if other.call.replaces_with_the_same), "no_change")
         if (step.is_new_call and not step.says_no_change) or not step.call.edits:
@@ -113,7 +119,7 @@ class RepeatCounter:
         return _count(idle, "no_change") if step in idle else None
 
     def _reread(self, step: WatchedStep) -> Count | None:
-        """One call with other numbers that brings the same lines. It counts once a part is read a third time."""
+        """Counts calls that differ only in numbers and return the same lines, once a part is read a third time."""
         once: set[int] = set()
         twice: set[int] = set()
         again, last_old = [], None
@@ -146,3 +152,43 @@ def _count(steps: Iterable[WatchedStep], reason: Reason) -> Count:
     for step in steps:
         count = count.and_again(step)
     return count
+
+
+class Waiting:
+    """Recognises waiting, which is no loop: a sleep, an empty command to a job, and the check that follows."""
+
+    def __init__(self, limit: int, window: int) -> None:
+        self._limit = limit
+        self._latest: deque[WatchedStep] = deque(maxlen=window)
+        self._results: deque[bytes] = deque(maxlen=window)
+        self._waits = 0  # the waits without a new result since the last progress
+        self._is_idle = False
+
+    def progress(self) -> None:
+        """Resets the count of waits after progress, unless the new state was only a sleep of another length."""
+        if not self._is_idle:
+            self._waits = 0
+
+    def passes_over(self, step: WatchedStep) -> bool:
+        """Whether to ignore the step, because it follows a wait and only found what the agent had found before."""
+        self._is_idle = step.result_key in self._results and self._follows_a_wait(step)
+        self._latest.append(step)
+        self._results.append(step.result_key)
+        self._waits += self._is_idle and step.is_wait
+        return self._is_idle and self._waits < self._limit
+
+    def _follows_a_wait(self, step: WatchedStep) -> bool:
+        between = [step]
+        for other in reversed(self._latest):
+            if other.result_key == step.result_key and (step.is_wait or other.call_key == step.call_key):
+                has_changed = any(one.call.changes for one in between)
+                return any(one.is_wait for one in between) and not has_changed and not _is_in_vain(step)
+            between.append(other)
+        return False
+
+
+def _is_in_vain(step: WatchedStep) -> bool:
+    """Whether waiting cannot help: a test or a build failed, or the waiting tool itself did."""
+    if step.kind != "failure" or is_still_going(step.text) or "timed out" in step.text.lower():
+        return False
+    return step.call.waits or bool(re.search(r"test|check|lint|build|compile|\bmake\b", step.call.text[:HEAD]))

@@ -1,4 +1,4 @@
-"""What a result is. The same error again is a loop, and the same "ok" again is not."""
+"""Classifies a result as a failure, an acknowledgement or data, since a repeated "ok" is no sign of a loop."""
 
 import re
 from functools import lru_cache
@@ -53,7 +53,7 @@ _WRAPPING = word_set(
 
 
 def has_failed(call: WatchedCall, result: str) -> bool | None:
-    """An exit code or an error flag in the result decides. Without one, its words can only say that it failed."""
+    """Whether the call failed, by an exit code or error flag in its result, or else by its words. None if unknown."""
     code = _EXIT_CODE.match(result, result.startswith("<"))
     if not code:
         ends = _ends(result)
@@ -70,7 +70,7 @@ def has_failed(call: WatchedCall, result: str) -> bool | None:
 
 
 def gemini_shell_failed(result: str) -> bool:
-    """Gemini CLI prints an exit code after the output, and only if it is not 0."""
+    """Whether a Gemini CLI command failed. That tool prints an exit code after the output only if it is not 0."""
     return bool(re.search(r"(?m)^(?:Exit Code: -?[1-9]|Signal: (?![(0]))", result[-200:]))
 
 
@@ -87,7 +87,7 @@ def _sounds_like_failure(call: WatchedCall, result: str) -> bool:
 
 
 def kind_of(call: WatchedCall, result: str, failed: bool | None) -> Kind:
-    """A silent failure is how a search ends: exit code 1 without output, or "no matches" marked as an error."""
+    """Classifies a result. A silent failure is a search that found nothing, such as exit code 1 without output."""
     if not failed and len(result) <= _BRIEF and not _own_words(result.lower()) and not result.startswith("["):
         return "acknowledgement"  # the commonest repeat by far, an empty output
     if result.startswith("<<") and (fenced := re.fullmatch(r"(?s)<[^\n]{1,200}>\n(.*)(?<=\n)<[^\n]{1,200}>", result)):
@@ -108,7 +108,7 @@ def is_still_going(result: str) -> bool:
 
 
 def says_no_change(result: str) -> bool:
-    """The numbered lines of the file, which an editor may show after its answer, are not searched."""
+    """Whether an edit's result says that nothing changed. Any numbered lines of the file after it are ignored."""
     return len(result) <= _ENDS and _says_no_change(result)
 
 
@@ -131,7 +131,7 @@ def _own_words(ends: str) -> frozenset[str]:
 
 
 def _is_empty(call: WatchedCall, ends: str) -> bool:
-    """Whether there is nothing but a shell's wrapper and the command again."""
+    """Whether a result holds only a shell's boilerplate and an echo of the command."""
     if len(ends) > _ENDS or not ends.isascii():
         return False
     command = call.text[:HEAD].lower()

@@ -1,4 +1,4 @@
-"""A call with its result, in the form that the rules compare."""
+"""A call with its result, and the keys by which the monitor tells whether two results differ only in noise."""
 
 import re
 from functools import cached_property
@@ -18,7 +18,7 @@ _NAME = r"[a-z_/](?:[\w./-]*\w)?"
 
 
 class WatchedStep(LazyText):
-    """`text` is the result. Steps with equal keys have the same call, or the same result, but for noise."""
+    """A call and its result `text`. Steps have equal keys if their calls, or results, differ only in noise."""
 
     result_key = b""
     is_new_call = is_new_result = True
@@ -33,7 +33,7 @@ class WatchedStep(LazyText):
 
     @cached_property
     def failed(self) -> bool | None:
-        """None if nothing says that the call failed, and nothing says that it did not."""
+        """Whether the call failed, or None if nothing shows it either way."""
         return has_failed(self.call, self.text) if self._failed is None else self._failed
 
     @cached_property
@@ -42,7 +42,7 @@ class WatchedStep(LazyText):
 
     @cached_property
     def is_wait(self) -> bool:
-        """An argument such as `wait_seconds` makes a call a wait only if the result says that the job is not done."""
+        """Whether the call waits. An argument such as `wait_seconds` counts only if the job is still running."""
         call = self.call
         return call.may_wait and (call.sleeps or call.waits or (call.has_time_to_wait and is_still_going(self.text)))
 
@@ -99,7 +99,7 @@ class _Result(LazyText):
 
     @cached_property
     def plain_digest(self) -> bytes:
-        """A digest of the text without noise. If that took out what may be news, it holds only for the same call."""
+        """A digest of the text without noise. If the noise might be data, the digest includes the call."""
         step, text = self._step, without_noise(self.text)
         if step.failed:
             return fingerprint(without_likely_noise(text, is_failure=True))
@@ -108,10 +108,10 @@ class _Result(LazyText):
 
 
 class ResultKeys:
-    """Noise changes neither a text's outline (its spaces and brackets) nor its wording.
+    """Gives results the same key if they differ only in noise.
 
-    Most results have an outline that no earlier one had, and most others a new wording. Only the rest are searched for
-    noise, which takes far longer.
+    Searching for noise is slow. Noise changes neither a text's outline (its spaces and brackets) nor its longer words,
+    so a result is searched only if an earlier one had the same outline and words.
     """
 
     def __init__(self, memory: int) -> None:

@@ -1,4 +1,4 @@
-"""Any value as text in one spelling, so that equal calls and results compare as equal; and its short forms."""
+"""Converts any value to a canonical text, so that equal calls and results compare as equal, and shortens texts."""
 
 import json
 import re
@@ -19,7 +19,7 @@ _SERIALS = count(1)
 
 
 def as_text(value: object, edit: Edit | None = None) -> str:
-    """JSON, whether parsed or still in a string, gets its keys in order. `edit` may change it before it is spelled."""
+    """A value as text. Any JSON, even inside a string, gets sorted keys, and is first passed through `edit`."""
     if isinstance(value, str):
         text = _without_colour(value).strip()
         return _with_sorted_json(text, edit) if "{" in text or text.startswith("[") else text
@@ -36,7 +36,7 @@ def as_text(value: object, edit: Edit | None = None) -> str:
 
 
 def unescaped(text: str) -> str:
-    """An output that was wrapped in JSON, with its line ends and tabs back, so that the words after them are seen."""
+    """Restores the line ends and tabs of an output that was wrapped in JSON, so that its words can be matched."""
     if "\\" not in text:
         return text
     return _without_colour(text.replace("\\n", "\n").replace("\\t", "\t").replace("\\u001b", "\x1b"))
@@ -51,7 +51,7 @@ def fingerprint(text: str) -> bytes:
 
 
 def excerpt(text: str, length: int = 100) -> str:
-    """The text on one line, without secrets. A long one keeps its start and its end, where verdicts stand."""
+    """The text on one line, without secrets. A long one keeps its start and its end, which state the outcome."""
     text = masked(text)
     line = " ".join((text if len(text) <= 8 * length else f"{text[: 4 * length]} ... {text[-4 * length :]}").split())
     tail = length // 3
@@ -63,7 +63,7 @@ def _without_colour(text: str) -> str:
 
 
 def _with_sorted_json(text: str, edit: Edit | None = None) -> str:
-    """The JSON may follow a name or a status, as in `search({...})` or `HTTP 500: {...}`."""
+    """Sorts the keys of JSON in a text. It may follow a name or a status, as in `search({...})` or `500: {...}`."""
     if text.startswith("[") and text.endswith("]"):
         start = 0
     elif (start := text.find("{", 0, 200)) < 0 or not _BEFORE_JSON.fullmatch(text, 0, start):
@@ -76,7 +76,7 @@ def _with_sorted_json(text: str, edit: Edit | None = None) -> str:
 
 
 def _python_dict(text: str, start: int) -> tuple[object, int]:
-    """Many logs hold `str(arguments)` in place of JSON."""
+    """Parses a Python dict in a text, since many logs hold `str(arguments)` in place of JSON."""
     from ast import literal_eval
 
     end = text.rfind("}") + 1
@@ -90,7 +90,7 @@ def _dump(value: object, edit: Edit | None) -> str:
 
 
 def _opened(value: object) -> object:
-    """A tool call's arguments are often JSON in a string, inside JSON."""
+    """Also sorts the JSON inside string values, which is how a tool call's arguments often come."""
     if isinstance(value, dict):
         return {key: _opened(item) for key, item in value.items()}
     return _with_sorted_json(value) if isinstance(value, str) and value.startswith("{") else value
@@ -111,7 +111,7 @@ def _plain(value: Any) -> object:
 
 
 def _has_default_repr(value: object) -> bool:
-    """Such a repr gives only an address, and addresses are used again."""
+    """Whether the value's repr shows only its address, which is useless for comparing, as addresses are reused."""
     kind: Any = type(value)
     return (kind.__repr__ is object.__repr__ and kind.__str__ is object.__str__) or hasattr(kind, "gi_frame")
 
@@ -124,7 +124,7 @@ def _attributes(value: object) -> dict[str, object]:
 
 @lru_cache(maxsize=16)
 def _serial(opaque: object) -> int:
-    """Nothing is known of such an object but whether it is one that came just before."""
+    """Numbers an object that has no readable content, so that it equals only itself."""
     return next(_SERIALS)
 
 

@@ -1,4 +1,4 @@
-"""The need to give an answer."""
+"""Checks whether the agent was shown an expected answer, and whether it gave it."""
 
 import re
 import unicodedata
@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from misstep.core.diagnosis import Evidence, NeedReading
-from misstep.core.needs.readings import last_step, reading
-from misstep.core.needs.record import EpisodeRecord, flat_text
+from misstep.core.needs.record import EpisodeRecord, flat_text, last_step, reading
 
 # Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
 # A number keeps its sign and its decimals, since neither -5 nor 3.5 is 5.
@@ -37,7 +36,7 @@ class AnswerNeed:
         return reading(self.accepted[0], "answer", evidence, last_step(evidence), met_step)
 
     def _last_words(self, record: EpisodeRecord) -> list[tuple[int, str]]:
-        """The last action or reply. A reply such as "Done." may follow the call that handed the answer in."""
+        """The texts in which to look for the final answer: the last reply, and any call that submitted an answer."""
         if not record.replies:
             return []
         step, turn = record.replies[-1]
@@ -59,6 +58,6 @@ def is_final(tool: str) -> bool:
 
 
 def plain_words(text: str) -> str:
-    """The words without case or punctuation, between spaces, so that `in` matches whole words."""
+    """Normalises a text to lower-case words with a space around each, so that `in` matches only whole words."""
     text = _NEEDLESS.sub("", unicodedata.normalize("NFKC", text).casefold())
     return f" {' '.join(_WORD.findall(text))} "

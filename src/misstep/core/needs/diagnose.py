@@ -1,4 +1,4 @@
-"""Gives an episode its diagnosis: what became of each need, the cause that follows, and how the episode ended."""
+"""Diagnoses an episode: the status of each need, the cause of failure, and how the episode ended."""
 
 import re
 from collections import Counter
@@ -28,7 +28,7 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(record: EpisodeRecord, references: Sequence[Reference]) -> Diagnosis | None:
-    """Of several references, the one that the episode comes closest to counts. With none, there is no diagnosis."""
+    """Diagnoses the episode against the reference that it comes closest to. Returns None if there is none."""
     readings = [_against(record, reference) for reference in references]
     return max(readings, key=lambda one: (*CAUSES, None).index(one.cause), default=None)
 
@@ -71,7 +71,7 @@ def diagnosis_columns(record: EpisodeRecord, diagnosis: Diagnosis | None) -> dic
 
 
 def _ending(record: EpisodeRecord, needs: list[NeedReading], unwanted: list[UnwantedAction]) -> Ending:
-    """The log's own word decides. Otherwise it follows from what the agent did about the needs that it missed."""
+    """How the episode ended. If the log does not say, it is inferred from what the agent did about missed needs."""
     episode = record.episode
     if logged := next((name for name, words in _LOGGED_ENDINGS.items() if words.search(episode.ending or "")), None):
         return logged

@@ -1,14 +1,15 @@
-"""What an agent was shown and what it did, arranged so that needs can be looked up in it."""
+"""Indexes what an agent was shown and what it did, and gives a need its status from what was found there."""
 
 import ast
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, Protocol
 
+from misstep.core.diagnosis import Evidence, NearestMiss, NeedReading, Status
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn
 
 _ERROR = re.compile(r"""\s*(?:\w*(?:error|exception)\b\s*[:!-]|\{\s*"error"\s*:\s*(?!\s|null|false|""))""", re.I)
@@ -17,7 +18,7 @@ _NAMED_ACTION = re.compile(r"\s*([\w.-]*)(.*)", re.DOTALL)
 
 
 @dataclass
-class Step:
+class NumberedCall:
     """A call with its number. A subagent's calls have the number of the step that started the subagent."""
 
     number: int
@@ -43,18 +44,18 @@ class Step:
 
 
 def has_failed(call: ToolCall) -> bool:
-    """A flag or an exit code decides. Without either, a result that opens with an error does."""
+    """Whether a call failed, by its flag or exit code. Without either, by whether its result starts with an error."""
     if call.failed or call.exit_code is not None:
         return call.failed or call.exit_code != 0
     return bool(call.result.get("error") if isinstance(call.result, dict) else _ERROR.match(str(call.result)))
 
 
 class EpisodeRecord:
-    """The agent's own words are never evidence, and neither is anything after its last turn."""
+    """An episode's calls, replies and shown texts. The agent's own words never count as something it was shown."""
 
     def __init__(self, episode: LoggedEpisode) -> None:
         self.episode = episode
-        self.steps: list[Step] = []
+        self.steps: list[NumberedCall] = []
         self.replies: list[tuple[int, Turn]] = []  # each with the number of its last call, or of the step before it
         self.opening = "\n".join([episode.task, *(turn.text for turn in episode.turns if turn.role == "system")])
         self.passages = [(0, self.opening)]
@@ -72,7 +73,7 @@ class EpisodeRecord:
             for call in turn.calls:
                 number += within_step is None
                 was_seen = at < last or within_step is not None  # a subagent's log may stop before its report
-                self.steps.append(Step(number, call, turn, was_seen))
+                self.steps.append(NumberedCall(number, call, turn, was_seen))
                 if was_seen:
                     self.passages.append((number, result_text(call.result)))
             if turn.role == "assistant" and within_step is None:
@@ -121,7 +122,7 @@ def flat_text(value: object) -> str:
 
 
 def result_text(result: object) -> str:
-    """JSON escapes line ends, quotes and often letters, so the texts inside it are given as well."""
+    """A result as searchable text. For JSON, the unescaped strings inside it are appended."""
     if not isinstance(result, str):
         return "" if result is None else f"{json.dumps(result, ensure_ascii=False, default=str)}\n{flat_text(result)}"
     if result.startswith(("{", "[", '"')) and "\\" in result:
@@ -131,7 +132,7 @@ def result_text(result: object) -> str:
 
 
 def _tool_and_arguments(call: ToolCall, turn: Turn) -> tuple[str, Any]:
-    """An action in text goes by its first word, as in `Search[Paris]`, `refund(order="A17")` or `refund {...}`.
+    """A call's tool and arguments. In a text such as `Search[Paris]` or `refund(order="A17")`, the tool comes first.
 
     A reply that is only words calls no tool.
     """
@@ -149,3 +150,41 @@ def _tool_and_arguments(call: ToolCall, turn: Turn) -> tuple[str, Any]:
             if isinstance(written, ast.Call) and not written.args:
                 return tool, {word.arg: ast.literal_eval(word.value) for word in written.keywords}
     return tool, rest
+
+
+class Need(Protocol):
+    def read(self, record: EpisodeRecord) -> NeedReading | None:
+        """The need's status and evidence in this episode, or None if the log cannot show them."""
+
+
+def last_step(evidence: Sequence[Evidence]) -> int | None:
+    """The step by which all of the evidence had been shown."""
+    steps = [one["step"] for one in evidence]
+    return None if None in steps or not steps else max(step or 0 for step in steps)
+
+
+def reading(
+    name: str,
+    kind: Literal["file", "call", "answer", "custom"],
+    evidence: list[Evidence],
+    found_step: int | None,
+    met_step: int | None,
+    tool: str | None = None,
+    nearest_miss: NearestMiss | None = None,
+) -> NeedReading:
+    """Gives a need its status, from the steps at which it was found and met."""
+    has_evidence = bool(evidence) or kind == "file"
+    status: Status = "not_used" if found_step is not None else "never_found" if has_evidence else "not_met"
+    if met_step is not None:  # a need that was met also counts as found
+        status, found_step = "met", met_step if found_step is None else min(found_step, met_step)
+    return NeedReading(
+        name=name,
+        kind=kind,
+        status=status,
+        has_evidence=has_evidence,
+        found_step=found_step if has_evidence else None,
+        met_step=met_step,
+        tool=tool,
+        evidence=evidence,
+        nearest_miss=None if status == "met" else nearest_miss,
+    )

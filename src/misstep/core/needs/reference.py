@@ -1,15 +1,13 @@
-"""A task's reference: its needs, made from a record with a patch, calls, an answer or the user's own needs."""
+"""Turns a task's reference (a patch, calls, an answer or the user's own needs) into a list of needs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from misstep.core.needs.answers import AnswerNeed, is_final, plain_words
-from misstep.core.needs.calls import CallNeed, ExpectedCall, ToolKinds
-from misstep.core.needs.custom import CustomNeed
+from misstep.core.needs.calls import CallNeed, CustomNeed, ExpectedCall, ToolKinds
 from misstep.core.needs.files import file_needs
-from misstep.core.needs.readings import Need
-from misstep.core.needs.record import EpisodeRecord
+from misstep.core.needs.record import EpisodeRecord, Need
 from misstep.errors import InputError, check_choice
 
 CALLS = ("calls", "actions", "expected_calls")
@@ -26,7 +24,7 @@ class Reference:
 
 
 def read_reference(record: Mapping[str, Any], tools: ToolKinds) -> Reference:
-    """Raises InputError if the record is malformed. One with several kinds has the needs of them all."""
+    """Reads one record of a references file. If it has several kinds of reference, it has the needs of them all."""
     if all(record.get(kind) is None for kind in KINDS):
         raise InputError(f"a reference needs a patch, calls, an answer or needs, and this has {', '.join(record)}.")
     own = [_custom_need(need, number) for number, need in enumerate(_listed(record, ("needs",)), 1)]
@@ -79,7 +77,7 @@ def _text(value: object, what: str) -> str:
 
 
 def _expected_calls(listed: list[Any]) -> list[ExpectedCall]:
-    """In tau2-bench, some are the simulated user's to make."""
+    """The calls that the agent has to make. tau2-bench also lists the simulated user's, which are left out."""
     own = (call for call in listed if not (isinstance(call, Mapping) and call.get("requestor") == "user"))
     return [_expected_call(call) for call in own]
 
