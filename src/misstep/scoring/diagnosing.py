@@ -11,8 +11,7 @@ from misstep.core.diagnosis import DiagnosedEpisode, DiagnosisColumns
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
 from misstep.core.needs.calls import CallNeed, ToolKinds
 from misstep.core.needs.diagnose import diagnose, diagnosis_columns
-from misstep.core.needs.readings import Need
-from misstep.core.needs.record import EpisodeRecord
+from misstep.core.needs.record import EpisodeRecord, Need
 from misstep.core.needs.reference import Reference, read_reference, reference_from
 from misstep.errors import InputError
 from misstep.io.lines import STANDARD_INPUT, PathLike
