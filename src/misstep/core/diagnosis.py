@@ -21,6 +21,9 @@ class ArgumentDifference(TypedDict):
     actual: Any
 
 
+Difference = ArgumentDifference
+
+
 class NearestMiss(TypedDict):
     """The agent's call that came closest to an expected call that it never made."""
 
