@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from misstep.scoring.diagnosing import Diagnoser
 from misstep.api.traces import trace
 from misstep.core.logged_episode import LoggedEpisode
 from misstep.core.needs.record import EpisodeRecord
@@ -15,6 +14,7 @@ from misstep.io.json_stream import Record
 from misstep.logs.scan import Scan
 from misstep.loops.episode_watch import EpisodeWatch
 from misstep.loops.monitor import LoopMonitor
+from misstep.scoring.diagnosing import Diagnoser
 from tests.support import logs
 from tests.support.logs import CYCLE, PAGING, WRITERS, save
 

@@ -7,8 +7,7 @@ import pytest
 
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.errors import InputError
-from misstep.logs.labels import Labels
-from misstep.logs.metadata import own_task_id
+from misstep.logs.labels import Labels, own_task_id
 from misstep.logs.reading import read_logs
 from tests.support.logs import save
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from misstep import limits
 from misstep.core.logged_episode import LoggedEpisode, ToolCall, Turn, UnreadEpisode
 from misstep.io.json_text import is_too_deep
-from misstep.logs.values import TokenUsage
+from misstep.logs.usage import TokenUsage
 
 _RECENT_REPLIES, _RECENT_CALLS = 3, 1024  # a result without an id answers only a call among these
 _MOST_INTERRUPTIONS = 3  # by a person, in the same words

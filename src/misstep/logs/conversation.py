@@ -10,19 +10,8 @@ from misstep.logs.actions import Action, action_in, as_action, calls_in_text
 from misstep.logs.blocks import unwrapped, usual_messages
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.names import names_a_call_or_result
-from misstep.logs.values import (
-    Json,
-    field,
-    integer,
-    objects,
-    parsed,
-    reasoning_in,
-    text_of,
-    usage_in,
-    without,
-    word,
-    words_in,
-)
+from misstep.logs.usage import usage_in
+from misstep.logs.values import Json, field, integer, objects, parsed, reasoning_in, text_of, without, word, words_in
 
 _ROLES = {
     **dict.fromkeys(("assistant", "ai", "model", "gpt", "chatgpt", "bot", "agent", "llm"), "assistant"),
@@ -47,6 +36,11 @@ def role_of(message: Json) -> str | None:
     """The speaker as one of the values of `_ROLES`, if it is a usual one."""
     speaker = names.first(message, names.ROLE)
     return _ROLES.get(speaker.strip().lower()) if isinstance(speaker, str) else None
+
+
+def tool_message(call_id: object, content: object, failed: bool) -> Json:
+    """A call's result as a message in OpenAI's shape."""
+    return {"role": "tool", "tool_call_id": call_id, "content": content, "status": "error" if failed else None}
 
 
 class MessageParser:

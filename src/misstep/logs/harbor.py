@@ -10,7 +10,9 @@ from misstep.errors import InputError
 from misstep.io.json_text import parse_json
 from misstep.io.lines import read_text
 from misstep.logs import names
-from misstep.logs.values import Json, dollars_in, field, objects, usage_of, word
+from misstep.logs.metadata import set_outcome
+from misstep.logs.usage import dollars_in, usage_of
+from misstep.logs.values import Json, field, objects, word
 
 
 def trial_result(folder: Path) -> Json | None:
@@ -50,10 +52,10 @@ def trial_episode(parts: list[LoggedEpisode], result: Json, file: str) -> Logged
     error = word(field(result, "exception_info", "exception_type"))
     rewards = field(result, "verifier_result", "rewards") or {}
     rewards = rewards if isinstance(rewards, dict) else {}
-    success = names.truth(next(iter(rewards.values())) if len(rewards) == 1 else rewards.get("reward"))
+    reward = next(iter(rewards.values())) if len(rewards) == 1 else rewards.get("reward")
     if rewards and result.get("reward_valid") is False:
         return UnreadEpisode(file, f"Harbor does not count its reward, after {error or 'an error'}.", file, task, agent)
-    if not parts and not (error and success is False):
+    if not parts and not (error and names.truth(reward) is False):
         return UnreadEpisode(file, f"the trial left no log{f', after {error}' * bool(error)}.", file, task, agent)
     episode = parts[0] if parts else LoggedEpisode(name, file, "harbor")
     for part in parts[1:]:
@@ -61,8 +63,9 @@ def trial_episode(parts: list[LoggedEpisode], result: Json, file: str) -> Logged
         episode.subagents += part.subagents
         episode.tokens = episode.input_tokens = episode.output_tokens = episode.cost = None  # only the result has all
     episode.id, episode.task_id, episode.trial, episode.agent = name, task, name, agent or episode.agent
-    episode.success, episode.ending = success, error or episode.ending
+    episode.ending = error or episode.ending
     episode.fields |= rewards
+    set_outcome(episode, reward)
     _add_spending(episode, result)
     return episode
 

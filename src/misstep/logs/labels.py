@@ -1,6 +1,7 @@
-"""The name of the agent behind a logged episode."""
+"""Names the agent and the task of a logged episode, from the log's fields or else from the file's path."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
@@ -10,9 +11,12 @@ from misstep.core import fields
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
 from misstep.io.lines import STANDARD_INPUT, PathLike
 from misstep.io.writing import plain_name
+from misstep.logs import names
+from misstep.logs.values import word
 
 NUMBER_IN_FILE = "number_in_file"
 _DEFAULT = "agent"
+_NAMES_NO_TASK = {*names.LISTS, "events", "interact", "agent", "output", "result", "session", "run", "full"}
 
 
 class Labels:
@@ -41,6 +45,34 @@ class Labels:
         if self._namesakes[name] > 1:  # `old/logs` and `new/logs` are two agents
             return (given.resolve().parent.relative_to(self._shared_folder) / name).as_posix()
         return name or _DEFAULT
+
+
+def own_task_id(episode: LoggedEpisode) -> str:
+    """An episode that is named after its file goes by that name alone, so that two agents' folders pair up."""
+    id = str(episode.id)
+    if id == episode.file or id.startswith(f"{episode.file}#"):
+        path = Path(episode.file)
+        name = plain_name(path).stem.removesuffix(".traj")
+        is_generic = _NAMES_NO_TASK.issuperset(re.split(r"[-_.]", name))
+        id = (path.resolve().parent.name if is_generic else name) + id[len(episode.file) :]
+    return (episode.task_id or id).strip()
+
+
+def keys_of(episode: LoggedEpisode, by_task: bool = False) -> list[str]:
+    """The names under which another file may list the episode, the most particular first.
+
+    An episode that names no task also goes by its file's name, or that of a folder above it, as a session does.
+    In a file that lists tasks, an episode's own number is no name, since another task may have that number.
+    """
+    with_trial = f"{episode.task_id or episode.id}/{episode.trial}" if episode.trial else None
+    keys = [with_trial, word(episode.id), episode.task_id]
+    if by_task and episode.task_id:
+        keys = [with_trial, episode.task_id, None if str(episode.id).isdigit() else word(episode.id)]
+    if episode.task_id is None and not str(episode.id).startswith(f"{episode.file}#"):
+        path = Path(episode.file)
+        pieces = path.name.split(".")
+        keys += [".".join(pieces[:end]) for end in range(len(pieces), 0, -1)] + list(reversed(path.parent.parts))
+    return [key.strip() for key in keys if key] or [episode.file]
 
 
 def _name_of(path: Path) -> str:

@@ -3,20 +3,18 @@
 import re
 from collections.abc import Iterator
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 from misstep.core.logged_episode import LoggedEpisode
-from misstep.io.writing import plain_name
 from misstep.logs import names
-from misstep.logs.values import Json, dollars_in, field, usage_of, whole_number, word
+from misstep.logs.usage import dollars_in, usage_of
+from misstep.logs.values import Json, field, whole_number, word
 
 _OUTCOMES = ("success", "resolved", "won", "passed", "is_correct", "report.resolved", "reward_info.reward", "reward")
 _OUTCOMES_IF_A_FLAG = ("result", "outcome", "correct")  # these names also hold answers
 _ENDINGS = ("ending", "exit_status", "info.exit_status", "termination_reason", "stop_reason", "error", "info.error")
 _PATCHES = ("model_patch", "info.submission", "test_result.git_patch", "git_patch", "generated_patch")
 _BESIDE_A_REFERENCE_PATCH = ("test_patch", "FAIL_TO_PASS", "base_commit", *_PATCHES)  # `patch` is then not the agent's
-_NAMES_NO_TASK = {*names.LISTS, "events", "interact", "agent", "output", "result", "session", "run", "full"}
 _COSTS = (
     *("cost", "total_cost", "total_cost_usd", "agent_cost", "final_metrics.total_cost_usd"),
     *("info.model_stats.instance_cost", "metrics.accumulated_cost"),
@@ -34,42 +32,15 @@ def episode_id(record: Json) -> object:
     return next((value for key in names.ID if type(value := record.get(key)) in (str, int)), None)
 
 
-def own_task_id(episode: LoggedEpisode) -> str:
-    """An episode that is named after its file goes by that name alone, so that two agents' folders pair up."""
-    id = str(episode.id)
-    if id == episode.file or id.startswith(f"{episode.file}#"):
-        path = Path(episode.file)
-        name = plain_name(path).stem.removesuffix(".traj")
-        is_generic = _NAMES_NO_TASK.issuperset(re.split(r"[-_.]", name))
-        id = (path.resolve().parent.name if is_generic else name) + id[len(episode.file) :]
-    return (episode.task_id or id).strip()
-
-
-def keys_of(episode: LoggedEpisode, by_task: bool = False) -> list[str]:
-    """The names under which another file may list the episode, the most particular first.
-
-    An episode that names no task also goes by its file's name, or that of a folder above it, as a session does.
-    In a file that lists tasks, an episode's own number is no name, since another task may have that number.
-    """
-    with_trial = f"{episode.task_id or episode.id}/{episode.trial}" if episode.trial else None
-    keys = [with_trial, word(episode.id), episode.task_id]
-    if by_task and episode.task_id:
-        keys = [with_trial, episode.task_id, None if str(episode.id).isdigit() else word(episode.id)]
-    if episode.task_id is None and not str(episode.id).startswith(f"{episode.file}#"):
-        path = Path(episode.file)
-        pieces = path.name.split(".")
-        keys += [".".join(pieces[:end]) for end in range(len(pieces), 0, -1)] + list(reversed(path.parent.parts))
-    return [key.strip() for key in keys if key] or [episode.file]
-
-
 def describe(episode: LoggedEpisode, record: Json) -> None:
     """Fills in whatever the record tells, and keeps what an earlier record told."""
     episode.task_id = word(names.first(record, names.TASK_ID)) or episode.task_id
     episode.trial = word(names.first(record, names.TRIAL)) or episode.trial
     episode.agent = word(record.get("agent")) or word(field(record, "agent", "name")) or episode.agent
     flags = (value for value in _values(record, _OUTCOMES_IF_A_FLAG) if isinstance(value, bool))
-    outcomes = chain(map(names.outcome, _values(record, _OUTCOMES)), flags)
-    episode.success = next((outcome for outcome in outcomes if outcome is not None), episode.success)
+    stated = [value for value in chain(_values(record, _OUTCOMES), flags) if names.truth(value) is not None]
+    if stated:
+        set_outcome(episode, min(stated, key=names.is_off_the_scale))  # the first that is on the scale, if any is
     endings = (value[:_LONGEST_FIELD] for value in _values(record, _ENDINGS) if value and isinstance(value, str))
     episode.ending = next(endings, episode.ending)
     episode.cost = next((cost for cost in map(dollars_in, _values(record, _COSTS)) if cost is not None), episode.cost)
@@ -82,6 +53,13 @@ def describe(episode: LoggedEpisode, record: Json) -> None:
     if isinstance(record.get("reference"), dict):
         episode.reference = record["reference"]
     episode.fields |= {key: value for key, value in record.items() if key not in _NOT_PASSED_ON and _is_short(value)}
+
+
+def set_outcome(episode: LoggedEpisode, value: object) -> None:
+    """Sets the success from a flag or a reward. A reward above 1 is kept as a field, so that `score` can refuse it."""
+    episode.success = names.outcome(value)
+    if names.is_off_the_scale(value):
+        episode.fields["reward"] = value
 
 
 def task_in(record: Json) -> str:

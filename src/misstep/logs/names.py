@@ -13,30 +13,10 @@ ID = ("id", "episode_id", "instance_id", "trajectory_id", "session_id", "convers
 TRIAL = ("trial", "trial_id", "epoch", "repeat", "attempt")
 EPISODE = ("episode", "episode_id")
 CONVERSATION = ("session_id", "conversation_id", "thread_id")
-RUN = (
-    "run_id",
-    "instance_id",
-    "trajectory_id",
-    *CONVERSATION,
-    "task_id",
-    *TASK_ID[2:],
-    *TRIAL[:2],
-    "agent_id",
-)  # parts of an id
+# The parts of an episode's id, in a log that has a step in each line.
+RUN = ("run_id", "instance_id", "trajectory_id", *CONVERSATION, "task_id", *TASK_ID[2:], *TRIAL[:2], "agent_id")
 OUTCOME = ("success", "resolved", "passed", "won", "outcome", "correct", "is_correct", "reward", "score")
-OF_A_CLOSING_LINE = {
-    *OUTCOME,
-    *EPISODE,
-    *RUN,
-    *TASK_ID,
-    *TRIAL,
-    "agent",
-    "ending",
-    "cost",
-    "patch",
-    "done",
-    "timestamp",
-}
+OF_A_CLOSING_LINE = {*OUTCOME, *EPISODE, *RUN, *TRIAL, "agent", "ending", "cost", "patch", "done", "timestamp"}
 ORDER = ("step", "step_number", "step_index", "step_id")
 
 TASK = ("task", "task_description", "instruction", "question", "problem_statement", "intent", "goal", "query")
@@ -72,7 +52,7 @@ _CALL_OR_RESULT = re.compile(
 
 def first(record: Mapping[str, Any], names: tuple[str, ...]) -> Any:
     for name in names:
-        if (value := record.get(name)) is not None:
+        if name in record and (value := record[name]) is not None:
             return value
     return None
 

@@ -10,12 +10,12 @@ from misstep.errors import InputError
 from misstep.io.lines import PathLike, file_name
 from misstep.io.text import count
 from misstep.logs import names
-from misstep.logs.metadata import keys_of
+from misstep.logs.labels import keys_of
 from misstep.logs.task_files import table_records
 from misstep.logs.values import word
 
 _ID = ("episode", *names.ID, "file")
-_FAILED_LISTS = ("unresolved_ids", "empty_patch_ids", "unresolved")  # in SWE-bench's reports
+_FAILED_LISTS = ("unresolved_ids", "empty_patch_ids", "error_ids", "unresolved")  # as SWE-bench counts them
 _NO_OUTCOME = ("", "none", "null", "nan", "na", "n/a", "-")
 _log = logging.getLogger("misstep")
 
@@ -85,11 +85,8 @@ def _in_record(place: str, record: dict[str, Any]) -> Iterator[tuple[str, object
             yield from ((place, id, False) for id in (failed if isinstance(failed, list) else ()))
     elif (key := _id_field(record)) is not None:
         trial = word(names.first(record, names.TRIAL))
-        yield (
-            place,
-            f"{word(record[key])}/{trial}" if trial and key not in names.EPISODE else record[key],
-            _value(record),
-        )
+        id = f"{word(record[key])}/{trial}" if trial and key not in names.EPISODE else record[key]
+        yield place, id, _value(record)
     else:
         yield from ((f"{place}, {id!r}", id, _value(value)) for id, value in record.items())
 

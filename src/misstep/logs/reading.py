@@ -13,8 +13,9 @@ from misstep.io.text import count
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.fields import FieldNames, Fields
 from misstep.logs.following import followed_records
+from misstep.logs.formats import reader_classes
 from misstep.logs.labels import NUMBER_IN_FILE
-from misstep.logs.readers import READERS, balrog
+from misstep.logs.readers import balrog
 from misstep.logs.readers.base import OtherLogs
 from misstep.logs.scan import Read, Scan
 from misstep.logs.sources import Source, find_sources
@@ -134,7 +135,7 @@ def _is_blank(episode: LoggedEpisode) -> bool:
 def _nothing_read(problems: list[UnreadEpisode]) -> InputError:
     listed = "\n".join(f"{one.place}: {one.cause}" for one in problems[:5])
     more = f"\nand {len(problems) - 5:,} more." * (len(problems) > 5)
-    titles = "".join(f"\n  {title}" for title in dict.fromkeys(reader.title for reader in reversed(READERS)))
+    titles = "".join(f"\n  {title}" for title in dict.fromkeys(reader.title for reader in reversed(reader_classes())))
     formats = f"\nThese formats are read:{titles}" * any(
         one.cause.startswith("it holds no episode") for one in problems
     )

@@ -42,9 +42,8 @@ def _in_text(lines: Iterator[str], name: str, fields: Fields) -> Iterator[Record
             raise NotALogError(name, not_a_log(kinds.TAR))
         if len(head) < 10 and re.match(r'\s*(?:\{|\[\s*(?:[\[\]{"]|$))', line):
             return records(chain(head, lines), name)
-    table, _ = as_table(
-        decoded_lines(chain(head, lines), name), name, lambda header: step_table.is_header(header, fields)
-    )
+    decoded = decoded_lines(chain(head, lines), name)
+    table, _ = as_table(decoded, name, lambda header: step_table.is_header(header, fields))
     if table is not None:
         return step_table.episodes(table, name, fields)
     if is_transcript("".join(head)):

@@ -12,7 +12,7 @@ from misstep.io.text import count
 from misstep.logs import names
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.fields import Fields, advice
-from misstep.logs.readers import READERS
+from misstep.logs.formats import reader_classes
 from misstep.logs.readers.base import OtherLogs, Reader
 from misstep.logs.readers.langchain import stream_part
 from misstep.logs.unread import NotALogError, has_the_marks_of_a_log
@@ -122,7 +122,7 @@ class Scan:
     def _reader_for(self, record: Json) -> Reader | None:
         if reader := next((reader for reader in self._readers.values() if reader.continues(record)), None):
             return reader
-        kind = next((reader for reader in READERS if reader.knows(record)), None)
+        kind = next((reader for reader in reader_classes() if reader.knows(record)), None)
         if kind is not None and kind not in self._readers:
             self._readers[kind] = kind(self._new_episode, self._other_logs)
         return self._readers[kind] if kind else None
@@ -203,4 +203,4 @@ def episodes_inside(record: Json, depth: int = 0) -> Iterator[Json]:
 def _is_an_episode(record: Json) -> bool:
     has_outcome = names.first(record, names.OUTCOME) is not None  # an episode without a step still counts then
     has_turns = any(isinstance(record.get(key), list | str) and (record[key] or has_outcome) for key in names.LISTS)
-    return has_turns and any(reader.knows(with_parsed_lists(record)) for reader in READERS)
+    return has_turns and any(reader.knows(with_parsed_lists(record)) for reader in reader_classes())

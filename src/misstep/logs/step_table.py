@@ -128,10 +128,11 @@ def success_is_of_calls(episodes: Sequence[Sequence[Row]]) -> bool:
     return not is_constant and any(any(own[:-1]) for own in flags)
 
 
-def outcome_of(rows: Sequence[Row], of_calls: bool) -> bool | None:
-    """The last value of the first column that gives any."""
-    columns = (_flags(rows, column) for column in OUTCOMES if not (of_calls and column == "success"))
-    return next((flags[-1] for flags in columns if flags), None)
+def outcome_of(rows: Sequence[Row], of_calls: bool) -> object:
+    """The last flag or reward in the first of the `OUTCOMES` columns that has any."""
+    columns = (column for column in OUTCOMES if not (of_calls and column == "success"))
+    values = (row.get(column) for column in columns for row in reversed(rows))
+    return next((value for value in values if names.truth(value) is not None), None)
 
 
 def _flags(rows: Sequence[Row], column: str) -> list[bool]:

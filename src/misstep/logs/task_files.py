@@ -14,7 +14,7 @@ from misstep.io.json_stream import json_records
 from misstep.io.lines import PathLike, file_name, read_lines
 from misstep.io.parquet import parquet_records
 from misstep.io.text import count
-from misstep.logs.metadata import keys_of, own_task_id
+from misstep.logs.labels import keys_of, own_task_id
 from misstep.logs.unread import other_kind
 from misstep.logs.values import Json
 

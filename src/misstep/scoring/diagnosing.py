@@ -17,8 +17,7 @@ from misstep.errors import InputError
 from misstep.io.lines import STANDARD_INPUT, PathLike
 from misstep.io.text import count
 from misstep.logs.fields import FieldNames
-from misstep.logs.labels import Labels
-from misstep.logs.metadata import own_task_id
+from misstep.logs.labels import Labels, own_task_id
 from misstep.logs.names import is_off_the_scale
 from misstep.logs.outcomes import Outcomes
 from misstep.logs.reading import read_logs

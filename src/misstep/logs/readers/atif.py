@@ -7,18 +7,8 @@ from misstep.logs.actions import action_in
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.conversation import add_user_message
 from misstep.logs.readers.base import Reader
-from misstep.logs.values import (
-    Json,
-    field,
-    objects,
-    parsed,
-    reasoning_in,
-    required_objects,
-    text_of,
-    usage_in,
-    word,
-    words_in,
-)
+from misstep.logs.usage import usage_in
+from misstep.logs.values import Json, field, objects, parsed, reasoning_in, required_objects, text_of, word, words_in
 
 
 class Atif(Reader):
@@ -38,7 +28,7 @@ class Atif(Reader):
 
     def _read_trajectory(self, record: Json, parent_id: object) -> None:
         steps = required_objects(record, "steps")
-        builder = self.whole(record)
+        builder = self.whole_episode(record)
         builder.episode.parent_id = parent_id
         for step in steps:
             if step.get("is_copied_context"):

@@ -14,7 +14,6 @@ from misstep.errors import InputError
 from misstep.io.csv_text import as_table
 from misstep.io.json_stream import json_records
 from misstep.io.lines import at, head_of, read_lines, read_text
-from misstep.io.yaml_text import yaml_documents
 
 FORMAT = "balrog"
 _ENVIRONMENTS = ("textworld", "babyai", "babaisai", "crafter", "minihack", "nle")
@@ -137,6 +136,8 @@ def _agent_name(submission: Path | None, record: Mapping[str, Any]) -> str | Non
         client = record.get("client")
         name = client.get("model_id") if isinstance(client, dict) else None
     elif (metadata := submission / "metadata.yaml").exists():
+        from misstep.io.yaml_text import yaml_documents
+
         with at(str(metadata)):
             documents = yaml_documents(read_text(metadata), metadata.name)
         name = next((one.get("name") for one in documents if isinstance(one, dict)), None) or submission.name

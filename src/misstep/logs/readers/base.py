@@ -13,8 +13,6 @@ from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.metadata import describe, episode_id
 from misstep.logs.values import Json, word
 
-NewEpisode = Callable[[object, str], EpisodeBuilder]  # from an id and a format
-
 
 class OtherLogs:
     def __init__(self, files: Sequence[PathLike] = ()) -> None:
@@ -53,19 +51,24 @@ def _objects(file: Path) -> Iterator[Json]:
 class Reader(ABC):
     """Reads one file's records of one format. A record is a whole episode, or one event of an episode."""
 
-    format: ClassVar[str]
-    title: ClassVar[str]
+    format: ClassVar[str]  # its name in the rows
+    title: ClassVar[str]  # its name in the message that lists the formats
 
-    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
+    def __init__(self, new_episode: Callable[[object, str], EpisodeBuilder], other_logs: OtherLogs) -> None:
         self._new_episode, self.other_logs = new_episode, other_logs
         self.open: dict[Hashable, EpisodeBuilder] = {}
         self.finished: list[EpisodeBuilder] = []
         self._run: str | None = None
         self._first_run: str | None = None
+        self.set_up()
+
+    def set_up(self) -> None:  # noqa: B027
+        """Creates whatever state the reader keeps between the records of a file."""
 
     @classmethod
     @abstractmethod
-    def knows(cls, record: Json) -> bool: ...
+    def knows(cls, record: Json) -> bool:
+        """Whether the record is in this format."""
 
     def continues(self, record: Json) -> bool:
         """Whether the record is this format's, given that earlier ones were."""
@@ -99,7 +102,7 @@ class Reader(ABC):
         self.ongoing().episode.id = self._first_run
         return self.ongoing(self._run)
 
-    def whole(self, record: Json, id: object = None) -> EpisodeBuilder:
+    def whole_episode(self, record: Json, id: object = None) -> EpisodeBuilder:
         """The episode of a record that holds all of it. Call this after checking the record's shape."""
         builder = self._new_episode(episode_id(record) if id is None else id, self.format)
         describe(builder.episode, record)

@@ -7,8 +7,9 @@ public specification, and were checked on synthetic samples only.
 from misstep.errors import InputError
 from misstep.logs.conversation import add_reply, add_results, add_user_message
 from misstep.logs.metadata import describe
-from misstep.logs.readers.base import NewEpisode, OtherLogs, Reader
-from misstep.logs.values import Json, objects, usage_in, word, words_in
+from misstep.logs.readers.base import Reader
+from misstep.logs.usage import usage_in
+from misstep.logs.values import Json, objects, word, words_in
 
 _NOT_BY_A_PERSON = ("isMeta", "isCompactSummary", "isSynthetic", "isSidechain", "parent_tool_use_id")
 
@@ -19,8 +20,7 @@ class ClaudeCode(Reader):
     format = "claude-code"
     title = "Claude Code"
 
-    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
-        super().__init__(new_episode, other_logs)
+    def set_up(self) -> None:
         self._marks: set[int] = set()  # of the records so far
         self._compacted: set[int] = set()
 

@@ -11,8 +11,9 @@ from misstep.errors import InputError
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.conversation import MessageParser
 from misstep.logs.names import names_a_call_or_result
-from misstep.logs.readers.base import NewEpisode, OtherLogs, Reader
-from misstep.logs.values import Json, TokenUsage, field, integer, text_of, usage_in, whole_number, word, words_in
+from misstep.logs.readers.base import Reader
+from misstep.logs.usage import TokenUsage, usage_in
+from misstep.logs.values import Json, field, integer, text_of, whole_number, word, words_in
 
 _CONTEXT = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions")  # sent in the user's name
 _COPYING_SECONDS = 1.0  # a fork stamps its copy with the time of the fork
@@ -22,8 +23,7 @@ class Codex(Reader):
     format = "codex"
     title = "Codex"
 
-    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
-        super().__init__(new_episode, other_logs)
+    def set_up(self) -> None:
         self._session: str | None = None
         self._conversation: MessageParser | None = None
         self._tokens_so_far: TokenUsage | None = None

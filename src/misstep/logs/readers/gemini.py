@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from misstep.logs.conversation import tool_message
 from misstep.logs.readers.messages import Messages
 from misstep.logs.values import Json, digest, field, objects, text_of, word
 
@@ -84,15 +85,9 @@ def results_in(parts: list[Json]) -> list[Json]:
                 isinstance(response, dict) and len(response) == 1 and set(response) <= {"output", "result", "error"}
             )
             text = text_of(next(iter(response.values())) if is_wrapped else response)
-            results.append(
-                {
-                    "role": "tool",
-                    "tool_call_id": word(field(answer, "id")),
-                    "name": word(field(answer, "name")),
-                    "content": text + _media(objects(field(answer, "parts")) + parts),
-                    "status": "error" if field(response, "error") else None,
-                }
-            )
+            text += _media(objects(field(answer, "parts")) + parts)
+            id, tool, failed = word(field(answer, "id")), word(field(answer, "name")), bool(field(response, "error"))
+            results.append(tool_message(id, text, failed) | {"name": tool})
         elif run := _either(part, "code_execution_result"):
             failed = field(run, "outcome") not in (None, "OUTCOME_OK")
             results.append(

@@ -5,9 +5,10 @@ Checked against a recorded session, and against what each tool shows on the scre
 
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.conversation import add_user_message
-from misstep.logs.readers.base import NewEpisode, OtherLogs, Reader
+from misstep.logs.readers.base import Reader
 from misstep.logs.readers.gemini import calls_in, parts_of, results_in, words_of
-from misstep.logs.values import Json, field, objects, text_of, total, whole_number, word
+from misstep.logs.usage import total
+from misstep.logs.values import Json, field, objects, text_of, whole_number, word
 
 # For these tools, the stream's `output` is the screen's summary, such as "Found 1 matching file(s)", and no result.
 _SUMMARISED = (
@@ -22,11 +23,7 @@ class GeminiCli(Reader):
     format = "gemini-cli"
     title = "Gemini CLI"
 
-    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
-        super().__init__(new_episode, other_logs)
-        self._start(None)
-
-    def _start(self, session: str | None) -> None:
+    def set_up(self, session: str | None = None) -> None:
         self._session = session
         self._latest: object = None
         self._is_copy: dict[object, bool] = {}  # by message
@@ -50,13 +47,13 @@ class GeminiCli(Reader):
         session = word(record.get("sessionId"))
         if session != self._session and not self.continues(record):
             self.close()
-            self._start(session)
+            self.set_up(session)
         for message in objects(record.get("messages") or field(record, "$set", "messages")):
             self._add(message)
 
     def close(self) -> None:
         super().close()
-        self._start(None)
+        self.set_up()
 
     def _add(self, message: Json) -> None:
         id = word(message.get("id")) or object()
@@ -121,8 +118,7 @@ class GeminiCliStream(Reader):
     format = GeminiCli.format
     title = GeminiCli.title
 
-    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
-        super().__init__(new_episode, other_logs)
+    def set_up(self) -> None:
         self._session: str | None = None
         self._reply = 0
         self._summarised: set[str | None] = set()

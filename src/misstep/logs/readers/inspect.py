@@ -2,17 +2,9 @@
 
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.conversation import MessageParser
-from misstep.logs.names import is_off_the_scale, outcome
+from misstep.logs.metadata import set_outcome
 from misstep.logs.readers.base import Reader
-from misstep.logs.values import (
-    Json,
-    field,
-    objects,
-    required_objects,
-    text_of,
-    whole_number,
-    word,
-)
+from misstep.logs.values import Json, field, objects, required_objects, text_of, whole_number, word
 
 _ATTACHMENT = "attachment://"
 
@@ -35,16 +27,16 @@ class Inspect(Reader):
 
     def _read_sample(self, sample: Json) -> None:
         messages = required_objects(sample, "messages") if "messages" in sample else []
-        builder = self.whole(sample, f"{word(sample.get('id'))}/{word(sample.get('epoch')) or 1}")
+        builder = self.whole_episode(sample, f"{word(sample.get('id'))}/{word(sample.get('epoch')) or 1}")
         scores = sample.get("scores")
         value = field(next(iter(scores.values()), None), "value") if isinstance(scores, dict) else None
-        builder.episode.success = False if value == "P" else outcome(value)  # P is partly correct
-        builder.episode.fields |= {"reward": value} if is_off_the_scale(value) else {}
-        builder.episode.task_id = word(sample.get("id"))
-        builder.episode.ending = word(field(sample, "limit", "type")) and f"{sample['limit']['type']} limit"
-        builder.episode.ending = "error" if sample.get("error") else builder.episode.ending
+        episode = builder.episode
+        set_outcome(episode, False if value == "P" else value)  # P is partly correct
+        episode.task_id = word(sample.get("id"))
+        limit = word(field(sample, "limit", "type"))
+        episode.ending = "error" if sample.get("error") else limit and f"{limit} limit"
         if sample.get("target"):
-            builder.episode.reference = {"answer": sample["target"]}
+            episode.reference = {"answer": sample["target"]}
         events = objects(sample.get("events"))
         tokens = {
             word(field(choice, "message", "id")): _usage(field(event, "output", "usage"))
@@ -69,7 +61,7 @@ class Inspect(Reader):
                 agent = agents.get(word(event.get("span_id")))
                 if (key := word(field(agent, "id"))) not in subagents:
                     name = f"{parent.episode.id}/{word(field(agent, 'name')) or 'agent'}#{len(subagents) + 1}"
-                    subagents[key] = self.whole({}, name)
+                    subagents[key] = self.whole_episode({}, name)
                     subagents[key].episode.parent_id = parent.episode.id
                 error = event.get("error")
                 result = _attached(field(error, "message") or event.get("result"), sample)

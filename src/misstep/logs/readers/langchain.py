@@ -10,7 +10,6 @@ from operator import ne
 from misstep.errors import InputError
 from misstep.logs.conversation import MessageParser
 from misstep.logs.names import ID, OUTCOME, first
-from misstep.logs.readers.base import NewEpisode, OtherLogs
 from misstep.logs.readers.messages import Messages
 from misstep.logs.values import Json, field, objects, required_objects, text_of, word
 
@@ -34,8 +33,8 @@ class LangChain(Messages):
     title = "LangChain and LangGraph messages"
     keys = ("messages", "chat_history", "history")
 
-    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
-        super().__init__(new_episode, other_logs)
+    def set_up(self) -> None:
+        super().set_up()
         self._mode: str | None = None
         self._in_subgraphs: dict[str, dict[object, Json]] = {}  # each subgraph's messages, by their ids
         self._in_graph: set[str | None] = set()  # the ids of the outer graph's messages
@@ -87,7 +86,7 @@ class LangChain(Messages):
         for number, held in enumerate(self._in_subgraphs.values(), 1):
             own = [one for id, one in held.items() if id not in self._in_graph or _role(one) == "user"]
             if any(chat_message(message).get("tool_calls") for message in own):
-                builder = self.whole({}, parent and f"{parent}/{number}")
+                builder = self.whole_episode({}, parent and f"{parent}/{number}")
                 builder.episode.parent_id = parent
                 self.add(MessageParser(builder), own)
         self._in_subgraphs, self._in_graph = {}, set()
@@ -98,7 +97,7 @@ class LangChain(Messages):
         ids = list(map(_id_of, messages))
         if self._thread is None or any(map(ne, ids, self._thread[0])):
             self._end_thread()
-            self._thread = [], MessageParser(self.whole(state))
+            self._thread = [], MessageParser(self.whole_episode(state))
             self.open[_THREAD] = self.finished.pop()
         known, conversation = self._thread
         self.add(conversation, messages[len(known) :])
@@ -114,7 +113,7 @@ class LangChain(Messages):
         self._thread = None
 
     def _read_executor_steps(self, record: Json) -> None:
-        builder = self.whole(record)
+        builder = self.whole_episode(record)
         for pair in record["intermediate_steps"]:
             action = _fields(pair[0]) if isinstance(pair, list) and len(pair) == 2 else {}
             if "tool" not in action:

@@ -13,7 +13,7 @@ from misstep.logs.blocks import unwrapped
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.conversation import MessageParser, role_of
 from misstep.logs.metadata import describe, task_in
-from misstep.logs.readers.base import NewEpisode, OtherLogs, Reader
+from misstep.logs.readers.base import Reader
 from misstep.logs.values import Json, field, objects, required_objects, word, words_in
 
 _OF_THE_EPISODE = (*names.TASK_ID, *names.TRIAL, "success", "resolved")
@@ -27,8 +27,7 @@ class Messages(Reader):
     keys: ClassVar[tuple[str, ...]] = ("messages",)
     has_person = True
 
-    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
-        super().__init__(new_episode, other_logs)
+    def set_up(self) -> None:
         self._conversations: dict[EpisodeBuilder, MessageParser] = {}
 
     @classmethod
@@ -55,7 +54,7 @@ class Messages(Reader):
     def read(self, record: Json) -> None:
         if key := self._list_key(record):
             messages = required_objects(record, key)
-            builder = self.whole(record)
+            builder = self.whole_episode(record)
             builder.system_message(words_in(record.get("system")))
             self.add(MessageParser(builder, self.has_person), _with_agents_as_assistants(messages))
             builder.episode.task = builder.episode.task or task_in(record)
@@ -92,7 +91,7 @@ class Messages(Reader):
 
 def _with_agents_as_assistants(messages: list[Json]) -> list[Json]:
     """In a group chat, the other agents speak as named users. One whose code another named user answers is an agent."""
-    named = [(one, word(one.get("name")) if role_of(one) == "user" else None) for one in messages]
+    named = [(one, word(one["name"]) if "name" in one and role_of(one) == "user" else None) for one in messages]
     agents = {
         name
         for (one, name), (_, answerer) in pairwise(named)

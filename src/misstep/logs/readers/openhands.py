@@ -6,19 +6,8 @@ form. The calls of other agents (ACP) were checked against the event's fields in
 
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.readers.base import Reader
-from misstep.logs.values import (
-    Json,
-    field,
-    integer,
-    objects,
-    parsed,
-    reasoning_in,
-    text_of,
-    usage_in,
-    without,
-    word,
-    words_in,
-)
+from misstep.logs.usage import usage_in
+from misstep.logs.values import Json, field, integer, objects, parsed, reasoning_in, text_of, without, word, words_in
 
 _NOT_CALLS = ("message", "system", "recall", "change_agent_state", "condensation", "condensation_request", "null")
 _BOOKKEEPING = ("security_risk", "confirmation_state", "kind")
@@ -34,7 +23,7 @@ class OpenHands(Reader):
 
     def read(self, record: Json) -> None:
         is_event = _is_event(record)
-        builder = self.ongoing() if is_event else self.whole(record)
+        builder = self.ongoing() if is_event else self.whole_episode(record)
         for event in [record] if is_event else _history(record):
             (_add_sdk_event if "kind" in event else _add_event)(builder, event)
 

@@ -12,7 +12,7 @@ from misstep.logs import names
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.conversation import add_user_message
 from misstep.logs.metadata import describe
-from misstep.logs.readers.base import NewEpisode, OtherLogs, Reader
+from misstep.logs.readers.base import Reader
 from misstep.logs.readers.otel_agents import Place, Trace
 from misstep.logs.readers.otel_messages import ModelSpan, model_span
 from misstep.logs.values import Json, field, objects, parsed, text_of, word
@@ -63,8 +63,7 @@ class OpenTelemetry(Reader):
     format = "opentelemetry"
     title = "OpenTelemetry spans"
 
-    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
-        super().__init__(new_episode, other_logs)
+    def set_up(self) -> None:
         self._held: list[tuple[Place, Trace, _ToolSpan | ModelSpan]] = []
         self._traces: dict[str | None, Trace] = {}
         self._calls_to_come: Counter[str | None] = Counter()
@@ -108,11 +107,8 @@ class OpenTelemetry(Reader):
         self._drop_doubled_model_spans()
         self._held.sort(key=lambda held: held[0].start)
         for place, trace, span in self._held:
-            trace.assign(
-                place,
-                span.tool if isinstance(span, _ToolSpan) else None,
-                isinstance(span, _ToolSpan) or bool(span.calls),
-            )
+            tool, makes_calls = (span.tool, True) if isinstance(span, _ToolSpan) else (None, bool(span.calls))
+            trace.assign(place, tool, makes_calls)
         for place, trace, span in self._held:
             if not trace.is_part_of_an_episode(place):
                 continue
@@ -188,20 +184,15 @@ def _value(wrapped: object) -> Any:
     return None
 
 
-def _first(attributes: Json, keys: tuple[str, ...]) -> object:
-    return next((attributes[key] for key in keys if key in attributes), None)
-
-
 def _tool_span(span: Json, attributes: Json) -> _ToolSpan:
-    status = field(span, "status", "code") or field(span, "status", "status_code")
-    failed = status in (2, "STATUS_CODE_ERROR", "ERROR") or "error.type" in attributes
-    result = _first(attributes, _RESULTS)
+    status = span.get("status")
+    code = field(status, "code") or field(status, "status_code")
+    failed = code in (2, "STATUS_CODE_ERROR", "ERROR") or "error.type" in attributes
+    result = names.first(attributes, _RESULTS)
     if result is None and failed:
-        result = (
-            field(span, "status", "message") or field(span, "status", "description") or attributes.get("error.type")
-        )
-    tool = word(_first(attributes, _TOOLS) or span.get("name"))
-    arguments = parsed(_first(attributes, _ARGUMENTS))
-    if arguments is None and _first(attributes, _RESULTS) is None:
+        result = field(status, "message") or field(status, "description") or attributes.get("error.type")
+    tool = word(names.first(attributes, _TOOLS) or span.get("name"))
+    arguments = parsed(names.first(attributes, _ARGUMENTS))
+    if arguments is None and names.first(attributes, _RESULTS) is None:
         result = None  # an error's type alone would make unlike calls look the same
     return _ToolSpan(tool, arguments, text_of(result), failed)

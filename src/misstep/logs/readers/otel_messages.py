@@ -6,7 +6,8 @@ from misstep.logs import names
 from misstep.logs.blocks import usual_blocks, usual_messages
 from misstep.logs.conversation import role_of
 from misstep.logs.readers.langchain import chat_message
-from misstep.logs.values import Json, TokenUsage, field, objects, parsed, text_of, usage_in, usage_of, word, words_in
+from misstep.logs.usage import TokenUsage, usage_in, usage_of
+from misstep.logs.values import Json, field, objects, parsed, text_of, word, words_in
 
 _INPUTS = ("gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt", "ai.prompt.messages")
 _OUTPUTS = ("gen_ai.output.messages", "llm.output_messages", "gen_ai.completion", "ai.response.toolCalls")

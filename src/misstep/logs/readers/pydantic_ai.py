@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from misstep.logs.conversation import MessageParser
+from misstep.logs.conversation import MessageParser, tool_message
 from misstep.logs.readers.messages import Messages
 from misstep.logs.values import Json, field, objects, text_of, word
 
@@ -66,12 +66,7 @@ def _answers(parts: list[Json]) -> Iterator[Json]:
         if kind.endswith("tool-return") or (kind == "retry-prompt" and part.get("tool_name")):
             has_results = True
             failed = kind == "retry-prompt" or part.get("outcome") in _FAILURES
-            yield {
-                "role": "tool",
-                "tool_call_id": part.get("tool_call_id"),
-                "content": content,
-                "status": "failed" if failed else None,
-            }
+            yield tool_message(part.get("tool_call_id"), content, failed)
         elif kind == "system-prompt":
             yield {"role": "system", "content": content}
         elif kind == "user-prompt" and not (has_results and isinstance(content, list)):  # else files from a tool

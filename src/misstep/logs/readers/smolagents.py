@@ -3,18 +3,8 @@
 from misstep.logs.actions import action_in
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.readers.base import Reader
-from misstep.logs.values import (
-    Json,
-    digest,
-    field,
-    objects,
-    parsed,
-    required_objects,
-    text_of,
-    usage_in,
-    word,
-    words_in,
-)
+from misstep.logs.usage import usage_in
+from misstep.logs.values import Json, digest, field, objects, parsed, required_objects, text_of, word, words_in
 
 
 class Smolagents(Reader):
@@ -30,7 +20,7 @@ class Smolagents(Reader):
             _add_step(self.ongoing(), record)
             return
         steps = required_objects(record, "steps")
-        builder = self.whole(record)
+        builder = self.whole_episode(record)
         for step in steps:
             _add_step(builder, step)
 

@@ -9,8 +9,8 @@ from misstep.errors import InputError
 from misstep.logs import names
 from misstep.logs.actions import Action, action_in, as_action, is_a_whole_reply
 from misstep.logs.builder import EpisodeBuilder
-from misstep.logs.metadata import describe, task_in
-from misstep.logs.readers.base import NewEpisode, OtherLogs, Reader
+from misstep.logs.metadata import describe, set_outcome, task_in
+from misstep.logs.readers.base import Reader
 from misstep.logs.step_table import OUTCOMES, EpisodeIds, outcome_of, success_is_of_calls
 from misstep.logs.transcript import is_transcript, transcript_episodes
 from misstep.logs.values import Json, integer, objects, parsed, required_objects, text_of, whole_number, word, words_in
@@ -34,8 +34,7 @@ class Steps(Reader):
         'plain lists of steps ({"id": ..., "steps": [{"action": ..., "observation": ...}]}), as JSON, CSV or Parquet'
     )
 
-    def __init__(self, new_episode: NewEpisode, other_logs: OtherLogs) -> None:
-        super().__init__(new_episode, other_logs)
+    def set_up(self) -> None:
         self._spellings = names.IdSpellings()
         self._ids = EpisodeIds()
         self._lists: dict[EpisodeBuilder, StepList] = {}
@@ -82,7 +81,7 @@ class Steps(Reader):
                 raise InputError(f"item {number} of {key!r} has no 'action'.")
         if steps and not any(map(_has_call, steps)):
             raise InputError(f"no item of {key!r} has an 'action'.")
-        builder = self.whole(record)
+        builder = self.whole_episode(record)
         for message in objects(record.get("history")):  # where SWE-agent keeps its prompt
             if message.get("role") == "system":
                 builder.system_message(words_in(message.get("content")))
@@ -100,7 +99,7 @@ class Steps(Reader):
         of_calls = success_is_of_calls([listed.lines for listed in self._lists.values()])
         for builder, listed in self._lists.items():
             if builder.episode.success is None:
-                builder.episode.success = outcome_of(listed.lines, of_calls)
+                set_outcome(builder.episode, outcome_of(listed.lines, of_calls))
         super().close()
         self._lists.clear()
 
@@ -178,11 +177,8 @@ class StepList:
             builder.step(tool, arguments, result or cause or result, failed, exit_code)
         else:
             for key, value in step.items():
-                if (
-                    value
-                    and isinstance(value, str | dict | list)
-                    and not (key in _READ or _NOT_A_RESULT.fullmatch(key))
-                ):
+                may_be_the_result = value and isinstance(value, str | dict | list) and key not in _READ
+                if may_be_the_result and not _NOT_A_RESULT.fullmatch(key):
                     builder.pass_over(f"{key!r} (if it is the result, add --fields observation={key})")
             builder.call(None, tool, arguments).failed = failed
 

@@ -39,25 +39,24 @@ class Tau2Bench(Messages):
         )
 
     def read(self, record: Json) -> None:
-        if "messages" not in record:
-            self._tasks = {word(task.get("id")): task for task in objects(record.get("tasks"))}
-            for simulation in required_objects(record, "simulations") if record.get("simulations") else ():
-                self._read_simulation(simulation)
-        else:
+        if "messages" in record:
             self._read_simulation(record)
+            return
+        self._tasks = {word(task.get("id")): task for task in objects(record.get("tasks"))}
+        for simulation in required_objects(record, "simulations") if record.get("simulations") else ():
+            self._read_simulation(simulation)
 
     def _read_simulation(self, record: Json) -> None:
         messages = required_objects(record, "messages") if record.get("messages") else []
-        builder = self.whole(record, "/".join(filter(None, map(word, map(record.get, ("task_id", "trial"))))) or None)
+        builder = self.whole_episode(
+            record, "/".join(filter(None, map(word, map(record.get, ("task_id", "trial"))))) or None
+        )
         if criteria := field(self._tasks.get(builder.episode.task_id), "evaluation_criteria"):
             builder.episode.reference = {"actions": field(criteria, "actions") or []}
         if record.get("ticks") and not messages:
             builder.misread("a voice simulation's 'ticks'")
-        if (
-            messages
-            and messages[0].get("role") == "assistant"
-            and not any(map(messages[0].get, ("usage", "tool_calls")))
-        ):
+        first = messages[0] if messages else {}
+        if first.get("role") == "assistant" and not first.get("usage") and not first.get("tool_calls"):
             messages = messages[1:]  # a fixed greeting, which no model wrote
         builder.has_calls = True  # so that a reply to the customer is no step, even where no tool was called
         self.add(MessageParser(builder), messages)

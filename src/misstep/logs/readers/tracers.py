@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from misstep.logs import names
 from misstep.logs.readers.otel import OpenTelemetry
 from misstep.logs.readers.otel_messages import messages_in
-from misstep.logs.values import Json, field, objects, parsed, total, whole_number, word
+from misstep.logs.usage import total
+from misstep.logs.values import Json, field, objects, parsed, whole_number, word
 
 _OPERATIONS = dict.fromkeys(("generation", "llm", "chat_model"), "chat")
 _OPERATIONS |= {"tool": "execute_tool", "agent": "invoke_agent"}
@@ -55,11 +56,8 @@ class LangSmith(OpenTelemetry):
             ids = run.get("trace_id") or run.get("id"), run.get("id"), run.get("parent_run_id"), run.get("start_time")
             inputs, outputs, metadata = run.get("inputs"), run.get("outputs"), _object(field(run, "extra", "metadata"))
             attributes = _attributes(run.get("run_type"), _only(inputs, "input"), _only(outputs, "output"))
-            attributes |= _usage(
-                run.get("prompt_tokens") or None,
-                run.get("completion_tokens") or None,
-                run.get("total_cost"),
-            )
+            tokens = run.get("prompt_tokens") or None, run.get("completion_tokens") or None
+            attributes |= _usage(*tokens, run.get("total_cost"))
             attributes["session.id"] = names.first(metadata, names.CONVERSATION)
             scores = {name: field(stats, "avg") for name, stats in _object(run.get("feedback_stats")).items()}
             about = {} if ids[2] else {"task_id": run.get("reference_example_id")} | metadata | scores
