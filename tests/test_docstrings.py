@@ -1,41 +1,71 @@
-"""Each public function names its arguments and has an example, and the examples run."""
+"""Each public function and class documents its arguments and its result, and has an example that runs."""
 
 import doctest
 import inspect
 import json
+import pkgutil
+import re
+import shlex
 import shutil
+import typing
+from dataclasses import is_dataclass
 from pathlib import Path
 
 import gymnasium
 import pytest
 
 import misstep
-from misstep.integrations.gym import GridEnv, TextEnv
-from misstep.integrations.minigrid import VerdictWrapper
-from misstep.integrations.training import TrainingEnv
+import misstep.cli
+from misstep.api.settings import RunSettings
+from misstep.runs.arguments import study_with_arguments
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+INTEGRATIONS = ["gym:GridEnv", "gym:TextEnv", "minigrid:VerdictWrapper", "inspect:grid"]
+INTEGRATIONS += ["training:TrainingEnv", "training:episode_reward"]
 PUBLIC = {name: getattr(misstep, name) for name in misstep.__all__}
-PUBLIC |= {one.__name__: one for one in (GridEnv, TextEnv, TrainingEnv, VerdictWrapper)}
-FUNCTIONS = [name for name, one in PUBLIC.items() if inspect.isfunction(one)]
+PUBLIC |= {name.partition(":")[2]: pkgutil.resolve_name(f"misstep.integrations.{name}") for name in INTEGRATIONS}
+PUBLIC["LoopGuard"] = pkgutil.resolve_name("misstep.loops.guard:LoopGuard")
+
+
+def docstring(name):
+    return inspect.cleandoc(PUBLIC[name].__doc__ or "")
 
 
 def examples(name):
-    return doctest.DocTestParser().get_examples(inspect.getdoc(PUBLIC[name]))
+    return doctest.DocTestParser().get_examples(docstring(name))
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
-def test_a_function_names_its_arguments_and_has_an_example(name):
-    entries = [line for line in inspect.getdoc(PUBLIC[name]).splitlines() if not line.startswith(" ")]
-    assert set(inspect.signature(PUBLIC[name]).parameters) <= {word for line in entries for word in line.split(", ")}
+def entries(name, *headings):
+    """The names that are described under these headings, each in an entry of its own."""
+    sections = re.findall(rf"(?ms)^(?:{'|'.join(headings)})\n-+\n(.*?)(?=^[A-Z][\w ]+\n-+$|\Z)", docstring(name))
+    return set(re.findall(r"(?m)^\**(\w+)(?: :.*)?\n    \S", "".join(sections)))
+
+
+def arguments(name):
+    """A class that only misstep creates documents its attributes, and needs no entry for an argument that it hides."""
+    one = PUBLIC[name]
+    if inspect.isclass(one) and (issubclass(one, Exception) or typing.Protocol in one.__bases__):
+        return set()
+    is_a_result = entries(name, "Attributes") and not entries(name, "Parameters")
+    if is_a_result and not (is_dataclass(one) or issubclass(one, tuple)):
+        return set()
+    return {key for key in inspect.signature(one).parameters if not key.startswith("_")}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_the_arguments_and_the_result_are_documented_with_an_example(name):
+    assert arguments(name) - entries(name, "Parameters", "Attributes") == set()
+    if inspect.isfunction(PUBLIC[name]) and inspect.signature(PUBLIC[name]).return_annotation not in (None, "None"):
+        assert "\nReturns\n-------\n" in docstring(name)
     assert examples(name)
 
 
 @pytest.fixture(scope="module")
 def users_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("files")
-    for name, agents in {"run": ["frontier", "random"], "a": "frontier", "b": "random"}.items():
-        misstep.run(agents=agents, suite="paper", out=folder / f"{name}.db", progress=False)
+    for name, agent in {"a": "frontier", "b": "random"}.items():
+        misstep.run(agents=agent, suite="paper", out=folder / f"{name}.db", progress=False)
+    misstep.merge([folder / "a.db", folder / "b.db"], folder / "run.db")
     scenes = [{"place": "hall", "exits": {"north": None}}, {"action": "north", "place": "yard", "achieved": ["out"]}]
     (folder / "episodes.jsonl").write_text(json.dumps({"goal": "out", "scenes": scenes}))
     (folder / "logs").mkdir()
@@ -51,8 +81,38 @@ def test_an_example_runs_and_gives_what_it_shows(name, users_files, write_module
     shutil.copytree(users_files, tmp_path, dirs_exist_ok=True)
     write_module("shop", (EXAMPLES / "shop.py").read_text("utf-8"))
     names = {"misstep": misstep, "gymnasium": gymnasium, name: PUBLIC[name]}
-    for example in examples(name):
-        if example.want:
-            assert repr(eval(example.source, names)) == example.want.strip()
-        else:
-            exec(example.source, names)
+    test, report = doctest.DocTest(examples(name), names, name, None, None, None), []
+    for example in test.examples:
+        if not example.want:  # it only has to run
+            example.want, example.options = "...", {doctest.ELLIPSIS: True}
+    assert not doctest.DocTestRunner(verbose=False).run(test, out=report.append).failed, "".join(report)
+
+
+@pytest.mark.parametrize("command", misstep.cli._COMMANDS)
+def test_the_help_opens_with_examples_of_real_flags_and_describes_each_flag(command, cli):
+    opening, _, rest = cli(command, "--help").out.partition("\n\n")
+    heading, *lines = opening.splitlines()
+    assert heading == "Examples:"
+    assert lines
+    for words in map(shlex.split, lines):
+        assert words[:2] == ["misstep", command]
+        assert {word for word in words if word.startswith("--")} <= set(re.findall(r"--[a-z-]+", rest))
+    assert re.findall(r"(?m)^│ [* ]{0,3}(--\S+(?: [A-Z.]+)?|[A-Z]+) +(?:\[\w+.*\] *)?│$", rest) == []
+
+
+def test_the_common_flags_of_run_come_first(cli):
+    flags = re.findall(r"(?m)^│ (--[a-z-]+)", cli("run", "--help").out)
+    assert {"--agent", "--model", "--suite", "--env", "--out", "--dry-run", "--max-cost"} <= set(flags[:12])
+
+
+def test_the_typed_keywords_of_run_are_its_settings_and_cover_its_flags(cli):
+    study_with_arguments(None, dict.fromkeys(RunSettings.__annotations__))
+    flags = {flag.replace("-", "_") for flag in re.findall(r"(?m)^│ --([a-z-]+)", cli("run", "--help").out)}
+    spelled_otherwise = {"agent", "model", "agent_model", "set", "world", "dry_run", "show_prompts"}
+    assert flags - {*RunSettings.__annotations__, *inspect.signature(misstep.run).parameters} == spelled_otherwise
+
+
+@pytest.mark.parametrize("name", ["run", "estimate", "probe", "estimate_probes", "worlds", "score"])
+def test_a_mistyped_keyword_gets_a_suggestion(name, tmp_path):
+    with pytest.raises(misstep.InputError, match=r"unknown setting 'sead'\. Did you mean 'seeds?'"):
+        getattr(misstep, name)(*["walks.jsonl"] * (name == "score"), out=tmp_path / "out.jsonl", sead=1)

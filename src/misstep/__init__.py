@@ -8,6 +8,10 @@ TYPE_CHECKING = False  # importing it from typing would take longer than all the
 if TYPE_CHECKING:
     from misstep.agents.protocol import Agent as Agent
     from misstep.agents.protocol import History as History
+    from misstep.analysis.answers import Answer as Answer
+    from misstep.analysis.differences import Difference as Difference
+    from misstep.analysis.gate import Check as Check
+    from misstep.analysis.summary import Estimate as Estimate
     from misstep.api.demo import demo as demo
     from misstep.api.reporting import report as report
     from misstep.api.run_files import drop as drop
@@ -15,6 +19,8 @@ if TYPE_CHECKING:
     from misstep.api.run_files import merge as merge
     from misstep.api.run_files import rename as rename
     from misstep.api.run_files import salvage as salvage
+    from misstep.api.running import ProbeResult as ProbeResult
+    from misstep.api.running import RunResult as RunResult
     from misstep.api.running import estimate as estimate
     from misstep.api.running import estimate_probes as estimate_probes
     from misstep.api.running import probe as probe
@@ -36,56 +42,58 @@ if TYPE_CHECKING:
     from misstep.envs.grid.world import World as World
     from misstep.envs.scenes.live import Environment as Environment
     from misstep.envs.scenes.recorded import SceneScorer as SceneScorer
+    from misstep.envs.scenes.world import SceneWorld as SceneWorld
     from misstep.errors import InputError as InputError
     from misstep.errors import MisstepError as MisstepError
+    from misstep.loops.guard import LoopError as LoopError
     from misstep.loops.monitor import LoopMonitor as LoopMonitor
     from misstep.models.calls import Model as Model
+    from misstep.reporting.sentences.comparison import Comparison as Comparison
+    from misstep.reporting.sentences.comparison import Results as Results
+    from misstep.scoring.rows import Scores as Scores
     from misstep.store.reader import Run as Run
 
-_PUBLIC = {
-    "Model": "models.calls",
-    "Agent": "agents.protocol",
-    "History": "agents.protocol",
-    "export": "api.run_files",
-    "estimate_probes": "api.running",
-    "probe": "api.running",
-    "demo": "api.demo",
-    "report": "api.reporting",
-    "drop": "api.run_files",
-    "merge": "api.run_files",
-    "rename": "api.run_files",
-    "salvage": "api.run_files",
-    "show": "api.showing",
-    "estimate": "api.running",
-    "run": "api.running",
-    "score": "api.scoring",
-    "compare": "api.statistics",
-    "summarize": "api.statistics",
-    "calibrate_loops": "api.traces",
-    "trace": "api.traces",
-    "worlds": "api.worlds",
-    "InputError": "errors",
-    "MisstepError": "errors",
-    "LoopMonitor": "loops.monitor",
-    "ScoredEpisode": "core.episode",
-    "Verdict": "core.verdict",
-    "Observation": "envs.grid.knowledge",
-    "Run": "store.reader",
-    "Scene": "core.scene",
-    "ReadyTask": "core.scene",
-    "SceneScorer": "envs.scenes.recorded",
-    "Environment": "envs.scenes.live",
-    "check_env": "envs.checker",
-    "World": "envs.grid.world",
-    "training_world": "envs.grid.generation.suites",
+_NAMES = {
+    "misstep.agents.protocol": ["Agent", "History"],
+    "misstep.analysis.answers": ["Answer"],
+    "misstep.analysis.differences": ["Difference"],
+    "misstep.analysis.gate": ["Check"],
+    "misstep.analysis.summary": ["Estimate"],
+    "misstep.api.demo": ["demo"],
+    "misstep.api.reporting": ["report"],
+    "misstep.api.run_files": ["drop", "export", "merge", "rename", "salvage"],
+    "misstep.api.running": ["ProbeResult", "RunResult", "estimate", "estimate_probes", "probe", "run"],
+    "misstep.api.scoring": ["score"],
+    "misstep.api.showing": ["show"],
+    "misstep.api.statistics": ["compare", "summarize"],
+    "misstep.api.traces": ["calibrate_loops", "trace"],
+    "misstep.api.worlds": ["worlds"],
+    "misstep.core.episode": ["ScoredEpisode"],
+    "misstep.core.scene": ["ReadyTask", "Scene"],
+    "misstep.core.verdict": ["Verdict"],
+    "misstep.envs.checker": ["check_env"],
+    "misstep.envs.grid.generation.suites": ["training_world"],
+    "misstep.envs.grid.knowledge": ["Observation"],
+    "misstep.envs.grid.world": ["World"],
+    "misstep.envs.scenes.live": ["Environment"],
+    "misstep.envs.scenes.recorded": ["SceneScorer"],
+    "misstep.envs.scenes.world": ["SceneWorld"],
+    "misstep.errors": ["InputError", "MisstepError"],
+    "misstep.loops.guard": ["LoopError"],
+    "misstep.loops.monitor": ["LoopMonitor"],
+    "misstep.models.calls": ["Model"],
+    "misstep.reporting.sentences.comparison": ["Comparison", "Results"],
+    "misstep.scoring.rows": ["Scores"],
+    "misstep.store.reader": ["Run"],
 }
-__all__ = list(_PUBLIC)
+_MODULES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> object:
-    if name not in _PUBLIC:
+    if name not in _MODULES:
         raise AttributeError(f"module 'misstep' has no attribute {name!r}")
-    return getattr(import_module(f"misstep.{_PUBLIC[name]}"), name)
+    return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -6,6 +6,7 @@ import io
 import json
 import pkgutil
 import re
+import typing
 
 import misstep
 from misstep.cli import run_command
@@ -23,7 +24,9 @@ MEMBERS = {
 def arguments(function):
     """Each one's name, with its place if it can be given by position, and its default."""
     parameters = inspect.signature(function).parameters.values()
-    return {
+    unpacked = [typing.get_args(one.annotation) for one in parameters if one.kind == one.VAR_KEYWORD]
+    keywords = [key for types in unpacked for kind in types for key in getattr(kind, "__annotations__", ())]
+    return {key: [None, "None"] for key in keywords} | {
         one.name: [place if one.kind <= one.POSITIONAL_OR_KEYWORD else None, repr(one.default)]
         for place, one in enumerate(parameters)
         if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)

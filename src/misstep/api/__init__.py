@@ -1,1 +1,1 @@
-"""One function for each command."""
+"""The public functions. Each checks and documents its arguments, and hands the work to the packages below."""

@@ -22,7 +22,7 @@ RunLike = Run | PathLike
 
 
 def export(
-    run: Run | PathLike,
+    run: RunLike,
     out: PathLike | None = None,
     *,
     format: str | None = None,
@@ -31,20 +31,24 @@ def export(
     probes: bool = False,
     rules: str | None = None,
 ) -> None:
-    """Writes a run's rows: one an episode, unless the run holds only probes.
+    """Writes a run's rows as JSON Lines, CSV or Parquet. A row is an episode, unless the run holds only probes.
 
     Parameters
     ----------
     run
-        A run file's path, or a `Run`.
+        The run file.
     out
         The file to write. By default, standard output.
     format
         jsonl, csv or parquet. By default it follows from the file's name, or is jsonl.
-    steps, needs, probes
-        One row a step, one for each need of a diagnosed log, or one for each answer to a probe.
+    steps
+        Write a row for each step, with its verdict and the model's reply. For logs, it has the call and its result.
+    needs
+        Write a row for each need of a diagnosed log, with its status, its steps and its nearest miss.
+    probes
+        Write a row for each answer to a probe.
     rules
-        Scores the stored moves again, under "released" or "written".
+        Score the stored moves again under these rules: released or written.
 
     Examples
     --------
@@ -82,7 +86,7 @@ def export(
 
 
 def merge(runs: RunLike | Iterable[RunLike], out: PathLike, *, as_repeats: bool = False) -> list[Merged]:
-    """Joins run files, and gives counts of what each brought. On a conflict it raises, and changes nothing.
+    """Joins run files. An episode that is in several counts once. On a conflict it raises, and changes nothing.
 
     Parameters
     ----------
@@ -93,6 +97,11 @@ def merge(runs: RunLike | Iterable[RunLike], out: PathLike, *, as_repeats: bool 
     as_repeats
         Where two files each played the same repeat, keep both, as two repeats.
 
+    Returns
+    -------
+    list[Merged]
+        For each file, its `path` and the numbers of its episodes that were `new` and `duplicates`.
+
     Examples
     --------
     >>> misstep.merge(["a.db", "b.db"], "all.db")
@@ -102,16 +111,21 @@ def merge(runs: RunLike | Iterable[RunLike], out: PathLike, *, as_repeats: bool 
 
 
 def rename(run: RunLike, old: str, new: str) -> dict[str, str]:
-    """Gives an agent, or one of its conditions, another label. Returns the conditions' old and new names.
+    """Gives an agent, or one of its conditions, another label.
 
     Parameters
     ----------
     run
         The run file.
     old
-        An agent's label, or a condition's name.
+        An agent's label, or a condition's name, as `misstep show RUN` lists them.
     new
-        The new label. The run goes on under `label=new`.
+        The new label. To resume the run, give this label.
+
+    Returns
+    -------
+    dict[str, str]
+        The new name of each renamed condition, by its old name.
 
     Examples
     --------
@@ -121,14 +135,19 @@ def rename(run: RunLike, old: str, new: str) -> dict[str, str]:
 
 
 def drop(run: RunLike, *names: str) -> Path:
-    """Moves conditions out of a run file, into a new one beside it. Returns that file, which `merge` can bring back.
+    """Moves conditions out of a run file, into a new one beside it.
 
     Parameters
     ----------
     run
         The run file.
-    names
-        Agents' labels, or conditions' names.
+    *names
+        Agents' labels, or conditions' names, as `misstep show RUN` lists them.
+
+    Returns
+    -------
+    Path
+        The new file, which `merge` can bring back.
 
     Examples
     --------
@@ -140,9 +159,7 @@ def drop(run: RunLike, *names: str) -> Path:
 
 
 def salvage(run: RunLike, out: PathLike) -> salvaging.Salvaged:
-    """Copies the episodes of a damaged run file that are whole.
-
-    Gives the numbers `saved` and `left_out`, and `replayed`: those saved that had no checksum, and were played again.
+    """Copies the episodes that can still be read out of a damaged run file.
 
     Parameters
     ----------
@@ -150,6 +167,11 @@ def salvage(run: RunLike, out: PathLike) -> salvaging.Salvaged:
         The damaged file. It is only read.
     out
         A new run file. Running into it plays what is missing.
+
+    Returns
+    -------
+    Salvaged
+        The numbers of episodes that were `saved` and `left_out`, and of those `replayed` because they had no checksum.
 
     Examples
     --------

@@ -1,32 +1,13 @@
 """Finds loops in the logs of any agent."""
 
-import logging
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from pathlib import Path
-from weakref import WeakKeyDictionary
+from collections.abc import Iterable
 
-from misstep.core.diagnosis import DiagnosedEpisode
-from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
 from misstep.core.row import Row
 from misstep.errors import InputError
-from misstep.io.kinds import PAGE
-from misstep.io.lines import PathLike, file_name
-from misstep.io.text import count
-from misstep.io.writing import check_kind
-from misstep.logs.builder import EpisodeBuilder
+from misstep.io.lines import PathLike
 from misstep.logs.fields import FieldNames
-from misstep.logs.outcomes import Outcomes
-from misstep.logs.reading import follow_log, read_logs
-from misstep.logs.scan import Read
-from misstep.loops.episode_watch import EpisodeWatch
-from misstep.loops.monitor import LoopMonitor
 from misstep.reporting.terminal.loops import calibration
-from misstep.scoring.diagnosing import Diagnoser
-
-_NO_RESULTS = "calls repeat, but no result is logged, so it is unknown whether they loop. Log the results too."
-_log = logging.getLogger("misstep")
+from misstep.scoring.tracing import not_all_read, trace_logs
 
 
 def trace(
@@ -42,148 +23,71 @@ def trace(
     strict: bool = False,
     html: PathLike | None = None,
 ) -> list[Row]:
-    """One row for each episode in the logs, in order.
+    """Finds the episodes in which an agent went round in circles.
 
     Parameters
     ----------
-    paths
+    *paths
         Files, folders, or `-` for standard input.
-    exempt, stale_threshold, repeat_threshold, window, noise, wait_limit
-        The settings of `LoopMonitor`.
+    exempt
+        Tools that may repeat, such as those that poll. `*` matches anything.
+    stale_threshold
+        The stale score that raises the alarm.
+    repeat_threshold
+        How many times one failure, or the same data, must come to raise the alarm.
+    window
+        The number of steps within which different calls must get that result.
+    noise
+        Regular expressions for text to ignore in calls and results.
+    wait_limit
+        How many waits and polls in a row are passed over. With 0, waiting loops like any other call.
     outcomes
-        A file that gives each episode's outcome by its id.
+        A CSV or JSON file with each episode's id and success, for logs that do not hold them.
     fields
         The log's own names for its parts, such as `{"action": "command", "observation": "screen"}`.
     strict
         Raise InputError if any episode could not be read. Otherwise each is named in a warning, and has no row.
     html
-        A page to write, on which every episode opens.
+        Also write a page to this file, on which every episode opens.
+
+    Returns
+    -------
+    list[Row]
+        A row for each episode, in order, which says whether it loops and lists its alarms.
 
     Examples
     --------
     >>> rows = misstep.trace("logs", outcomes="outcomes.csv")
     >>> [row["id"] for row in rows if row["looping"]]
     """
-    new_monitor = partial(
-        LoopMonitor,
-        stale_threshold=stale_threshold,
-        repeat_threshold=repeat_threshold,
-        window=window,
-        exempt=_patterns(exempt),
-        noise=_patterns(noise),
-        wait_limit=wait_limit,
-    )
+    thresholds = {"stale_threshold": stale_threshold, "repeat_threshold": repeat_threshold, "window": window}
+    settings = {**thresholds, "exempt": exempt, "noise": noise, "wait_limit": wait_limit}
     rows: list[Row] = []
-    unread = trace_logs(paths, new_monitor, rows.append, outcomes=outcomes, fields=fields, html=html, strict=strict)
+    unread = trace_logs(paths, settings, rows.append, outcomes=outcomes, fields=fields, html=html, strict=strict)
     if unread and strict:
         raise InputError(not_all_read(unread))
     return rows
 
 
-def not_all_read(unread: Sequence[UnreadEpisode]) -> str:
-    first = f"{unread[0].place}: {unread[0].cause}"
-    return f"{count(len(unread), 'episode')} could not be read or judged. The first is {first}"
-
-
 def calibrate_loops(rows: Iterable[Row], *, stale_threshold: int = 3, repeat_threshold: int = 4) -> list[Row]:
-    """Catches and false alarms at thresholds around the given ones, beside a step cap.
+    """Counts the failures caught and the false alarms raised at thresholds near the given ones.
 
     Parameters
     ----------
     rows
-        From `trace`, with outcomes.
-    stale_threshold, repeat_threshold
-        The thresholds in use. Each is moved in turn, while the other stays.
+        The rows from `trace`, with outcomes.
+    stale_threshold
+        The stale threshold in use. It is varied while the other stays as it is.
+    repeat_threshold
+        The repeat threshold in use, which is varied in the same way.
+
+    Returns
+    -------
+    list[Row]
+        A row for each pair of thresholds, which also says what a plain cap on the steps would catch.
 
     Examples
     --------
     >>> misstep.calibrate_loops(misstep.trace("logs", outcomes="outcomes.csv"))
     """
     return calibration(rows, stale_threshold, repeat_threshold)
-
-
-def trace_logs(
-    paths: Sequence[PathLike],
-    new_monitor: Callable[[], LoopMonitor],
-    on_row: Callable[[Row], None],
-    *,
-    outcomes: PathLike | None,
-    fields: FieldNames | None,
-    html: PathLike | None,
-    strict: bool,
-    follow: bool = False,
-) -> list[UnreadEpisode]:
-    """Hands each row of `trace` to `on_row` as soon as it is known, and gives the episodes that were not read.
-
-    With `strict`, as for a gate, those include episodes whose repeated calls have no results.
-    """
-    new_monitor()  # checks the settings
-    if html is not None:
-        check_kind(html, PAGE)
-    known = None if outcomes is None else Outcomes(outcomes)
-    diagnoser = Diagnoser(paths)
-    unread: list[UnreadEpisode] = []
-    unjudged: list[UnreadEpisode] = []
-
-    def watched(read: Iterable[Read]) -> Iterator[DiagnosedEpisode | UnreadEpisode]:
-        for episode in read:
-            watches = [EpisodeWatch(one, new_monitor()).watch() for one in _with_subagents(episode)]
-            if watches and watches[0].lacks_results and isinstance(episode, LoggedEpisode):
-                unjudged.append(UnreadEpisode(f"{episode.file}, episode {episode.id}", _NO_RESULTS))
-            if isinstance(episode, UnreadEpisode):
-                _log.warning("%s: %s", episode.place, episode.cause)
-                unread.append(episode)
-                yield episode
-                continue
-            if known:
-                known.join(episode)
-            for watch in watches:
-                on_row(watch.row())
-            if html is not None:
-                yield diagnoser.diagnose(episode, watches[0])
-        if known:
-            known.check_joined()
-
-    if follow:
-        episodes = watched(follow_log(paths, _FirstAlarms(new_monitor, on_row).look, fields))
-    else:
-        episodes = watched(read_logs(paths, fields=fields, skip=[outcomes, html]))
-    if html is None:
-        deque(episodes, maxlen=0)
-    else:
-        from misstep.reporting.log_report.page import write_viewer
-
-        write_viewer(episodes, Path(html), title=f"Episodes in {', '.join(map(file_name, paths[:3]))}")
-    if unjudged:
-        _log.warning(
-            "%s raised no alarm, such as %s: %s", count(len(unjudged), "episode"), unjudged[0].place, _NO_RESULTS
-        )
-    return unread + unjudged * strict
-
-
-class _FirstAlarms:
-    """Gives a row at an episode's first alarm, without waiting for its end."""
-
-    def __init__(self, new_monitor: Callable[[], LoopMonitor], on_row: Callable[[Row], None]) -> None:
-        self._new_monitor, self._on_row = new_monitor, on_row
-        self._watches: WeakKeyDictionary[EpisodeBuilder, dict[bool, EpisodeWatch]] = WeakKeyDictionary()
-
-    def look(self, builder: EpisodeBuilder) -> None:
-        # The first real call ends a chat's replies being steps, so the watch starts again there.
-        watches = self._watches.setdefault(builder, {})
-        if builder.has_calls not in watches:
-            watches[builder.has_calls] = EpisodeWatch(builder.episode, self._new_monitor())
-        watch = watches[builder.has_calls]
-        if watch.first_alarm is None and watch.watch(ended=False).first_alarm:
-            self._on_row(watch.row(ended=False))
-
-
-def _with_subagents(episode: Read) -> Iterator[LoggedEpisode]:
-    if isinstance(episode, LoggedEpisode):
-        yield episode
-        for subagent in episode.subagents:
-            yield from _with_subagents(subagent)
-
-
-def _patterns(given: Iterable[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)

@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Sequence
 
-import misstep
 from misstep.errors import MisstepError, check_choice
 from misstep.io.text import printable
 
@@ -35,12 +34,12 @@ _INTERRUPTED, _BROKEN_PIPE = 130, 141
 
 
 def _print_commands() -> None:
-    """Without the argument parser, whose import takes several times as long as all the rest."""
+    """Lists the commands without the argument parser, whose import takes several times as long as all the rest."""
     print("Usage: misstep COMMAND [OPTIONS]\n")
-    print("Says why an agent failed: exploration and exploitation errors, step by step.\n")
+    print("Says why an agent failed, with no judge model. To see it work, run: misstep demo\n")
     for name, (_, summary) in _COMMANDS.items():
         print(f"  {name:9}{summary}")
-    print("\nSee misstep COMMAND --help for a command's options, and misstep --version for the version.")
+    print("\nSee misstep COMMAND --help for a command's examples and options, and misstep --version for the version.")
 
 
 def _dispatch(arguments: list[str]) -> int | None:
@@ -51,24 +50,12 @@ def _dispatch(arguments: list[str]) -> int | None:
         from misstep.cli.hook import command
 
         return command(arguments[1:])
-    from cyclopts import App, Parameter
+    from misstep.cli.parser import parse_and_run
 
-    from misstep.cli.output import print_notices
-
-    print_notices()
-    app = App(
-        name="misstep",
-        help_format="plaintext",
-        version=misstep.__version__,
-        default_parameter=Parameter(negative=()),
-        result_action="return_value",
-        suppress_keyboard_interrupt=False,
-    )
-    if not arguments[0].startswith("-"):
-        check_choice("command", arguments[0], _COMMANDS)
-        app.command(f"misstep.cli.{_COMMANDS[arguments[0]][0]}", name=arguments[0])
-    code: int | None = app(arguments)
-    return code
+    if arguments[0].startswith("-"):
+        return parse_and_run(arguments, None)
+    check_choice("command", arguments[0], _COMMANDS)
+    return parse_and_run(arguments, f"misstep.cli.{_COMMANDS[arguments[0]][0]}")
 
 
 def run_command(arguments: Sequence[str]) -> int:

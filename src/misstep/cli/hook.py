@@ -1,4 +1,4 @@
-"""It runs at each step of an agent, so it does without the argument parser of the other commands."""
+"""The hook command. It runs at each step of an agent, so it must start fast, and parses its own arguments."""
 
 import json
 import sys
@@ -6,7 +6,10 @@ from typing import Any
 
 from misstep.io.text import printable
 
-_HELP = """Usage: misstep hook [OPTIONS]
+_HELP = """Examples:
+  misstep hook --stop --exempt '*_status'
+
+Usage: misstep hook [OPTIONS]
 
 Warn Claude Code or Gemini CLI when it goes in circles. It reads one event on standard input.
 
@@ -38,7 +41,7 @@ _MEMORY = 500  # states; all are loaded and saved at each event
 
 
 def command(arguments: list[str]) -> int:
-    """Always gives 0: both clients take exit code 2 as an order to block the agent."""
+    """Answers one event. It always returns 0, because both clients take 2 as an order to block the agent."""
     if "--help" in arguments or "-h" in arguments or sys.stdin.isatty():
         print(_HELP)
         return 0

@@ -9,6 +9,8 @@ from cyclopts import Parameter, Token
 
 from misstep.errors import InputError
 
+COMMON = "Parameters"  # the group of flags that the help lists first
+
 
 class _Trailing(str):
     """A word that does not stand right after its flag, and so may be one of the command's files."""
@@ -37,7 +39,7 @@ def take_back_files(files: Sequence[str], is_file: Callable[[str], bool], *flags
 
 
 def take_back_one(given: str | None, is_it: Callable[[str], bool], *flags: list[str] | None) -> str | None:
-    """The same for a command with one argument. If it was given, the flags keep all their values."""
+    """Like `take_back_files`, for a command with one argument. If that was given, the flags keep all their values."""
     found = take_back_files((), lambda word: given is None and is_it(word), *flags)
     if len(found) > 1:
         raise InputError(f"name one of {', '.join(found)}, before the flags.")
@@ -45,21 +47,29 @@ def take_back_one(given: str | None, is_it: Callable[[str], bool], *flags: list[
 
 
 def take_back_runs(runs: Sequence[str], *flags: list[str] | None) -> tuple[str, ...]:
-    """A missing .db file is reported as one, unless it may as well be a label."""
+    """Like `take_back_files`, for run files. If no run was named, a missing .db file counts as one too."""
     from misstep.api.rows import names_a_run
 
     return take_back_files(runs, lambda word: names_a_run(Path(word)) and (not runs or Path(word).exists()), *flags)
 
 
+class Options:
+    """A group of flags."""
+
+    def keywords(self) -> dict[str, Any]:
+        """The arguments for the Python function, without those that were not given."""
+        return {key: value for key, value in vars(self).items() if value is not None}
+
+
 @Parameter(name="*", group="Worlds")
 @dataclass(frozen=True, kw_only=True)
-class WorldOptions:
+class WorldOptions(Options):
     """
     Parameters
     ----------
     env
-        An environment besides the grid: your own my.module:MyEnv, textworld:NAME or minigrid:ID. It takes --set
-        and --seeds (10 by default).
+        An environment besides the grid: your own class as my.module:MyEnv, or a built-in one, such as
+        textworld:coin_collector. It takes --set and --seeds (10 by default).
     suite
         A named set of worlds: paper, wide, small, layout, semantic or large.
     worlds
@@ -77,8 +87,8 @@ class WorldOptions:
         Only the worlds with these ids.
     """
 
-    env: str | None = None
-    suite: str | None = None
+    env: Annotated[str | None, Parameter(group=COMMON)] = None
+    suite: Annotated[str | None, Parameter(group=COMMON)] = None
     worlds: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     settings: Annotated[Several, Parameter(name="--set")] = None
     seeds: int | None = None
@@ -87,15 +97,11 @@ class WorldOptions:
     ids: Annotated[Several, Parameter(name="--world")] = None
 
     def keywords(self) -> dict[str, Any]:
-        """The arguments of `select_worlds`, without those that were not given."""
-        keywords = {**vars(self), "generate": self._generate()}
-        return {key: value for key, value in keywords.items() if value is not None and key != "settings"}
-
-    def _generate(self) -> dict[str, list[str]] | None:
-        generate: dict[str, list[str]] = {}
-        for setting in self.settings or ():
+        keywords = super().keywords()
+        for setting in keywords.pop("settings", ()):
             key, _, values = setting.partition("=")
             if not key or not values or "=" in values:
                 raise InputError(f"--set takes KEY=VALUE, with spaces between (tasks=8 density=0.1), not {setting!r}.")
+            generate = keywords.setdefault("generate", {})
             generate.setdefault(key.strip().replace("-", "_"), []).extend(map(str.strip, values.split(",")))
-        return generate or None
+        return keywords

@@ -17,7 +17,7 @@ def print_json_lines(rows: Iterable[Mapping[str, Any]]) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], caption: str = "", left: int = 1) -> None:
-    """The first `left` columns are aligned left. Cells are plain text, never markup, and are never cut short."""
+    """Prints a table whose first `left` columns are aligned left. Cells are never read as markup, nor cut short."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -41,7 +41,7 @@ def number(value: float | None, style: str = ".3f") -> str:
 def print_columns(
     heading: str, named: Mapping[str, T], always: Sequence[Column[T]], where_any: Sequence[Column[T]], caption: str
 ) -> None:
-    """A row for each item. A column of `where_any` is left out if it would hold only zeros and dashes."""
+    """Prints a row for each item. A column of `where_any` is left out if it would hold only zeros and dashes."""
     shown = [column for column in where_any if any(column[1](item) not in ("0", "-") for item in named.values())]
     columns = [*always, *shown]
     rows = ([name, *(cell(item) for _, cell in columns)] for name, item in named.items())
@@ -60,7 +60,7 @@ def cost_cell(usage: Mapping[str, Any]) -> str:
 
 
 class _Notices(logging.Handler):
-    """Standard error is looked up each time, since a progress bar wraps it."""
+    """Prints log records on standard error, which it looks up each time because a progress bar replaces it."""
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""

@@ -1,5 +1,7 @@
 """The commands that write pages: report and demo."""
 
+from pathlib import Path
+
 import misstep
 from misstep.cli.options import Several, take_back_runs
 from misstep.io.text import count, printable
@@ -23,6 +25,9 @@ def report(
     title: str | None = None,
 ) -> None:
     """Write one HTML page with findings, figures and a replay of every episode. It works offline.
+
+    $ misstep report run.db --out report.html
+    $ misstep report run.db --by memory --figures figures --tables tables
 
     Parameters
     ----------
@@ -58,8 +63,6 @@ def report(
     title
         The page's heading. By default the runs' names.
     """
-    from pathlib import Path
-
     runs = take_back_runs(runs, only, by, name)
     written = misstep.report(
         runs,
@@ -89,10 +92,7 @@ def report(
 def demo(*, out: str = "misstep-demo") -> None:
     """See both jobs on scripted agents: a diagnosis of chat logs, and a run on a grid. It needs no key or network.
 
-    Parameters
-    ----------
-    out
-        The folder for the logs, the run files and the two reports.
+    $ misstep demo
     """
     from misstep.analysis.tally import tally
     from misstep.api.demo import DEMO_NOTE

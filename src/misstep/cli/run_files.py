@@ -6,12 +6,13 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import misstep
+from misstep.errors import InputError
 from misstep.io.text import count, printable
 
 
 def show(
     run: str,
-    episode: int | None = None,
+    episode: str | None = None,
     /,
     *,
     episodes: bool = False,
@@ -21,23 +22,27 @@ def show(
 ) -> None:
     """List what a run file holds. Given an episode, print its steps, with their diagnosis or verdicts.
 
+    $ misstep show run.db
+    $ misstep show run.db --episodes
+    $ misstep show run.db 3 --step 12
+    $ misstep show mine.db django__django-11099
+
     Parameters
     ----------
-    run
-        The run file.
     episode
-        An episode's number, from --episodes.
-    episodes
-        List the episodes and the answers to probes, with their numbers.
+        An episode's number, from --episodes, or the id of its task or world. For an id that is a number, use --task.
     condition
         List only those of this agent or condition. If one is left, print it.
     world
         The same, for this world, or this task of a log.
-    step
-        Print only this step of the episode, in full. For a log, step 0 is the task.
     """
 
-    print(printable(misstep.show(run, episode, episodes=episodes, condition=condition, world=world, step=step)))
+    number = int(episode) if episode and episode.isdecimal() else None
+    if episode and number is None:
+        if world is not None:
+            raise InputError(f"{episode!r} and {world!r} both name a task or a world. Leave one out.")
+        world = episode
+    print(printable(misstep.show(run, number, episodes=episodes, condition=condition, world=world, step=step)))
 
 
 def export(
@@ -53,22 +58,8 @@ def export(
 ) -> None:
     """Write a run's episodes, steps, needs or probes as JSON Lines, CSV or Parquet.
 
-    Parameters
-    ----------
-    run
-        The run file.
-    format
-        jsonl, csv or parquet. By default it follows from the name of --out, or is jsonl.
-    steps
-        One row a step, with its verdict and the model's reply. For diagnosed logs, with its call and result.
-    needs
-        One row for each need of a diagnosed log, with its status, its steps and its nearest miss.
-    probes
-        One row for each answer to a probe.
-    rules
-        Score the stored moves again under these rules: released or written.
-    out
-        The file to write. By default, standard output.
+    $ misstep export run.db --out episodes.csv
+    $ misstep export run.db --steps --out steps.parquet
     """
 
     misstep.export(run, out, format=format, steps=steps, needs=needs, probes=probes, rules=rules)
@@ -77,14 +68,7 @@ def export(
 def merge(*runs: str, out: str, as_repeats: bool = False) -> None:
     """Join run files. Equal conditions and worlds join, duplicates count once, and a conflict is refused.
 
-    Parameters
-    ----------
-    runs
-        The run files. They are only read.
-    out
-        A new run file, or one to add to.
-    as_repeats
-        Where two files each played the same repeat, keep both, as two repeats.
+    $ misstep merge monday.db tuesday.db --out all.db
     """
 
     for one in misstep.merge(runs, out, as_repeats=as_repeats):
@@ -103,14 +87,7 @@ def merge(*runs: str, out: str, as_repeats: bool = False) -> None:
 def rename(run: str, old: str, new: str, /) -> None:
     """Give an agent, or one of its conditions, another label, without playing it again.
 
-    Parameters
-    ----------
-    run
-        The run file.
-    old
-        An agent's label, or a condition's name, as `misstep show RUN` lists them.
-    new
-        The new label.
+    $ misstep rename run.db random chance
     """
 
     for before, after in misstep.rename(run, old, new).items():
@@ -119,14 +96,9 @@ def rename(run: str, old: str, new: str, /) -> None:
 
 
 def drop(run: str, /, *names: str) -> None:
-    """Move conditions out of a run file, into a new one beside it. Delete that to be rid of them.
+    """Move conditions out of a run file, into a new one beside it. To be rid of them, delete that file.
 
-    Parameters
-    ----------
-    run
-        The run file.
-    names
-        Agents' labels, or conditions' names, as `misstep show RUN` lists them.
+    $ misstep drop run.db random
     """
 
     kept = misstep.drop(run, *names)
@@ -135,14 +107,9 @@ def drop(run: str, /, *names: str) -> None:
 
 
 def salvage(run: str, /, *, out: str) -> None:
-    """Copy the episodes of a damaged run file that are whole.
+    """Copy the episodes that can still be read out of a damaged run file.
 
-    Parameters
-    ----------
-    run
-        The damaged file. It is only read.
-    out
-        A new run file. Running into it plays what is missing.
+    $ misstep salvage run.db --out saved.db
     """
 
     saved, left_out, replayed = misstep.salvage(run, out)

@@ -5,20 +5,14 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from misstep.cli.options import Several
+from misstep.cli.options import COMMON, Options, Several
 from misstep.io.json_text import parse_json
 from misstep.io.lines import at
 
 
-class _Options:
-    def keywords(self) -> dict[str, Any]:
-        """The arguments for the Python function, without those that were not given."""
-        return {key: value for key, value in vars(self).items() if value is not None}
-
-
 @Parameter(name="*", group="Players")
 @dataclass(frozen=True, kw_only=True)
-class PlayerOptions(_Options):
+class PlayerOptions(Options):
     """
     Parameters
     ----------
@@ -45,11 +39,11 @@ class PlayerOptions(_Options):
         model that the server names differently is the same one.
     """
 
-    agents: Annotated[Several, Parameter(name="--agent")] = None
-    models: Annotated[Several, Parameter(name="--model")] = None
+    agents: Annotated[Several, Parameter(name="--agent", group=COMMON)] = None
+    models: Annotated[Several, Parameter(name="--model", group=COMMON)] = None
     agent_models: Annotated[Several, Parameter(name="--agent-model")] = None
     label: Several = None
-    base_url: str | None = None
+    base_url: Annotated[str | None, Parameter(group=COMMON)] = None
     key_env: str | None = None
     price: str | None = None
     extra: str | None = None
@@ -63,7 +57,7 @@ class PlayerOptions(_Options):
 
 @Parameter(name="*", group="Factors (several levels are crossed)")
 @dataclass(frozen=True, kw_only=True)
-class FactorOptions(_Options):
+class FactorOptions(Options):
     """
     Parameters
     ----------
@@ -82,7 +76,7 @@ class FactorOptions(_Options):
     carry_reasoning
         on or off: whether earlier turns go back with their reasoning. By default off, except for tool calls.
     temperature
-        Sent only if given.
+        The sampling temperature. By default none is sent.
     max_output_tokens
         The output limit of each reply.
     schema
@@ -115,7 +109,7 @@ class FactorOptions(_Options):
 
 @Parameter(name="*", group="Stopping early")
 @dataclass(frozen=True, kw_only=True)
-class StopOptions(_Options):
+class StopOptions(Options):
     """
     Parameters
     ----------
@@ -132,7 +126,7 @@ class StopOptions(_Options):
 
 @Parameter(name="*", group="Resources (these never change the rows)")
 @dataclass(frozen=True, kw_only=True)
-class ResourceOptions(_Options):
+class ResourceOptions(Options):
     """
     Parameters
     ----------
@@ -141,7 +135,7 @@ class ResourceOptions(_Options):
     max_cost
         Stop, ready to resume, before the run file's calls pass this many dollars.
     max_tokens
-        The same, for input and output tokens.
+        The same limit as --max-cost, in input and output tokens.
     workers
         Local processes for scripted agents and your own.
     scheduler
@@ -149,7 +143,7 @@ class ResourceOptions(_Options):
     """
 
     concurrency: int | None = None
-    max_cost: float | None = None
+    max_cost: Annotated[float | None, Parameter(group=COMMON)] = None
     max_tokens: int | None = None
     workers: int | None = None
     scheduler: str | None = None

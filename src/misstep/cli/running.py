@@ -1,8 +1,8 @@
 """The commands that play agents and models: run, probe and studies."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -10,45 +10,47 @@ import misstep
 from misstep.cli.options import Several, WorldOptions
 from misstep.cli.output import Column, cost_cell, print_columns, print_json_lines, print_table, tokens_cell
 from misstep.cli.run_options import FactorOptions, PlayerOptions, ResourceOptions, StopOptions
+from misstep.core.row import Row
 from misstep.errors import InputError
 from misstep.io.text import count, printable
 
 if TYPE_CHECKING:
     from misstep.api.running import RunResult
 
-UNFINISHED = 3
-_Row = Mapping[str, Any]
-_Column = Column[_Row]
+_UNFINISHED = 3
+_MORE = Parameter(group="Other options")
+_Column = Column[Row]
+_log = logging.getLogger("misstep")
 
 
 def run(
     *,
-    out: str | None = None,
-    study: str | None = None,
-    budget: float | None = None,
-    repeats: int | None = None,
-    limit: int | None = None,
-    seed: int | None = None,
-    rules: str | None = None,
-    assist: Several = None,
-    dry_run: bool = False,
-    show_prompts: bool = False,
     players: PlayerOptions = PlayerOptions(),
     worlds: WorldOptions = WorldOptions(),
+    out: str | None = None,
+    study: str | None = None,
+    limit: int | None = None,
+    repeats: int | None = None,
+    dry_run: bool = False,
+    budget: Annotated[float | None, _MORE] = None,
+    seed: Annotated[int | None, _MORE] = None,
+    rules: Annotated[str | None, _MORE] = None,
+    assist: Annotated[Several, _MORE] = None,
+    show_prompts: Annotated[bool, _MORE] = False,
     factors: FactorOptions = FactorOptions(),
     stopping: StopOptions = StopOptions(),
     resources: ResourceOptions = ResourceOptions(),
 ) -> int:
     """Play agents or models through worlds, score every step, and store it. Repeat the command to resume.
 
+    $ misstep run --agent frontier random --suite small --out run.db
+    $ misstep run --model openai:gpt-6-luna --suite paper --dry-run
+    $ misstep run --model mine --base-url http://127.0.0.1:8080/v1 --suite small --limit 5 --out run.db
+
     Exits 3 if episodes are left to play, after a cap or a provider's fault.
 
     Parameters
     ----------
-    out
-        The run file.
-    study
-        A built-in study (see `misstep studies`) or a study file. Flags take the place of its values.
     budget
         Steps allowed, as a multiple of a world's open cells. By default the world's own budget, or 3.
     repeats
@@ -81,7 +83,7 @@ def run(
     try:
         result = misstep.run(out=out, study=study, **settings, **resources.keywords())
     except KeyboardInterrupt:
-        logging.getLogger("misstep").info("Stopped. Repeat the command to go on from here.")
+        _log.info("Stopped. Repeat the command to go on from here.")
         raise
     conditions = tally(result.rows(), "condition")
     print_summary(conditions, "agent", result.settings["rules"])
@@ -93,13 +95,13 @@ def run(
             print(printable(sentence_of(found)))
     if is_users(result.settings.get("env", "grid")):
         for message in run_cautions(result.rows()):
-            logging.getLogger("misstep").warning("%s", message)
-    for line in (*decision_lines(result), what_was_played(result, "episode")):
+            _log.warning("%s", message)
+    for line in (*_decision_lines(result), _what_was_played(result, "episode")):
         print(printable(line))
-    return exit_code(result)
+    return _exit_code(result)
 
 
-def decision_lines(result: "RunResult") -> list[str]:
+def _decision_lines(result: "RunResult") -> list[str]:
     lines = [one.sentence for one in result.decisions]
     if not result.unfinished and (undecided := sum(not one.settled for one in result.decisions)):
         lines.append(
@@ -109,22 +111,23 @@ def decision_lines(result: "RunResult") -> list[str]:
     return lines
 
 
-def what_was_played(result: "RunResult", noun: str) -> str:
+def _what_was_played(result: "RunResult", noun: str) -> str:
     stored = result.planned - result.new - result.unfinished - result.spared
     left = f", {result.unfinished:,} unfinished" if result.unfinished else ""
     left += f", {result.spared:,} not needed" if result.spared else ""
     return f"{count(result.planned, noun)}: {result.new:,} new, {stored:,} already in {result.path}{left}."
 
 
-def exit_code(result: "RunResult") -> int:
+def _exit_code(result: "RunResult") -> int:
     if not result.unfinished:
         return 0
-    logging.getLogger("misstep").warning(result.stopped or "the run is unfinished. Repeat the command to go on.")
-    return UNFINISHED
+    _log.warning(result.stopped or "the run is unfinished. Repeat the command to go on.")
+    return _UNFINISHED
 
 
 def probe(
     *,
+    players: PlayerOptions = PlayerOptions(),
     probes: int = 300,
     probe_set: int = 1,
     skill: Annotated[list[str] | None, Parameter(consume_multiple=1)] = None,
@@ -132,32 +135,24 @@ def probe(
     env: Annotated[str | None, Parameter(show=False)] = None,
     out: str | None = None,
     repeats: int | None = None,
-    seed: int | None = None,
+    seed: Annotated[int | None, _MORE] = None,
     json: bool = False,
     dry_run: bool = False,
-    show_prompts: bool = False,
-    players: PlayerOptions = PlayerOptions(),
+    show_prompts: Annotated[bool, _MORE] = False,
     factors: FactorOptions = FactorOptions(),
     stopping: StopOptions = StopOptions(),
     resources: ResourceOptions = ResourceOptions(),
 ) -> int:
     """Give every agent the same decisions: a scripted history, and then one move. Repeat the command to resume.
 
+    $ misstep probe --agent frontier random
+    $ misstep probe --model openai:gpt-6-luna --probe-set 2 --dry-run
+
     A lapse is the errors made over the errors expected of a random legal move: 0 is flawless, and 1 is chance.
     Exits 3 if probes are left to ask, after a cap or a provider's fault.
 
     Parameters
     ----------
-    probes
-        How many of the frozen probes to ask, from the first on. Each costs a model one call.
-    probe_set
-        1, or 2, which is harder and cheaper: its probes come ten to a history, so most of a prompt is cached.
-    skill
-        Ask only the probes of exploration, exploitation or mixed.
-    length
-        For set 2, the histories' length in steps: 48, 144 or 432, or several of them. By default 48.
-    out
-        The run file. Without it, a model's answers go to a file named after its settings; others are not kept.
     repeats
         Answers of each agent to each probe. By default 1.
     seed
@@ -181,32 +176,31 @@ def probe(
         else:
             print(printable(estimate.text(every_prompt=show_prompts)))
         return 0
-    logger = logging.getLogger("misstep")
     kept = out is not None or bool(players.models or players.agent_models)
     try:
         result = misstep.probe(out=out, **settings, **resources.keywords())
     except KeyboardInterrupt:
         if kept:
-            logger.info("Stopped. Repeat the command to go on from here.")
+            _log.info("Stopped. Repeat the command to go on from here.")
         raise
     rows = result.lapses()
     if json:
         print_json_lines(rows)
     else:
         _print_lapses(rows)
-    for line in [*decision_lines(result), *too_easy(rows), *([what_was_played(result, "answer")] if kept else [])]:
-        (logger.info if json else print)(printable(line))
-    return exit_code(result)
+    for line in [*_decision_lines(result), *too_easy(rows), *([_what_was_played(result, "answer")] if kept else [])]:
+        (_log.info if json else print)(printable(line))
+    return _exit_code(result)
 
 
-def _lapse(third: str) -> _Column:
-    def show(row: _Row) -> str:
-        value, low, high = (row[f"{third}_lapse{end}"] for end in ("", "_low", "_high"))
+def _lapse(skill: str) -> _Column:
+    def show(row: Row) -> str:
+        value, low, high = (row[f"{skill}_lapse{end}"] for end in ("", "_low", "_high"))
         if value is None:
             return "-"
         return f"{value:.2f}" if low is None or high is None else f"{value:.2f} ({low:.2f} to {high:.2f})"
 
-    return f"{third}\nlapse", show
+    return f"{skill}\nlapse", show
 
 
 _ALWAYS: list[_Column] = [
@@ -224,7 +218,7 @@ _WHERE_ANY: list[_Column] = [
 ]
 
 
-def _print_lapses(rows: Sequence[_Row]) -> None:
+def _print_lapses(rows: Sequence[Row]) -> None:
     caption = f"0 is flawless, and 1 is chance. 95% intervals over task graphs. Probe set {rows[0]['probe_set']}."
     if any(row["invalid"] or row["context_overflow"] or row["output_limit"] for row in rows):
         caption += " Invalid moves and limits count as errors."
@@ -235,6 +229,9 @@ def _print_lapses(rows: Sequence[_Row]) -> None:
 
 def studies(name: str | None = None, /) -> None:
     """List the built-in studies, or print one to copy and change.
+
+    $ misstep studies
+    $ misstep studies harness > my-study.yaml
 
     Parameters
     ----------

@@ -20,71 +20,47 @@ _LOGS, _MAPS, _STORING = (Parameter(group=name) for name in ("Diagnosing logs", 
 
 def score(
     *paths: str,
+    references: str | None = None,
+    out: str | None = None,
     label: str | None = None,
     outcomes: str | None = None,
     fields: Several = None,
     by: str | None = None,
     json: bool = False,
-    references: Annotated[str | None, _LOGS] = None,
     predictions: Annotated[str | None, _LOGS] = None,
     read_only: Annotated[Several, _LOGS] = None,
     changing: Annotated[Several, _LOGS] = None,
     rules: Annotated[str, _MAPS] = "released",
     budget: Annotated[float | None, _MAPS] = None,
     chance: Annotated[bool, _MAPS] = False,
-    out: Annotated[str | None, _STORING] = None,
     replace: Annotated[bool, _STORING] = False,
     as_repeats: Annotated[bool, _STORING] = False,
-    worlds: WorldOptions = WorldOptions(),
+    world_options: WorldOptions = WorldOptions(),
 ) -> int:
     """Say why episodes that were played elsewhere failed, from their logs.
 
-    misstep score runs/ --references tasks.jsonl --out mine.db
-    misstep score episodes.jsonl --env alfworld --out alfworld.db
-    misstep score walks.jsonl --suite paper
+    $ misstep score runs/ --references tasks.jsonl --out mine.db
+    $ misstep score episodes.jsonl --env alfworld --out alfworld.db
+    $ misstep score walks.jsonl --suite paper
 
-    Records with moves or scenes, or with actions for an --env, are walks,
-    and are judged step by step. Anything else is a log. A log is judged in
-    --env if you name one, and is otherwise diagnosed by what its task
-    needed. The exit code is 3 if some episodes could not be read.
+    Records with moves or scenes, or with actions for an --env, are walks, and are judged step by step. Anything else
+    is a log. A log is judged in --env if you name one, and is otherwise diagnosed by what its task needed. The exit
+    code is 3 if some episodes could not be read.
 
     Parameters
     ----------
     paths
         Files and folders of logs or walks.
-    label
-        The agent's name. By default it is an episode's agent field, or else the name of a log's file or folder.
-    outcomes
-        A file that gives each episode's outcome by its id.
     fields
         The names of a log's fields, if they are not the usual ones, as in --fields action=command observation=output
     by
         Print a summary for each value of this field.
     json
         Print a row for each episode, as JSON Lines.
-    references
-        A file that says what each task needed: a patch, calls or an answer. Or `successes`, to use the other episodes.
-    predictions
-        A SWE-bench predictions file, with the agent's patch for each task.
-    read_only
-        The tools that only read, and so are not needs. By default this is guessed from their names.
-    changing
-        The tools that change something, whatever their names suggest.
-    rules
-        released (the authors' scorer) or written (the paper's formula).
-    budget
-        Score only the first floor(this x open cells) moves. By default, all.
-    chance
-        Also judge the moves not made, for forced errors, chance rates, lapses and wasted steps. Slower.
-    out
-        Also store the episodes in this run file, for compare, report and show.
-    replace
-        These episodes correct the stored ones of the same agent and task, and take their place.
-    as_repeats
-        These episodes are further trials of an agent and task that are already stored.
     """
 
-    if not (paths := take_back_files(paths, os.path.exists, worlds.settings, worlds.ids, fields, read_only, changing)):
+    lists = world_options.settings, world_options.ids, fields, read_only, changing
+    if not (paths := take_back_files(paths, os.path.exists, *lists)):
         raise InputError("name the file of walks or the logs, as in: misstep score runs/ --references tasks.jsonl")
     if by and json:
         raise InputError("--by prints a table, and --json one row an episode. Choose one.")
@@ -103,7 +79,7 @@ def score(
         out=out,
         replace=replace,
         as_repeats=as_repeats,
-        **worlds.keywords(),
+        **world_options.keywords(),
     )
     if json:
         print_json_lines(rows)

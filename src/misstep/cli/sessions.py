@@ -32,6 +32,9 @@ def play(
 ) -> None:
     """Play an episode yourself, with arrow keys or typed actions. Each start gives the next world, by default of small.
 
+    $ misstep play
+    $ misstep play --env textworld:coin_collector --label me
+
     Parameters
     ----------
     label
@@ -94,6 +97,8 @@ def mcp(
     worlds: WorldOptions = WorldOptions(),
 ) -> None:
     """Serve one episode over stdio to an MCP client. Each start serves the next world that the label has not played.
+
+    $ misstep mcp --label mine --out run.db --suite small
 
     The episode counts from the first tool call. If the agent leaves before the end, it is abandoned: a failure.
 

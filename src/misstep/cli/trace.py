@@ -3,13 +3,12 @@
 import logging
 import sys
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from misstep.api.traces import calibrate_loops, not_all_read, trace_logs
+import misstep
 from misstep.cli.options import Several, take_back_files
 from misstep.cli.output import print_json_lines, print_table
 from misstep.core.row import Row
@@ -17,11 +16,12 @@ from misstep.errors import InputError, unknown
 from misstep.io.lines import STANDARD_INPUT
 from misstep.io.text import count, printable
 from misstep.logs.sources import LOG_SUFFIXES
-from misstep.loops.monitor import LoopMonitor
 from misstep.reporting.terminal.loops import LEGEND, Totals, alarm_title, excerpts, finding, grouped_steps, squeezed
+from misstep.scoring.tracing import not_all_read, trace_logs
 
 _TIMELINE_WIDTH = 72
 _EXCERPT_WIDTH = 100
+_MONITOR = Parameter(group="The monitor's settings")
 _ALARMS_SHOWN = 3  # of an episode, without --full
 
 
@@ -35,14 +35,18 @@ def trace(
     calibrate: bool = False,
     outcomes: str | None = None,
     fields: Several = None,
-    exempt: Several = None,
-    noise: Several = None,
-    wait_limit: int = 100,
-    stale_threshold: int = 3,
-    repeat_threshold: int = 4,
-    window: int = 12,
+    exempt: Annotated[Several, _MONITOR] = None,
+    noise: Annotated[Several, _MONITOR] = None,
+    wait_limit: Annotated[int, _MONITOR] = 100,
+    stale_threshold: Annotated[int, _MONITOR] = 3,
+    repeat_threshold: Annotated[int, _MONITOR] = 4,
+    window: Annotated[int, _MONITOR] = 12,
 ) -> int:
     """Find loops in the logs of any agent.
+
+    $ misstep trace logs/
+    $ misstep trace logs/ --html loops.html --max-loop-rate 0.05
+    $ misstep trace --follow session.jsonl
 
     Parameters
     ----------
@@ -52,30 +56,16 @@ def trace(
         Print one JSON row for each episode.
     full
         Print every alarm, with its calls and results in full.
-    html
-        Also write a page to this file, on which every episode opens.
     follow
         Watch one growing log, and report each alarm at once. Ctrl-C ends it.
     max_loop_rate
         Exit 1 if more than this share of the episodes loops, from 0 to 1. It always exits 2 if one is not read.
     calibrate
         Show catches against false alarms for each threshold, for logs with outcomes.
-    outcomes
-        A CSV or JSON file with each episode's id and success, for logs that do not hold them.
     fields
         The log's own names for its parts, such as action=command observation=screen.
-    exempt
-        Tools that may repeat, such as those that poll; * matches anything.
     noise
         Regular expressions for text to ignore in calls and results. Write a hyphen at the start as [-].
-    wait_limit
-        The waits and polls in a row that are passed over. With 0, waiting loops like any call.
-    stale_threshold
-        The stale score that raises the alarm.
-    repeat_threshold
-        The times that one failure, or the same data, must come to raise the alarm.
-    window
-        The steps within which different calls must get that result.
     """
     files = take_back_files(files, lambda word: word == STANDARD_INPUT or _is_a_path(word), fields, exempt, noise)
     for file in files:
@@ -83,15 +73,8 @@ def trace(
             raise unknown("option", file, (f"--{name.replace('_', '-')}" for name in trace.__kwdefaults__ or ()))
     if max_loop_rate is not None and not 0 <= max_loop_rate <= 1:
         raise InputError(f"--max-loop-rate is {max_loop_rate:g}. Give a share from 0 to 1, such as 0.05 for 5%.")
-    new_monitor = partial(
-        LoopMonitor,
-        stale_threshold=stale_threshold,
-        repeat_threshold=repeat_threshold,
-        window=window,
-        exempt=exempt or (),
-        noise=noise or (),
-        wait_limit=wait_limit,
-    )
+    thresholds = {"stale_threshold": stale_threshold, "repeat_threshold": repeat_threshold}
+    settings = {**thresholds, "window": window, "exempt": exempt, "noise": noise, "wait_limit": wait_limit}
     paths = files or ([] if sys.stdin.isatty() else [STANDARD_INPUT])
     totals, ended = Totals(), []
 
@@ -109,10 +92,10 @@ def trace(
 
     is_gate = max_loop_rate is not None
     unread = trace_logs(
-        paths, new_monitor, show, outcomes=outcomes, fields=fields, html=html, strict=is_gate, follow=follow
+        paths, settings, show, outcomes=outcomes, fields=fields, html=html, strict=is_gate, follow=follow
     )
     if calibrate:
-        table = calibrate_loops(ended, stale_threshold=stale_threshold, repeat_threshold=repeat_threshold)
+        table = misstep.calibrate_loops(ended, **thresholds)
         (print_json_lines if json else _print_calibration)(table)
     elif not json:
         if totals.looping:

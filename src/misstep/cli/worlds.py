@@ -34,10 +34,11 @@ def worlds(
 ) -> None:
     """Generate, write or draw worlds. With no flags, list the suites.
 
+    $ misstep worlds --suite small --draw
+    $ misstep worlds --set tasks=12 density=0.05,0.1 --seeds 5 --out worlds.jsonl
+
     Parameters
     ----------
-    out
-        A file to write: .jsonl, .json or .yaml, with or without .gz.
     draw
         Draw the first world with its task graph, or each one that --world names.
     json
@@ -105,6 +106,8 @@ def _draw(world: "World", gap: bool) -> None:
 
 def check(env: str | None = None, /, *, worlds: WorldOptions = WorldOptions()) -> int:
     """Play an environment with scripted moves, and list the usual mistakes. Exits 1 if it finds one.
+
+    $ misstep check my.module:MyEnv
 
     Parameters
     ----------

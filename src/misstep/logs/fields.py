@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from misstep.errors import InputError, check_choice
 from misstep.io.csv_text import column_name
 from misstep.logs import names
-from misstep.logs.values import Json, field, integer, objects, parsed
+from misstep.logs.values import Json, as_tuple, field, integer, objects, parsed
 
 FieldNames = Mapping[str, str] | Iterable[str] | str
 
@@ -88,8 +88,7 @@ def _at(value: object, path: str) -> object:
 
 def _parse(given: FieldNames | None) -> dict[str, str]:
     if not isinstance(given, Mapping):
-        texts = [given] if isinstance(given, str) else given or ()
-        pairs = [pair.partition("=") for text in texts for pair in text.split(",")]
+        pairs = [pair.partition("=") for text in as_tuple(given) for pair in text.split(",")]
         if wrong := next((part for part, _, path in pairs if not path), None):
             raise InputError(f"--fields takes PART=FIELD, such as action=command, and not {wrong!r}.")
         given = {part.strip(): path.strip() for part, _, path in pairs}

@@ -28,6 +28,8 @@ class Outcomes:
         self._unmatched, self._first_unmatched = 0, ""
         records = list(table_records(path, _is_header, "outcomes", "'id' and 'success'"))
         self._by_task = all(_id_field(record) in names.TASK_ID for _, record in records)
+        # The results on SWE-bench's leaderboard list only what was resolved, so every other task failed.
+        self._others_failed = all(_lists_only_successes(record) for _, record in records)
         for place, id, value in (entry for record in records for entry in _in_record(*record)):
             if word(id) is None or str(value).lower() in _NO_OUTCOME:
                 continue
@@ -43,9 +45,9 @@ class Outcomes:
         if key := next((key for key in keys if key in self._by_id), None):
             self._used[key] += 1
             return self._by_id[key]
-        self._unmatched += 1
+        self._unmatched += not self._others_failed
         self._first_unmatched = self._first_unmatched or keys[0]
-        return None
+        return False if self._others_failed else None
 
     def join(self, episode: LoggedEpisode) -> None:
         if (outcome := self.find(keys_of(episode, self._by_task))) is not None:
@@ -70,6 +72,10 @@ class Outcomes:
 
 def _is_header(columns: Sequence[str]) -> bool:
     return not set(_ID).isdisjoint(columns) and not set(names.OUTCOME).isdisjoint(columns)
+
+
+def _lists_only_successes(record: dict[str, Any]) -> bool:
+    return isinstance(record.get("resolved"), list) and record.keys().isdisjoint(_FAILED_LISTS)
 
 
 def _id_field(record: dict[str, Any]) -> str | None:

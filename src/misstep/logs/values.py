@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import blake2b
 from typing import Any
@@ -27,6 +28,11 @@ def word(value: object) -> str | None:
     if isinstance(value, float) and value.is_integer():  # as a data frame writes it
         value = int(value)
     return str(value) if isinstance(value, str | int) and value != "" else None
+
+
+def as_tuple(given: Iterable[str] | None) -> tuple[str, ...]:
+    """An argument that may be one text, several or None."""
+    return (given,) if isinstance(given, str) else tuple(given or ())
 
 
 def objects(value: object) -> list[Json]:

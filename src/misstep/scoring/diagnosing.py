@@ -24,6 +24,7 @@ from misstep.logs.reading import read_logs
 from misstep.logs.references import read_predictions, read_references
 from misstep.logs.scan import Read
 from misstep.logs.task_files import ByTask
+from misstep.logs.values import as_tuple
 from misstep.loops.episode_watch import EpisodeWatch
 from misstep.loops.monitor import LoopMonitor
 from misstep.loops.secrets import HIDDEN, masked, secrets_of
@@ -45,7 +46,7 @@ def diagnose_logs(
     on_file: Callable[[int, int], None] | None = None,
 ) -> Iterator[DiagnosedEpisode | UnreadEpisode]:
     """Each episode of the logs with its diagnosis, in order. It may refuse after the last, when all ids are known."""
-    tools = ToolKinds(_names(read_only), _names(changing))
+    tools = ToolKinds(as_tuple(read_only), as_tuple(changing))
     file = None if references == SUCCESSES else references
     listed = None if file is None else ByTask(file, read_references(file, tools))
     predicted = {} if predictions is None else read_predictions(predictions)
@@ -91,10 +92,6 @@ def _check_reward(episode: LoggedEpisode) -> None:
             f"{episode.file}, episode {episode.id} has a reward of {reward}, and only on a scale up to 1 does a reward "
             "tell a success. Say which episodes succeeded, with --outcomes FILE or --fields success=NAME."
         )
-
-
-def _names(given: Iterable[str] | None) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given or ())
 
 
 class Diagnoser:

@@ -3,10 +3,9 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
-from misstep.core.protocols import World
 from misstep.envs.adapters import adapter_of
 from misstep.envs.seeded import env_name, one_value_each
 from misstep.envs.spellings import Spellings
@@ -16,17 +15,15 @@ from misstep.envs.walks import OUTCOME_FIELDS, Walk, claimed_success
 from misstep.errors import InputError
 from misstep.io.lines import PathLike, at, file_name
 from misstep.io.text import count
-
-if TYPE_CHECKING:
-    from misstep.store.logs import LoggedTask
+from misstep.logs.labels import Labels
+from misstep.logs.outcomes import Outcomes
+from misstep.logs.reading import read_logs
+from misstep.scoring.rows import Unjudged
+from misstep.store.logs import own_fields
+from misstep.store.trials import trial_of
 
 _MOST_CONTRADICTED = 0.1  # with a larger share, the episodes that are left would be a biased sample
 _USAGE = ("tokens", "input_tokens", "output_tokens", "cost")
-
-
-class Unjudged(NamedTuple):
-    unread: UnreadEpisode
-    world: "World | LoggedTask | None"  # if it is known
 
 
 def holds_logs(paths: Sequence[PathLike], selection: Mapping[str, Any], asked: bool, skip: PathLike | None) -> bool:
@@ -85,8 +82,6 @@ def _read_walks(
 
 def _with_outcomes(walks: Sequence[Walk], path: PathLike) -> list[Walk]:
     """A walk goes by its `id` or by its world's, with or without its trial."""
-    from misstep.logs.outcomes import Outcomes
-    from misstep.store.trials import trial_of
 
     outcomes, joined = Outcomes(path), []
     for walk in walks:
@@ -137,9 +132,6 @@ def judged_logs(
     on_file: Callable[[int, int], None],
 ) -> Iterator[ScoredWalk | Unjudged]:
     """An episode that the environment cannot read, or that contradicts its own outcome, costs only itself."""
-    from misstep.logs.labels import Labels
-    from misstep.logs.outcomes import Outcomes
-    from misstep.logs.reading import read_logs
 
     env = env_name(selection["env"])
     family, _, name = env.partition(":")
@@ -177,7 +169,6 @@ def judged_logs(
 
 
 def _log_fields(episode: LoggedEpisode, walk: Walk) -> dict[str, Any]:
-    from misstep.store.logs import own_fields
 
     known = {name: value for name in ("success", *_USAGE) if (value := getattr(episode, name)) is not None}
     own = {name: value for name, value in own_fields(episode).items() if name not in OUTCOME_FIELDS}

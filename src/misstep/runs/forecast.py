@@ -1,4 +1,4 @@
-"""Planning before paying: what each way of finding a difference of some size takes."""
+"""Forecasts how many worlds or probes, calls and dollars it takes to find a difference of a given size."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -27,8 +27,9 @@ _SMALLEST_MARGIN = 0.001
 
 
 class Way(NamedTuple):
-    """One way to a verdict. `size` counts worlds or probes, and `calls` and `cost` are for all conditions together.
+    """One way to look for a difference: a command and a metric.
 
+    `size` counts worlds or probes, and `calls` and `cost` are for all conditions together.
     `limit` is the size to allow a run with `until_decided`, which stops sooner the larger the true difference is.
     `available` is how many the plan's worlds, or the probe set, hold.
     """
@@ -100,7 +101,7 @@ def _show_cost(cost: Range | None) -> str:
 
 
 def forecast(estimate: Estimate, plan: Plan, margin: float) -> Estimate:
-    """The ways for the conditions of a plan: on its worlds, or on `small` if it is one of probes, and on probes."""
+    """Adds each way to find the margin: on the plan's worlds (or `small`, for a plan of probes), and on probes."""
     check_margin(margin)
     if not _SMALLEST_MARGIN <= margin < 1:
         if plan.stop_rule:
@@ -117,7 +118,7 @@ def _comparisons(conditions: Sequence[Condition]) -> int:
 
 
 class _Sample(NamedTuple):
-    """The start of a command's plan, and the metrics that it can decide."""
+    """The first part of a command's plan, and the metrics on which that command can compare agents."""
 
     command: str
     start: Plan
