@@ -10,9 +10,8 @@ from misstep.envs.grid.grid import Grid
 from misstep.envs.grid.world import Task, World
 from misstep.reporting.colours import INK, KINDS
 from misstep.reporting.figures import style
-from misstep.reporting.replays.episodes import Replayable
+from misstep.reporting.replays.episodes import Replayable, drawer_of, replay
 from misstep.reporting.replays.picture import paint_key, paint_map
-from misstep.reporting.replays.replay import drawer_of, replay
 
 # G . # A     The goal G needs A.
 # # @ . .

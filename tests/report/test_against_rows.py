@@ -77,7 +77,7 @@ def test_the_bars_are_the_rows_sums(exported):
 
 def test_the_sentences_and_the_refused_commands_are_the_rows_counts(exported, tmp_path):
     subject, groups = exported
-    text = " ".join(Introduction.of(subject).findings)
+    text = " ".join(Introduction(subject).findings)
     for name, rows in groups.items():
         causes = [row["failure_cause"] for row in rows if not row["success"]]
         assert (f"{name} failed {len(causes)} episode" in text) == bool(set(causes) - {"unclear"})

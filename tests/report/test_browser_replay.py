@@ -10,7 +10,7 @@ import misstep
 from misstep.api.reporting import read_subject
 from misstep.reporting.colours import WASTED
 from misstep.reporting.map_report.opening import Introduction
-from misstep.reporting.map_report.page import write_page
+from misstep.reporting.map_report.writing import write_page
 from misstep.reporting.replays.payload import payload
 from tests.support.browser import CHROMIUM
 from tests.support.fake_models import solver
@@ -25,7 +25,7 @@ def replays_of(runs, path):
     """A page without its figures, which take most of a report's time."""
     subject = read_subject(runs)
     replays = payload(subject.episodes)
-    write_page(path, subject, title="Replays", preface="", opening=Introduction.of(subject), contents={}, **replays)
+    write_page(path, subject, title="Replays", preface="", opening=Introduction(subject), contents={}, **replays)
     return path
 
 

@@ -102,7 +102,7 @@ def test_a_second_factor_that_differs_is_named_and_gets_no_figure(tmp_path):
     for name in ("skill-differences", "differences"):
         assert [row["they_also_differ_in"] for row in saved(rows, tmp_path, name, by="memory")] == ["history"]
     subject = read_subject(rows, by="memory")
-    assert "no gap between them can be put down to memory" in Introduction.of(subject).findings[0]
+    assert "no gap between them can be put down to memory" in Introduction(subject).findings[0]
     assert not [*factor_charts.asked(subject), *factor_charts.others(subject)]
 
 
@@ -129,7 +129,7 @@ def test_a_value_on_fewer_task_graphs_gives_its_own_count(tmp_path):
     assert (row["exploration_lapse_own_count"], row["mixed_lapse_own_count"]) == ("", "3")
     assert "{[}3{]}}" in (tmp_path / "episode-lapses.tex").read_text()
     assert r"\[3\] |" in (tmp_path / "episode-lapses.md").read_text()
-    assert "fewer (mixed lapse, 3 for a)" in next(bar_charts.episode_lapses(read_subject(rows))).caption
+    assert "mixed lapse rests on 3 for a." in next(bar_charts.episode_lapses(read_subject(rows))).caption
 
 
 def test_success_is_bounded_where_episodes_are_left_out(tmp_path):
@@ -173,7 +173,7 @@ def test_a_level_named_none_and_no_level_stay_apart():
 
 
 def test_an_unknown_cost_is_no_caution():
-    assert Introduction.of(read_subject(lapsing("a", calls=3, cost=None))).cautions == []
+    assert Introduction(read_subject(lapsing("a", calls=3, cost=None))).cautions == []
 
 
 def test_the_list_of_episodes_rounds_once(play):
@@ -185,7 +185,7 @@ def test_the_list_of_episodes_rounds_once(play):
 def test_runs_on_different_suites_share_a_report_and_each_is_compared_within(play, cli, tmp_path):
     runs = [play(suite, agents=["frontier", "random"], suite=suite, limit=10).path for suite in ("small", "paper")]
     assert cli("report", *runs, "--out", tmp_path / "r.html").code == 0
-    findings = " ".join(Introduction.of(read_subject(runs)).findings)
+    findings = " ".join(Introduction(read_subject(runs)).findings)
     assert all(f"{suite}: random is lower than {suite}: frontier" in findings for suite in ("small", "paper"))
 
 

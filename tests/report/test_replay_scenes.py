@@ -12,10 +12,10 @@ from misstep.core.episode import ScoredEpisode
 from misstep.envs.scenes.recorded import read_episode
 from misstep.reporting.colours import MAP
 from misstep.reporting.figures import style
+from misstep.reporting.replays.episodes import drawer_of, replay
 from misstep.reporting.replays.picture import episode_figure
 from misstep.reporting.replays.place_layout import lay_out
-from misstep.reporting.replays.place_symbols import perch, route
-from misstep.reporting.replays.replay import drawer_of, replay
+from misstep.reporting.replays.places import perch, route
 from misstep.reporting.replays.symbols import NOTE, Layer
 from tests.support.plain_scenes import Known, plain_verdicts, random_episode
 from tests.support.reports import HOSTILE_LABELS, HOSTILE_TASK, TINY, Walker, replayed

@@ -121,7 +121,7 @@ def test_logs_that_could_not_be_read_are_named(tmp_path):
 
 def test_the_opening_names_the_game_and_the_option_that_was_varied():
     rows = [episode("a", memory=memory, env="minigrid:DoorKey") for memory in ("none", "summary")]
-    text = Introduction.of(read_subject(rows)).what_was_run
+    text = Introduction(read_subject(rows)).what_was_run
     assert text.startswith("In Minigrid (DoorKey), ") and text.endswith("memory was set to none and summary.")
 
 

@@ -9,8 +9,7 @@ import zlib
 from pathlib import Path
 
 from misstep.reporting.figures import style
-from misstep.reporting.replays.episodes import Replayable
-from misstep.reporting.replays.replay import drawer_of, replay
+from misstep.reporting.replays.episodes import Replayable, drawer_of, replay
 from tests.support.rows import episode
 from tests.support.worlds import drawn
 

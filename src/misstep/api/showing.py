@@ -7,9 +7,8 @@ from misstep.core.diagnosis import LOGS
 from misstep.errors import InputError, check_choice
 from misstep.io.lines import PathLike
 from misstep.io.text import printable
-from misstep.reporting.terminal.episodes import episode_text
 from misstep.reporting.terminal.logs import diagnosed_text, log_cells, log_contents
-from misstep.reporting.terminal.runs import contents_text, episode_cells, text_table
+from misstep.reporting.terminal.runs import contents_text, episode_cells, episode_text, text_table
 from misstep.store.reader import Run
 
 

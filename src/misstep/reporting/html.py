@@ -17,8 +17,7 @@ from misstep.io.text import count, printable
 from misstep.io.writing import replacing
 from misstep.loops.secrets import masked
 from misstep.reporting import colours
-from misstep.reporting.table import Measure, ResultTable, entry_text
-from misstep.reporting.table_formats import name_pieces
+from misstep.reporting.table import Measure, ResultTable, entry_text, name_pieces
 
 
 def write_page(path: Path, template: str, assets: Sequence[str], names: Iterable[str], **values: Any) -> None:

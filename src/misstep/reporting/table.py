@@ -1,5 +1,6 @@
 """A table of results, which a terminal, a notebook, a page and a file each show in their own way."""
 
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 from typing import NamedTuple
@@ -53,6 +54,9 @@ class Measure(NamedTuple):
     def small_print(self) -> str:
         return f"{self.interval} {self.mark}".strip()
 
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.text, self.interval and f"({self.interval})", self.mark)))
+
 
 Entry = str | int | Measure | None
 
@@ -64,10 +68,9 @@ def entry_text(entry: Entry) -> str:
     return "-" if entry is None else f"{entry:,}" if isinstance(entry, int) else " ".join(printable(entry).split())
 
 
-def _with_interval(entry: Entry) -> str:
-    if not isinstance(entry, Measure):
-        return entry_text(entry)
-    return " ".join(filter(None, (entry.text, entry.interval and f"({entry.interval})", entry.mark)))
+def name_pieces(name: str) -> list[str]:
+    """The name, split where a line may end."""
+    return re.split(r"(?<=[ ,:/-])(?! )", name)
 
 
 class ResultTable(NamedTuple):
@@ -87,7 +90,7 @@ class ResultTable(NamedTuple):
     @property
     def text_rows(self) -> list[list[str]]:
         """Every cell as text, with its interval."""
-        return [[_with_interval(entry) for entry in row] for row in self.rows]
+        return [[str(one) if isinstance(one, Measure) else entry_text(one) for one in row] for row in self.rows]
 
     @property
     def is_text(self) -> list[bool]:
@@ -124,21 +127,17 @@ def report_table(
 
 def notebook_html(blocks: Iterable[Block]) -> str:
     """Paragraphs and tables as HTML for a notebook. The classes stop it from reading a `$` in a name as mathematics."""
-    parts = (
-        f"<p>{escape(printable(block))}</p>" if isinstance(block, str) else _html_table(block)
-        for block in blocks
-        if block
-    )
+
+    def line(cells: Sequence[str], tag: str, left: int) -> str:
+        sides = ["left" if index < left else "right" for index in range(len(cells))]
+        each = zip(sides, map(escape, map(printable, cells)), strict=True)
+        return "<tr>" + "".join(f'<{tag} style="text-align:{side}">{cell}</{tag}>' for side, cell in each) + "</tr>"
+
+    parts = []
+    for block in filter(None, blocks):
+        if isinstance(block, str):
+            parts.append(f"<p>{escape(printable(block))}</p>")
+        else:
+            body = "".join(line(row, "td", block.left) for row in block.text_rows)
+            parts.append(f"<table><thead>{line(block.headers, 'th', block.left)}</thead><tbody>{body}</tbody></table>")
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
-
-
-def _html_table(table: ResultTable) -> str:
-    def line(cells: Sequence[str], tag: str) -> str:
-        each = (
-            f'<{tag} style="text-align:{"left" if index < table.left else "right"}">{escape(printable(cell))}</{tag}>'
-            for index, cell in enumerate(cells)
-        )
-        return f"<tr>{''.join(each)}</tr>"
-
-    body = "".join(line(row, "td") for row in table.text_rows)
-    return f"<table><thead>{line(table.headers, 'th')}</thead><tbody>{body}</tbody></table>"

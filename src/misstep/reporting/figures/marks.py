@@ -17,6 +17,7 @@ from misstep.reporting.colours import INK, MUTED
 from misstep.reporting.figures.style import as_number, as_percent, look, title_of
 
 DASHED: dict[str, Any] = {"color": MUTED, "linestyle": (0, (3, 2)), "linewidth": 0.9}
+_NOTE = {"color": MUTED, "bbox": {"facecolor": "white", "linewidth": 0, "pad": 1}}
 VALUE_COLUMN = 40  # the room for values between the rows' names and a panel, in points
 # Symbols for legends. A legend copies them, so all figures can share them.
 DASHED_KEY, INTERVAL_KEY = Line2D([], [], **DASHED), Line2D([], [], color=INK, linewidth=0.9)
@@ -87,7 +88,7 @@ def line(axes: Axes, points: Sequence[Point], series: int, *, band: bool, every:
 def say_if_empty(axes: Axes) -> None:
     """Writes a note in a panel that has no lines. Call it before drawing any line that is not data."""
     if not axes.lines:
-        axes.text(0.5, 0.5, "too few such steps", transform=axes.transAxes, ha="center", va="center", color=MUTED)
+        axes.text(0.5, 0.5, "too few such steps", _NOTE, transform=axes.transAxes, ha="center", va="center")
 
 
 def scale_lapses(panels: Sequence[Axes], estimates: Iterable[Estimate]) -> None:

@@ -27,7 +27,7 @@ from misstep.io.text import is_name
 from misstep.reporting import table
 from misstep.reporting.colours import INK, MUTED, RULE, SERIES
 from misstep.reporting.figures.layout import POINTS, PanelFigure, text_width
-from misstep.reporting.table_formats import name_pieces
+from misstep.reporting.table import name_pieces
 
 T = TypeVar("T")
 RowLabels = Mapping[str, str]  # the name of each row of a figure, and the label that is shown for it

@@ -22,6 +22,7 @@ from misstep.reporting.sentences.logs import CAUSE_LABELS, HOW_TO_DIAGNOSE, caus
 from misstep.reporting.table import Entry, Measure, ResultTable, report_table
 
 CAUSES_CAPTION = "Episodes by diagnosis. Successes are read in the same way as failures, as a control."
+_INTERVALS = "Small print gives 95% intervals, which rest on {}."
 _MOST_IN_ALL_PAIRS = 5
 _SKILLS = {
     "found_share": "is the share of needs whose evidence the agent was shown, which measures exploration",
@@ -105,10 +106,6 @@ class Overview(ReportData):
     def _measured(self, *metrics: str) -> list[str]:
         return [name for name in metrics if estimate(self.table, name, aggregate=self.aggregate).value is not None]
 
-    def _method(self, metrics: Sequence[str]) -> str:
-        skills = [f"“{METRICS[name].title.capitalize()}” {_SKILLS[name]}." for name in metrics if name in _SKILLS]
-        return " ".join([*skills, f"Small print gives 95% intervals, which rest on {basis(self.table)}."])
-
     def _summary(self) -> Iterator[ResultTable]:
         # An agent that finds fewer needs finds the easy ones, so two agents' shares of used needs are not comparable.
         skills = ["found_share"] if len(self.counts) > 1 else list(_SKILLS)
@@ -124,8 +121,9 @@ class Overview(ReportData):
         ]
         names = ["agent" if field == "condition" else field for field in self.fields]
         headers = [*names, "episodes", *(METRICS[name].title for name in metrics)]
-        caption = f"Means over each row's own episodes, in which every task counts the same. {self._method(metrics)}"
-        yield report_table("summary", "Summary", caption, headers, rows, whole)
+        meanings = [f"“{METRICS[name].title.capitalize()}” {_SKILLS[name]}. " for name in metrics if name in _SKILLS]
+        caption = f"Means over each row's own episodes, in which every task counts the same. {''.join(meanings)}"
+        yield report_table("summary", "Summary", caption + _INTERVALS.format(whole), headers, rows, whole)
 
     @cached_property
     def _differences(self) -> dict[Pair, list[Difference]]:
@@ -152,7 +150,7 @@ class Overview(ReportData):
         caption = (
             f"The first minus the second, on the tasks that both did. Shares differ in percentage points.{used} A star "
             f"marks a difference that is unlikely to be chance, after a correction for making several comparisons. "
-            f"{self._method([])}"
+            + _INTERVALS.format(whole)
         )
         headers = [self.heading, "minus", *(METRICS[name].title for name in metrics)]
         yield report_table("differences", "Differences", caption, headers, rows, whole)

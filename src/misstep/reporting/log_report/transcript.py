@@ -124,7 +124,8 @@ def _entries(
         for call in turn.calls:
             step += 1
             blocks = [*said, *_call_blocks(call, markers[step], is_last=turn is last_reply and not is_subagent)]
-            tags = [*_failure_tags(call), *_evidence_tags(blocks)]
+            failure = f"exit code {call.exit_code}" if call.exit_code else "call failed" if has_failed(call) else ""
+            tags = [("failed", failure)] * bool(failure) + _evidence_tags(blocks)
             yield Entry("step", f"Step {step:,}", step, str(step), blocks, tags)
             said = []
 
@@ -161,13 +162,6 @@ def _call_blocks(call: ToolCall, markers: Sequence[Marker], *, is_last: bool) ->
     else:
         label = "The call has no result of its own." if call.result is None else "The result was empty."
         yield Block("result", label, [])
-
-
-def _failure_tags(call: ToolCall) -> Iterator[tuple[str, str]]:
-    if call.exit_code:
-        yield "failed", f"exit code {call.exit_code}"
-    elif has_failed(call):
-        yield "failed", "call failed"
 
 
 def _evidence_tags(blocks: Sequence[Block]) -> list[tuple[str, str]]:

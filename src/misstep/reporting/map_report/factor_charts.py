@@ -95,22 +95,18 @@ class Series(NamedTuple):
 def asked(subject: Subject) -> Iterator[Chart]:
     """The charts that answer the question: a factor's effect on each skill, or the results in each setting."""
     for factor in FACTORS:
-        if _is_asked(subject, factor):
+        if any(one.factor == factor for one in subject.played.contrasts):
             yield from _by_factor(subject, factor, lapses=True)
     for field in _varying_settings(subject):
         if field in subject.by:
             yield from _by_setting(subject, field)
 
 
-def _is_asked(subject: Subject, factor: str) -> bool:
-    return any(one.factor == factor for one in subject.played.contrasts)
-
-
 def others(subject: Subject) -> Iterator[Chart]:
     """The charts of factors and settings that `asked` leaves out."""
     for factor in FACTORS:
         if factor != "assist":
-            if not _is_asked(subject, factor):
+            if all(one.factor != factor for one in subject.played.contrasts):
                 yield from _by_factor(subject, factor, lapses=True)
             yield from _by_factor(subject, factor, lapses=False)
     yield from heat_maps(subject)

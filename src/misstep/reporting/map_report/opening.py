@@ -1,14 +1,13 @@
 """The words at the top of a report: what was run, what it found, and what to bear in mind."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any
 
 from misstep.analysis.conditions import show_level
 from misstep.analysis.lapses import lapse_rows
 from misstep.analysis.metrics import lapses_for
 from misstep.analysis.table import Table, distinct
 from misstep.core.row import FACTORS
-from misstep.core.vocabulary import Vocabulary
 from misstep.io.text import count, dollars, listed
 from misstep.reporting.groups import Sample
 from misstep.reporting.map_report.subject import Subject
@@ -17,25 +16,21 @@ from misstep.reporting.sentences.findings import findings
 from misstep.reporting.sentences.results import sentence_of
 
 _MOST_GAMES = 3
-_EXPLOITING = "Exploiting means going to complete a task that is known and ready."
 
 
-class Introduction(NamedTuple):
+class Introduction:
     """The text at the top of the page. `environments` has a paragraph that explains each environment."""
 
-    what_was_run: str
-    environments: list[str]
-    findings: list[str]
-    cautions: list[str]
-
-    @staticmethod
-    def of(subject: Subject) -> "Introduction":
-        return Introduction(
-            " ".join(_what_was_run(subject)),
-            list(_environments(subject.vocabularies)),
-            [*_on_episodes(subject), *_on_probes(subject)],
-            [*_cautions(subject.played), *_cautions(subject.probed)],
-        )
+    def __init__(self, subject: Subject) -> None:
+        self.what_was_run = " ".join(_what_was_run(subject))
+        self.environments = [
+            f"In {words.name}: " * (len(subject.vocabularies) > 1) + f"{words.activity} {words.task} {words.exploring}"
+            for words in subject.vocabularies
+        ]
+        if self.environments:
+            self.environments[-1] += " Exploiting means going to complete a task that is known and ready."
+        self.findings = [*_on_episodes(subject), *_on_probes(subject)]
+        self.cautions = [*_cautions(subject.played), *_cautions(subject.probed)]
 
 
 def _what_was_run(subject: Subject) -> Iterator[str]:
@@ -67,17 +62,9 @@ def _players(table: Table) -> str:
     return count(conditions, "agent")
 
 
-def _environments(vocabularies: list[Vocabulary]) -> Iterator[str]:
-    for words in vocabularies:
-        name = f"In {words.name}: " if len(vocabularies) > 1 else ""
-        ending = f" {_EXPLOITING}" if words is vocabularies[-1] else ""
-        yield f"{name}{words.activity} {words.task} {words.exploring}{ending}"
-
-
 def _findings(sample: Sample) -> list[str]:
-    return findings(
-        sample.compared, aggregate=sample.aggregate, by=sample.field, baseline=sample.baseline, answered=sample.answers
-    )
+    question: dict[str, Any] = {"by": sample.field, "baseline": sample.baseline, "aggregate": sample.aggregate}
+    return findings(sample.compared, answered=sample.answers, **question)
 
 
 def _on_episodes(subject: Subject) -> Iterator[str]:

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from misstep.analysis.conditions import show_level
 from misstep.analysis.link import FEWEST_AGENTS, Link, success_link
 from misstep.analysis.metrics import HEADLINE, METRICS
-from misstep.analysis.pairing import without_references
+from misstep.analysis.pairing import comparable_groups, without_references
 from misstep.analysis.summary import Estimate
 from misstep.analysis.table import Table, distinct
 from misstep.errors import InputError
@@ -89,8 +88,13 @@ def _link_panel(subject: Subject, metric: str, setting: str | None) -> Panel:
     dots = _dots(subject, {show_level(level, field): rows for level, rows in rivals.levels(field).items()}, metric)
     references = {name: rows for name, rows in table.levels().items() if name not in rivals.levels()}
     levels = {name: subject.estimate(rows, subject.outcome).value or 0 for name, rows in references.items()}
+    # As in `compare`, a few agents that cannot be compared with the rest do not deprive the rest of their line.
+    fitted_rows = subject.played.compared
+    most = max(comparable_groups(fitted_rows, field), key=len)
+    if setting is None and len(most) >= max(FEWEST_AGENTS, len(dots) / 2 + 1):
+        fitted_rows = fitted_rows.where(field, *most)
     try:
-        fit = success_link(subject.played.compared, metric, by=field, aggregate=subject.aggregate, setting=setting)
+        fit = success_link(fitted_rows, metric, by=field, aggregate=subject.aggregate, setting=setting)
     except InputError as error:
         remark = f"No line is drawn: {error}" if len(dots) >= FEWEST_AGENTS else ""
         return Panel(heading, metric, dots, levels, remark=remark)
@@ -99,7 +103,7 @@ def _link_panel(subject: Subject, metric: str, setting: str | None) -> Panel:
     shown = [one._replace(x=point.error_rate, y=point.success) for one in dots if (point := fitted.get(one.name))]
     remark = ""
     if others := [one.name for one in dots if one.name not in fitted]:
-        remark = f"Left out, since they did not play every setting: {listed(others)}."
+        remark = f"Left out, since they did not play the same settings as the rest: {listed(others)}."
     elif any(one.across.value and (one.x, one.y) != (one.across.value, one.up.value) for one in shown):
         remark = "Only the settings that all played are used."
     return Panel(heading, metric, shown, levels, fit, remark)
@@ -191,8 +195,7 @@ def _draw_panel(axes: Axes, panel: Panel, subject: Subject) -> None:
     if not panel.dots:
         marks.say_if_empty(axes)
         return
-    _fit_x_axis(axes, xs, on_log_scale)
-    _fit_y_axis(axes, np.array([*ys, *panel.levels.values()]), is_share)
+    _fit_axes(axes, xs, np.array([*ys, *panel.levels.values()]), on_log_scale, is_share)
     _draw_intervals(axes, panel.dots)
     colour = KINDS.get(panel.metric.partition("_")[0], GREEN)
     fills = [colour if dot.across.value or not on_log_scale else "white" for dot in panel.dots]
@@ -211,8 +214,7 @@ def _draw_panel(axes: Axes, panel: Panel, subject: Subject) -> None:
 
 def _fit_text(panel: Panel) -> str:
     if (fit := panel.fit) is None:
-        too_few = f"Only {len(panel.dots)} had such steps: too few for a line"
-        return "" if not panel.heading else too_few if len(panel.dots) < FEWEST_AGENTS else "No line can be fitted"
+        return "No line can be fitted" if panel.heading else ""
     text = f"R² = {fit.r_squared:.2f} ({fit.low:.2f} to {fit.high:.2f})"
     if fit.rests_on is not None:
         return f"{text}; {fit.r_squared_without_it:.2f} without ◎"
@@ -231,38 +233,25 @@ def _draw_intervals(axes: Axes, dots: Sequence[Dot]) -> None:
             draw(*zip(*lines, strict=True), color=_INTERVAL, linewidth=0.5, zorder=1)
 
 
-def _padded(values: np.ndarray, share: float) -> np.ndarray:
-    """Limits that hold the values, with room for their names."""
-    reach = share * (np.ptp(values) or abs(values[0]) or 1)
-    return np.array([values.min() - reach, values.max() + reach])
+def _fit_axes(axes: Axes, xs: np.ndarray, ys: np.ndarray, on_log_scale: bool, is_share: bool) -> None:
+    """Sets limits that leave room for the points' names, without ticks at values that are impossible."""
 
+    def padded(values: np.ndarray, share: float) -> np.ndarray:
+        reach = share * (np.ptp(values) or abs(values[0]) or 1)
+        return np.array([values.min() - reach, values.max() + reach])
 
-def _fit_x_axis(axes: Axes, xs: np.ndarray, on_log_scale: bool) -> None:
-    if not on_log_scale:
-        axes.set_xlim(*_padded(xs, 0.15))
-        style.as_number(axes.xaxis)
-        _drop_ticks_outside(axes.xaxis, 0, np.inf)
-        return
-    low, high = 10 ** _padded(np.log10(xs), 0.15)
-    axes.set(xscale="log", xlim=(low, high))
-    if high < 8 * low:
-        style.as_number(axes.xaxis)
+    low, high = 10 ** padded(np.log10(xs), 0.15) if on_log_scale else padded(xs, 0.15)
+    bottom, top = padded(ys, 0.14)
+    axes.set(xscale="log" if on_log_scale else "linear", xlim=(low, high), ylim=(bottom, top))
+    style.as_number(axes.xaxis, 4 if on_log_scale else 6)
+    style.as_number(axes.yaxis, 5)
+    if on_log_scale:
+        if high >= 8 * low:
+            axes.xaxis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: np.format_float_positional(x, 3, True, False, "-")))
     else:
-        axes.xaxis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: np.format_float_positional(x, 3, True, False, "-")))
-
-
-def _fit_y_axis(axes: Axes, ys: np.ndarray, is_share: bool) -> None:
-    axes.set_ylim(*_padded(ys, 0.14))
+        axes.set_xticks([tick for tick in axes.get_xticks() if max(low, 0) <= round(tick, 9) <= high])
     if is_share:
         style.as_percent(axes.yaxis, None)
-        _drop_ticks_outside(axes.yaxis, 0, 1)
-    else:
-        style.as_number(axes.yaxis, 5)
-
-
-def _drop_ticks_outside(axis: Axis, least: float, most: float) -> None:
-    low, high = axis.get_view_interval()
-    ticks = axis.get_majorticklocs()
-    axis.set_ticks([tick for tick in ticks if max(low, least) - 1e-9 <= tick <= min(high, most) + 1e-9])
+        axes.set_yticks([tick for tick in axes.get_yticks() if max(bottom, 0) <= round(tick, 9) <= min(top, 1)])

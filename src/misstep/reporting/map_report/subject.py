@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
+from misstep.agents.registry import resolve_agent
 from misstep.analysis.bottleneck import REFERENCE, Bottleneck, bottlenecks
 from misstep.analysis.curves import Point
 from misstep.analysis.metrics import HEADLINE, METRICS
@@ -13,14 +14,7 @@ from misstep.core.vocabulary import Vocabulary
 from misstep.envs.adapters import GRID, vocabulary_of
 from misstep.errors import InputError
 from misstep.reporting.groups import ReportData, Sample
-from misstep.reporting.replays.episodes import (
-    REFERENCE_NAME,
-    Replayable,
-    frontier_conditions,
-    play_references,
-    problem,
-    replayables,
-)
+from misstep.reporting.replays.episodes import REFERENCE_NAME, Replayable, play_references, problem, replayables
 from misstep.reporting.sentences.tables import method_note
 from misstep.reporting.table import title_of
 
@@ -80,12 +74,13 @@ class Subject(ReportData):
     @cached_property
     def episodes(self) -> list[Replayable]:
         """The runs' episodes, and after them those that were played for reference."""
-        return [*self._own, *self._played]
+        own = list(replayables(self.stored))
+        return own if self._own_frontier else [*own, *play_references(own, self._problems)]
 
     @cached_property
     def reference(self) -> Table:
         """The episodes of `frontier` on the compared worlds and budgets. It is empty unless it played them all."""
-        rows = self._own_frontier or Table([one.row for one in self._played])
+        rows = self._own_frontier or Table([one.row for one in self.episodes[len(self.stored) :]])
         is_fair = self.played.same_worlds and set(map(problem, rows)) == self._problems
         return rows if is_fair and self.outcome == "success" else Table(())
 
@@ -111,19 +106,14 @@ class Subject(ReportData):
 
     @cached_property
     def _own_frontier(self) -> Table:
-        for name in frontier_conditions(self.stored):
+        """The episodes of a condition that is plain `frontier`, under any label, if it played every problem."""
+        identity = resolve_agent(REFERENCE).identity.items()
+        plain = (one.row for one in self.stored if identity <= one.condition.identity.items())
+        for name in dict.fromkeys(row["condition"] for row in plain if row["assist"] == "none"):
             rows = [row for row in self.played.every.where("condition", name) if problem(row) in self._problems]
             if set(map(problem, rows)) == self._problems:
                 return Table(rows)
         return Table(())
-
-    @cached_property
-    def _own(self) -> list[Replayable]:
-        return list(replayables(self.stored))
-
-    @cached_property
-    def _played(self) -> list[Replayable]:
-        return [] if self._own_frontier else play_references(self._own, self._problems)
 
 
 EPISODE_LAPSE = (
@@ -142,11 +132,11 @@ def estimates_note(subject: Subject, drawn: Sequence[tuple[str, Estimate]], rows
         if (own := whole.own_count(one)) is not None:
             fewer.setdefault(one.metric, {})[name] = own
     each = [
-        f"{title_of(metric)}, {_span(list(counts.values()))} for "
-        + (next(iter(counts)) if len(counts) == 1 else f"{len(counts)} of them")
+        f"{title_of(metric)} rests on {_span(list(counts.values()))} for "
+        + (next(iter(counts)) if len(counts) == 1 else f"{len(counts)} groups")
         for metric, counts in fewer.items()
     ]
-    return f"{note} Some rest on fewer ({'; '.join(each)})." if fewer else note
+    return f"{note} Some figures have fewer {whole.nouns[1]}: {'; '.join(each)}." if fewer else note
 
 
 def curve_note(subject: Subject, points: Sequence[Point], rows: Table, *, intervals: bool = True) -> str:

@@ -14,8 +14,7 @@ from misstep.io.text import printable
 from misstep.reporting import colours
 from misstep.reporting.html import pack
 from misstep.reporting.replays.dialogue import dialogue_data
-from misstep.reporting.replays.episodes import Replayable
-from misstep.reporting.replays.replay import Replay, drawer_of, replay
+from misstep.reporting.replays.episodes import Replayable, drawer_of, replay
 from misstep.reporting.replays.sketch import Drawer
 from misstep.reporting.replays.symbols import ERROR_NAMES, sample
 
@@ -34,8 +33,8 @@ def outcome(row: Row) -> str:
     return ENDINGS[row["terminated_reason"]] if is_limit or not row["failure_cause"] else causes[row["failure_cause"]]
 
 
-def payload(episodes: Sequence[Replayable], advance: Callable[[int], None] = lambda steps: None) -> dict[str, Any]:
-    """The `index` and the `chunks`. `advance` is called with each number of steps that has been replayed.
+def payload(episodes: Sequence[Replayable], advance: Callable[[int], None] = lambda done: None) -> dict[str, Any]:
+    """The `index` and the `chunks`. `advance` is called with the number of episodes in each finished chunk.
 
     Episodes on one world share a chunk, since they compress well together. Symbols and the texts of verdicts recur in
     all chunks, so they are stored once, in the last chunk, and the others refer to them by number.
@@ -50,9 +49,12 @@ def payload(episodes: Sequence[Replayable], advance: Callable[[int], None] = lam
     places: dict[int, tuple[int, int]] = {}
     for numbers in _batches(episodes):
         drawer = drawer_of(episodes[numbers[0]].world)
-        members = [_episode_data(replay(episodes[number], drawer)) for number in numbers]
+        members = [replay(episodes[number], drawer)._asdict() for number in numbers]
+        for member in members:
+            sketch = member.pop("sketch")
+            member |= {"path": sketch.path, "frames": sketch.frames, "tasks": sketch.tasks}
         chunk = add_chunk({"world": _world_data(drawer), "episodes": members})
-        advance(sum(episodes[number].row["steps"] for number in numbers))
+        advance(len(numbers))
         places |= {number: (chunk, place) for place, number in enumerate(numbers)}
     words: dict[str, int] = {}
     rows = []
@@ -76,12 +78,6 @@ def _world_data(drawer: Drawer) -> dict[str, Any]:
     hidden = [(symbol, cell - before, text) for (symbol, cell, text), before in zip(board.hidden, cells, strict=False)]
     tasks = {"tasks": drawer.tasks, "goal": drawer.goal, "graph": drawer.graph}
     return board._asdict() | {"legend": legend, "hidden": hidden} | tasks
-
-
-def _episode_data(played: Replay) -> dict[str, Any]:
-    data = played._asdict()
-    sketch = data.pop("sketch")
-    return data | {"path": sketch.path, "frames": sketch.frames, "tasks": sketch.tasks}
 
 
 def canaries(episodes: Sequence[Replayable]) -> list[str]:

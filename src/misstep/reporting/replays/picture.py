@@ -17,9 +17,8 @@ from matplotlib.ticker import MaxNLocator
 
 from misstep.reporting.colours import INK, KINDS, MAP, MUTED, TASK_STATES, WASTED
 from misstep.reporting.figures import style
-from misstep.reporting.replays.episodes import Replayable
+from misstep.reporting.replays.episodes import Replay, Replayable, drawer_of, replay
 from misstep.reporting.replays.payload import outcome
-from misstep.reporting.replays.replay import Replay, drawer_of, replay
 from misstep.reporting.replays.sketch import Board, Drawer, Mark
 from misstep.reporting.replays.symbols import Point, Shape, Symbol, sample
 

@@ -1,7 +1,9 @@
 """Draws an episode of scenes as the graph known so far. It is laid out once, for all that the episode comes to know."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import pairwise
+from math import hypot
 from typing import Any
 
 from misstep.core.exit_graph import Exits
@@ -9,22 +11,107 @@ from misstep.core.scene import ReadyTask, Scene
 from misstep.core.scene_knowledge import SceneKnowledge
 from misstep.io.text import listed, printable
 from misstep.reporting.colours import INK, KINDS, MAP, MUTED
-from misstep.reporting.replays import place_symbols as shapes
 from misstep.reporting.replays import symbols
 from misstep.reporting.replays.place_layout import is_dense, labels, lay_out, line_length
 from misstep.reporting.replays.sketch import Board, Mark, Sketch
-from misstep.reporting.replays.symbols import NOTE, Layer, Symbol
+from misstep.reporting.replays.symbols import NOTE, Layer, Lettering, Point, Points, Shape, Symbol, box, head
 from misstep.store.episodes import Step
 
 _MOST_LISTED = 12
 _MOST_ARROWS = 4
 _TOO_DENSE = "The exits are too many to draw, so they are left out. Point at a place to read them."
+# In the symbols below, `width` is that of a place's box, and (dx, dy) leads from its cell to another.
+_HEIGHT = 34
+_GAP = 36
+_EXIT_HEAD, _MOVE_HEAD = 6, 11
+
+
+@cache
+def _place_box(width: int, visited: bool) -> Symbol:
+    frame = Shape(box(width, _HEIGHT, 6), MAP["observed" if visited else "unobserved"], MUTED, 1, not visited)
+    return Symbol(Layer.PLACE, (frame,), Lettering(12.5, INK))
+
+
+@cache
+def _occupied(width: int) -> Symbol:
+    return Symbol(Layer.HERE, (Shape(box(width, _HEIGHT, 6), None, INK, 2.6),))
+
+
+def perch(width: int) -> Point:
+    """Where the agent's dot stands: on the box's top edge, clear of the arrows from above and from the top left."""
+    return -round((width + _GAP) / 7), -(_HEIGHT / 2 + 3)
+
+
+def _place_badge(width: int, state: str, letters: int) -> Symbol:
+    """A place's tasks stand at its top right, and its untried exits at its bottom right."""
+    return symbols.badge(state, letters, (width / 2 - 3, (_HEIGHT / 2 + 3) * (1 if state == "untried" else -1)))
+
+
+@cache
+def _halo(around: Symbol) -> Symbol:
+    return Symbol(Layer.ARROW, (Shape(around.shapes[0].points, None, MAP["better"], 9),), at=around.at)
+
+
+@cache
+def route(width: int, dx: int, dy: int) -> Points:
+    """A line from the edge of one box to the edge of another, bent to avoid the boxes between them where it can."""
+    if (dx, dy) < (0, 0):
+        x, y = dx * (width + _GAP), dy * (_HEIGHT + _GAP)
+        return tuple((round(u + x, 1), round(v + y, 1)) for u, v in reversed(route(width, -dx, -dy)))
+    across, down = width + _GAP, _HEIGHT + _GAP
+    x, y = dx * across, dy * down
+
+    def box_under(point: Point) -> tuple[int, int] | None:
+        column, row = round(point[0] / across), round(point[1] / down)
+        inside = abs(point[0] - column * across) < width / 2 + 3 and abs(point[1] - row * down) < _HEIGHT / 2 + 3
+        return (column, row) if inside else None
+
+    def bent(bulge: float) -> list[Point]:
+        lifts = ((part / 120, bulge * (1 - (part / 60 - 1) ** 4) / hypot(x, y)) for part in range(121))
+        points = ((round(share * x + lift * y, 1), round(share * y - lift * x, 1)) for share, lift in lifts)
+        return [point for point in points if box_under(point) not in ((0, 0), (dx, dy))]
+
+    widest = across / 2 - 6 if abs(y) > 2 * abs(x) else down / 2 - 4  # so that it stays on the map
+    bulges = (0, 15, -15, widest, -widest)
+    points = min(map(bent, bulges), key=lambda points: sum(box_under(point) is not None for point in points))
+    return (*points[:-3:6], points[-1])
+
+
+@cache
+def _exit_line(width: int, dx: int, dy: int, colour: str, weight: float, layer: int) -> Symbol:
+    """A line along an exit. Several can lie on one exit, so only the exit's own and a step's arrows have a head."""
+    points = route(width, dx, dy)
+    if layer not in (Layer.EXIT, Layer.ARROW):
+        between_heads, _ = _cut_back(_cut_back(points, _EXIT_HEAD)[0][::-1], _EXIT_HEAD)
+        return Symbol(layer, (Shape(between_heads, None, colour, weight),))
+    shaft, arrowhead = _cut_back(points, _EXIT_HEAD if layer == Layer.EXIT else _MOVE_HEAD)
+    return Symbol(layer, (Shape(shaft, None, colour, weight), Shape(arrowhead, colour)))
+
+
+def _cut_back(line: Points, size: float) -> tuple[Points, Points]:
+    """The line as far as the neck of an arrowhead of this size, and that arrowhead."""
+    *points, tip = line
+    while len(points) > 1 and hypot(tip[0] - points[-1][0], tip[1] - points[-1][1]) < size:
+        points.pop()
+    _, left, right = arrowhead = head(points[-1], tip, size)
+    return (*points, (round((left[0] + right[0]) / 2, 1), round((left[1] + right[1]) / 2, 1))), arrowhead
+
+
+def _error_spot(width: int, dx: int, dy: int, order: int) -> Point:
+    """Where an error is marked: near the start of its exit, or under the place if the agent did not move."""
+    if not (dx or dy):
+        return -width / 2 + 6 + 13 * order, _HEIGHT / 2 + 3
+    (x, y), (u, v) = route(width, dx, dy)[:2]
+    ahead, aside = 7 / hypot(u - x, v - y), (0, 10, -10)[order] / hypot(u - x, v - y)
+    return round(x + ahead * (u - x) - aside * (v - y)), round(y + ahead * (v - y) + aside * (u - x))
+
+
 _LEGEND = {
     **symbols.COMMON_LEGEND,
     "better place to go": symbols.target(colour=MAP["better"]),
-    "visited": shapes.place(44, True),
-    "named, not visited": shapes.place(44, False),
-    "exit": shapes.exit_line(44, 1, 0, MAP["path"], 1.2, Layer.EXIT),
+    "visited": _place_box(44, True),
+    "named, not visited": _place_box(44, False),
+    "exit": _exit_line(44, 1, 0, MAP["path"], 1.2, Layer.EXIT),
     "?2: two untried exits": symbols.badge("untried"),
     **{f"task {state}": symbols.badge(state) for state in ("ready", "achieved")},
 }
@@ -45,7 +132,7 @@ class PlacesDrawer:
         self.tasks: list[dict[str, Any]] = [{"name": printable(name)} for name in self._numbers]
         self.goal = self._numbers[scenes[0].goal]
         columns, rows = (1 + max(spot[axis] for spot in self._spots.values()) for axis in (0, 1))
-        cell = self._width + shapes.GAP, shapes.HEIGHT + shapes.GAP
+        cell = self._width + _GAP, _HEIGHT + _GAP
         self.board = Board(columns, rows, cell, symbols.WHITE, None, _LEGEND, note=_TOO_DENSE * self._dense)
         self._cells = {place: y * columns + x for place, (x, y) in self._spots.items()}
         self._scenes = scenes
@@ -60,14 +147,14 @@ class PlacesDrawer:
 
     def draw_known(self, sketch: Sketch, known: SceneKnowledge, step: Step | None) -> None:
         scene, here = known.latest, sketch.path[-1]
-        sketch.flash(shapes.occupied(self._width), here)
-        sketch.flash(symbols.agent(shapes.perch(self._width), 7.5), here)
+        sketch.flash(_occupied(self._width), here)
+        sketch.flash(symbols.agent(perch(self._width), 7.5), here)
         if step is None:
-            sketch.keep(symbols.start(shapes.perch(self._width)), here)
+            sketch.keep(symbols.start(perch(self._width)), here)
         before = self._scenes[max(0, scene.step - 1)].place
         for place in dict.fromkeys([before, *_named(scene)]):
             if place is not None and sketch.is_new(f"place {place}", place in known.numbers):
-                mark = shapes.place(self._width, place in known.numbers), self._cells[place], self._labels[place]
+                mark = _place_box(self._width, place in known.numbers), self._cells[place], self._labels[place]
                 sketch.show(("place", place), [mark])
                 sketch.keep(NOTE, self._cells[place], printable(place))
         for place in dict.fromkeys([before, scene.place, *(link[0] for link in scene.links)]):
@@ -80,7 +167,7 @@ class PlacesDrawer:
         self._before = known.ways.exits_of(scene.place)
 
     def draw_targets(self, sketch: Sketch, targets: Iterable[str]) -> None:
-        symbol = symbols.target(self._width + 6, shapes.HEIGHT + 6)
+        symbol = symbols.target(self._width + 6, _HEIGHT + 6)
         sketch.show("targets", [(symbol, self._cells[place], "") for place in sorted(targets)])
 
     def draw_move(self, sketch: Sketch, before: Scene, step: Step) -> None:
@@ -88,13 +175,13 @@ class PlacesDrawer:
         shift = self._shift(before.place, step.observation.place)
         if kind:
             self._draw_better(sketch, before.place, step.sound_moves)
-            at = shapes.error_spot(self._width, *shift, sketch.order((here, there), kind))
+            at = _error_spot(self._width, *shift, sketch.order((here, there), kind))
             sketch.keep(symbols.error(kind, at, sketch.count((here, at))), here)
         if here != there:
-            sketch.flash(shapes.exit_line(self._width, *shift, KINDS[kind] if kind else INK, 3.5, Layer.ARROW), here)
+            sketch.flash(_exit_line(self._width, *shift, KINDS[kind] if kind else INK, 3.5, Layer.ARROW), here)
         if here != there and not self._dense:
             weight = 1.7 + 0.4 * sketch.count((here, there))
-            sketch.keep(shapes.exit_line(self._width, *shift, MAP["path"], weight, Layer.PATH), here)
+            sketch.keep(_exit_line(self._width, *shift, MAP["path"], weight, Layer.PATH), here)
 
     def _draw_better(self, sketch: Sketch, place: str, moves: Sequence[str]) -> None:
         fars = [self._before.get(move, place) for move in moves]
@@ -104,10 +191,10 @@ class PlacesDrawer:
                 sketch.flash(symbol, cell)
         else:
             for far in elsewhere:
-                sketch.flash(symbols.target(self._width + 13, shapes.HEIGHT + 13, MAP["better"]), self._cells[far])
+                sketch.flash(symbols.target(self._width + 13, _HEIGHT + 13, MAP["better"]), self._cells[far])
         for state, is_better in (("untried", None in fars), ("ready", place in fars)):
             if is_better and (badge := self._badges.get((place, state))):
-                sketch.flash(shapes.halo(badge), self._cells[place])
+                sketch.flash(_halo(badge), self._cells[place])
 
     def _exit_marks(self, place: str, exits: Exits) -> Iterator[Mark]:
         cell = self._cells[place]
@@ -147,17 +234,14 @@ class PlacesDrawer:
         sketch.show("tasks", marks)
 
     def _badge(self, place: str, state: str, text: str) -> Mark:
-        badge = self._badges[place, state] = shapes.badge(self._width, state, len(text))
+        badge = self._badges[place, state] = _place_badge(self._width, state, len(text))
         return badge, self._cells[place], text
 
     def _lines(self, place: str, fars: Iterable[str | None], colour: str, weight: float, layer: int) -> Iterator[Mark]:
         for far in fars:
             if far is not None and far != place:
-                yield (
-                    shapes.exit_line(self._width, *self._shift(place, far), colour, weight, layer),
-                    self._cells[place],
-                    "",
-                )
+                line = _exit_line(self._width, *self._shift(place, far), colour, weight, layer)
+                yield line, self._cells[place], ""
 
     def _shift(self, place: str, far: str) -> tuple[int, int]:
         (x, y), (u, v) = self._spots[place], self._spots[far]
