@@ -31,9 +31,6 @@ def awkward(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=20_000)
     with chromium() as started:
         yield started
 

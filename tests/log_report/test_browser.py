@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 import misstep
 from tests.support.log_pages import LONG_NAME, LONG_RESULT, MARKUP
 
+pytestmark = pytest.mark.slow
+
 ROWS = "#task-table tbody tr"
 CLIPPED = """() => [...document.querySelectorAll(document.querySelector("#viewer[open]") ? "#viewer *" : "body *")]
     .filter((node) => node.checkVisibility() && !node.closest("select, svg"))

@@ -25,9 +25,6 @@ def play(tmp_path):
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=20_000)
     with chromium() as started:
         yield started
 

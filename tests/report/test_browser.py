@@ -16,7 +16,7 @@ from tests.support.model_servers import ChatServer
 from tests.support.reports import HOSTILE_LABELS, HOSTILE_REPLY, HOSTILE_TASK, TINY, Walker
 
 expect = pytest.importorskip("playwright.sync_api").expect
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")]
 
 
 @pytest.fixture(scope="module")

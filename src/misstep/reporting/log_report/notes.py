@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from misstep.core.diagnosis import Alarm, DiagnosedEpisode, DiagnosisColumns, Difference, NeedReading
+from misstep.core.diagnosis import Alarm, ArgumentDifference, DiagnosedEpisode, DiagnosisColumns, NeedReading
 from misstep.io.text import count
 from misstep.reporting.log_report.passages import as_json, named_value, safe_text
 
@@ -148,7 +148,7 @@ def _last_words(diagnosed: DiagnosedEpisode) -> str:
     return ""
 
 
-def _difference(difference: Difference) -> tuple[str, str, str]:
+def _difference(difference: ArgumentDifference) -> tuple[str, str, str]:
     name = difference["argument"]
     expected, actual = (
         safe_text(json.dumps(named_value(name, value), ensure_ascii=False, default=str, sort_keys=True))

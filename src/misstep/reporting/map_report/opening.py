@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from misstep.analysis.conditions import show_level
 from misstep.analysis.lapses import lapse_rows
 from misstep.analysis.metrics import lapses_for
 from misstep.analysis.table import Table, distinct
@@ -37,7 +36,7 @@ def _what_was_run(subject: Subject) -> Iterator[str]:
     played, probed = subject.played.every, subject.probed.every
     place = listed([words.name for words in subject.vocabularies])
     # A user's class is already named in full, while "minigrid:LEVEL" would lose its level.
-    games = [game for env in played.levels("env") if (game := str(env).partition(":")[2]) and game not in place]
+    games = [game for env in _levels(played, "env") if (game := env.partition(":")[2]) and game not in place]
     place += f" ({listed(games, _MOST_GAMES)})" if games else ""
     if played:
         worlds = count(distinct(played.codes("world_id", "world_hash")), "world")
@@ -46,13 +45,17 @@ def _what_was_run(subject: Subject) -> Iterator[str]:
         answered = f"{_players(probed)} answered {count(distinct(probed.units), 'probe')}"
         yield f"Also, {answered}." if played else f"In {place}, {answered}."
     for factor in FACTORS:
-        if len(levels := [show_level(level, factor) for level in played.levels(factor)]) > 1:
+        if len(levels := _levels(played, factor)) > 1:
             yield f"The option {factor} was set to {listed(levels)}."
     if unfinished := len(played.interrupted) + len(probed.interrupted):
         yield f"No result is stored for {unfinished:,} more."
     costs = [row.get("cost") for row in (*subject.rows, *subject.probe_rows) if row.get("calls")]
     if costs and None not in costs:
         yield f"The model calls cost {dollars(sum(filter(None, costs)))}."
+
+
+def _levels(table: Table, field: str) -> list[str]:
+    return list(dict.fromkeys(str(row[field]) for row in table.rows if row.get(field) is not None))
 
 
 def _players(table: Table) -> str:

@@ -42,7 +42,7 @@ _SECTIONS: dict[tuple[str, str], list[Callable[[Subject], Iterable[Item]]]] = {
     ("errors", "Errors"): [scatter_charts.links, tables.refusals, bar_charts.forced_errors, curve_charts.behaviour],
     ("factors", "Worlds and options"): [factor_charts.others],
     ("budget", "Steps and cost"): [curve_charts.budgets, scatter_charts.cost],
-    ("tables", "More tables"): [tables.details, tables.other_tables.repeats],
+    ("tables", "More tables"): [tables.details, tables.other_differences, tables.repeats],
 }
 _SCRIPTS = ("data", "paint", "map", "timeline", "tasks", "dialogue", "pane", "snapshot", "list", "replay")
 _IN_A_REPLAY = ("error", "wasted", "target", "stale score")
