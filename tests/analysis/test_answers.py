@@ -5,8 +5,8 @@ import pytest
 from misstep import compare, summarize
 from misstep.analysis.answers import answers
 from misstep.analysis.tally import tally
-from misstep.analysis.text_tables import TextTable
 from misstep.errors import InputError
+from misstep.reporting.table import ResultTable
 from tests.support.rows import episode, lapsing, outcomes
 
 
@@ -28,7 +28,9 @@ def lines(found):
     return [
         line
         for block in found.screen
-        for line in (map(" ".join, [block.headers, "-", *block.rows]) if isinstance(block, TextTable) else [block])
+        for line in (
+            map(" ".join, [block.headers, "-", *block.text_rows]) if isinstance(block, ResultTable) else [block]
+        )
     ]
 
 
@@ -79,7 +81,7 @@ def test_nothing_is_credited_to_a_factor_when_another_differs_too():
     before = lapsing("m", 0.9, model="m", memory="none", history="2", temperature=0, success=0.1)
     after = lapsing("m", 0.1, model="m", memory="summary", history="all", temperature=1, success=0.9)
     found = compare([before, after], by="memory")
-    assert "also differ in history and temperature, so no gap between them can be put down to" in found.findings[0]
+    assert "also differ in history and temperature, so a difference may not be due to memory" in found.findings[0]
     assert not any(verb in line for line in lines(found) for verb in ("helps", "raises"))
     assert "not the effect of memory" in found.differences[0].sentence
     assert "also differ in history and temperature" in found.warnings[0]
@@ -118,7 +120,7 @@ def test_a_floored_zero_is_shown_with_the_fit_without_it():
 def test_a_cell_that_rests_on_fewer_graphs_gives_its_own_count():
     rows = outcomes("a", "1" * 16, cases="2") + outcomes("b", "1" * 16)[1:] + outcomes("b", "1", cases="2")
     found = compare(rows, metrics="exploitation_error_rate")
-    assert [row[1].endswith("[1]") for row in found.screen[0].rows] == [False, True]
+    assert [row[1].endswith("[1]") for row in found.screen[0].text_rows] == [False, True]
     assert found.screen[-1].endswith("over 16 worlds. [n] marks a figure that rests on only n worlds.")
 
 

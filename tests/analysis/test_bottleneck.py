@@ -2,6 +2,7 @@ import pytest
 
 import misstep
 from misstep.analysis.bottleneck import bottlenecks
+from misstep.reporting.sentences.results import sentence_of
 from tests.support.rows import outcomes
 
 POOR_EXPLORER, POOR_EXPLOITER = "noisy:explore=0.9,exploit=0", "noisy:explore=0,exploit=0.9"
@@ -41,13 +42,13 @@ def arms(agent="a", **successes):
 def test_a_bottleneck_is_named_only_where_the_interval_leaves_out_zero(explore, exploit, named):
     (found,) = bottlenecks(arms(none=10, explore=explore, exploit=exploit))
     assert found.bottleneck == named
-    assert [row["gain"] for row in found.rows()] == pytest.approx([(explore - 10) / 40, (exploit - 10) / 40])
+    assert [one.gain.difference for one in found.helps] == pytest.approx([(explore - 10) / 40, (exploit - 10) / 40])
 
 
 def test_a_help_that_alone_buys_success_is_not_called_the_larger_unless_it_is_shown_to_be():
     (close,), (clear,) = (bottlenecks(arms(none=10, explore=explore, exploit=16)) for explore in (13, 10))
-    assert close.sentence.startswith("Exploitation costs a successes, and the data cannot say whether the other")
-    assert clear.sentence.startswith("The bottleneck of a is exploitation.")
+    assert sentence_of(close).startswith("Weak exploitation lowers the success of a; the data cannot say whether")
+    assert sentence_of(clear).startswith("The bottleneck of a is exploitation.")
 
 
 def test_the_cost_of_case_4_is_the_gap_to_frontier():
@@ -58,7 +59,7 @@ def test_the_cost_of_case_4_is_the_gap_to_frontier():
 
 
 def test_help_that_was_not_tried_is_not_ruled_out():
-    assert "help with exploitation was not tried" in bottlenecks(arms(none=10, explore=35))[0].sentence
+    assert "help with exploitation was not tried" in sentence_of(bottlenecks(arms(none=10, explore=35))[0])
 
 
 def test_other_factors_and_other_runs_stay_apart():
@@ -80,7 +81,7 @@ def test_help_that_changes_no_move_changes_no_figure_that_is_shown(tmp_path):
     assert table.rows[0][1:3] == table.rows[1][1:3]
 
 
-def test_a_gain_has_the_same_verdict_in_the_bottleneck_as_in_the_differences():
+def test_a_gain_has_the_same_result_in_the_bottleneck_as_in_the_differences():
     found = misstep.compare(arms(none=10, explore=15, exploit=10, both=10), metrics="success")
     gain = found.bottlenecks[0].helps[0].gain
     assert gain in found.differences

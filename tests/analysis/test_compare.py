@@ -211,6 +211,7 @@ def test_bad_input_exits_2_with_the_fix(cli, arguments, message):
     assert message in result.err
 
 
+@pytest.mark.slow
 def test_the_published_rates_come_out_of_scored_walks(shared_data):
     data = shared_data / "explo2"
     published = json.loads((data / "v2-published.json").read_text())["six_decimals"]

@@ -5,6 +5,7 @@ import pytest
 
 from misstep.analysis.gate import gate, overall
 from misstep.errors import InputError
+from misstep.reporting.sentences.results import sentence_of
 from tests.support.rows import episode, outcomes, probes
 
 
@@ -54,7 +55,7 @@ def test_an_interrupted_run_does_not_pass():
     old = outcomes("old", "1" * 100)
     found = check(old, [*outcomes("new", "1" * 99), broken])
     assert found.verdict == "inconclusive"
-    assert "resume" in found.sentence
+    assert "resume" in sentence_of(found)
     assert check(old, [broken]).verdict == "inconclusive"
 
 

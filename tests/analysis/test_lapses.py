@@ -3,8 +3,7 @@ from statistics import fmean
 import pytest
 
 from misstep.analysis.differences import rank
-from misstep.analysis.lapses import lapse_curve, lapse_rows
-from misstep.analysis.summary import estimate, summarize
+from misstep.analysis.summary import estimate, lapse_curve, lapse_rows, summarize
 from misstep.errors import InputError
 from misstep.reporting.sentences.findings import findings
 from tests.support.rows import outcomes, probes

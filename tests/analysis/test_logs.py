@@ -15,10 +15,10 @@ from misstep.analysis.counts import group_misses
 from misstep.analysis.differences import differences
 from misstep.analysis.gate import gate
 from misstep.analysis.tally import tally
-from misstep.analysis.text_tables import TextTable
 from misstep.cli.summary import print_summary
 from misstep.errors import InputError
 from misstep.reporting.sentences.logs import HOW_TO_DIAGNOSE
+from misstep.reporting.table import ResultTable
 from tests.support.diagnosed_rows import logged, need, planted_logs
 from tests.support.rows import outcomes
 
@@ -41,8 +41,8 @@ def test_the_failures_are_split_beside_the_successes(capsys):
     found = compare(MIXED)
     assert SPLIT in found.findings
     assert summarize(MIXED).screen[0] == SPLIT
-    table = next(block for block in found.screen if isinstance(block, TextTable))
-    assert [row[1:4] for row in table.rows] == [["failures", "3", "2 (67%)"], ["successes", "3", "1 (33%)"]]
+    table = next(block for block in found.screen if isinstance(block, ResultTable))
+    assert [row[1:4] for row in table.text_rows] == [["failures", "3", "2 (67%)"], ["successes", "3", "1 (33%)"]]
     print_summary(tally(MIXED, "condition"), "agent", "released")
     assert SPLIT in capsys.readouterr().out
 
@@ -72,7 +72,7 @@ def test_use_is_compared_only_on_the_needs_that_both_found():
         assert (gap.value, gap.baseline_value) == pytest.approx((1, 1))
         assert (found.answers[0].better, found.answers[0].worse) == ((), ("exploration",))
     assert "hasty is worse than thorough at finding what the task needs" in found.findings[0]
-    assert not any("found needs used" in block.headers for block in found.screen if isinstance(block, TextTable))
+    assert not any("found needs used" in block.headers for block in found.screen if isinstance(block, ResultTable))
 
 
 def test_each_trial_is_set_against_each_trial_of_the_other():
@@ -114,7 +114,7 @@ def test_misses_are_grouped_by_tool_and_argument_and_by_file():
         ("missing_call", "book", None, 1, 0),
         ("never_found", "db.py", None, 1, 1),
     ]
-    tables = [block for block in compare(rows).screen if isinstance(block, TextTable)]
+    tables = [block for block in compare(rows).screen if isinstance(block, ResultTable)]
     assert tables[1].rows[:2] == [
         ["a", "db.py: never found", "2", "1", "1"],
         ["a", "refund: wrong amount", "2", "2", "0"],

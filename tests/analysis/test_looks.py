@@ -7,6 +7,7 @@ from scipy import special
 from misstep import compare, summarize
 from misstep.analysis.decisions import decide
 from misstep.analysis.looks import ALPHA, FIRST_LOOK, level, over_all_looks
+from misstep.reporting.sentences.results import sentence_of
 from tests.support.rows import outcomes
 
 RULE = {"until_decided": "success"}
@@ -96,7 +97,7 @@ def test_pooling_cuts_all_conditions_to_the_shortest():
 def test_a_pair_is_settled_by_a_difference_or_by_the_margin(second, margin, outcome, words):
     (found,) = decide(outcomes("a", "1" * 100, **RULE) + outcomes("b", second, **RULE), "success", margin)
     assert found.outcome == outcome
-    assert words in found.sentence
+    assert words in sentence_of(found)
 
 
 def test_worlds_that_only_copy_their_graph_decide_nothing():

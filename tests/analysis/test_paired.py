@@ -6,12 +6,14 @@ import pytest
 from scipy import stats
 
 from misstep import compare
-from misstep.analysis.differences import against_chance, differences, rank
+from misstep.analysis.differences import differences, rank, worse_than_chance
 from misstep.analysis.intervals import holm
 from misstep.analysis.link import success_link
+from misstep.analysis.table import Table
 from misstep.errors import InputError
 from misstep.reporting.sentences.cautions import cautions
 from misstep.reporting.sentences.findings import findings
+from misstep.reporting.sentences.results import sentence_of
 from tests.support.rows import choices, episode, outcomes
 
 
@@ -35,7 +37,7 @@ def test_agreement_on_every_world_still_leaves_an_interval():
     assert found.difference == 0
     assert found.low < -0.1 < 0.1 < found.high
     assert found.n_needed is None
-    assert found.sentence.startswith("The data cannot tell b from a on success")
+    assert sentence_of(found).startswith("The data cannot tell b from a on success")
 
 
 def test_four_worlds_never_tell_two_apart_and_nine_can():
@@ -59,7 +61,7 @@ def test_the_worlds_needed_give_about_the_stated_power():
     rng = random.Random(0)
     (found,) = differences([*outcomes("a", "0011" * 5), *outcomes("b", "1110" * 5)], metrics="success")
     assert not found.distinguishable
-    assert f"about {found.n_needed} worlds" in found.sentence
+    assert f"about {found.n_needed} worlds" in sentence_of(found)
 
     def told():
         first, second = zip(*rng.choices(["01", "01", "11", "10"], k=found.n_needed), strict=True)
@@ -127,7 +129,7 @@ def test_worse_than_chance_is_found_and_said():
     rows += [
         episode("fair", world, errors="1110000000", **chance, **choices(exploration=(3, 3, 10))) for world in range(10)
     ]
-    assert [(one.condition, one.distinguishable) for one in against_chance(rows)] == [("bad", True), ("fair", False)]
+    assert worse_than_chance(Table.of(rows), "episode_exploration_lapse") == ["bad"]
     assert [line[:24] for line in findings(rows) if "chance" in line] == ["bad is worse than chance"]
 
 
@@ -145,8 +147,8 @@ def test_the_link_is_least_squares_on_log_error_with_half_an_error_for_none():
     fit = stats.linregress(np.log10([0.5 / 500, 0.02, 0.06, 0.1, 0.4, 0.8]), np.array(successes) / 10)
     assert (link.slope, link.intercept, link.r_squared) == pytest.approx((fit.slope, fit.intercept, fit.rvalue**2))
     assert link.low < link.r_squared < link.high
-    assert "mechanical" in link.sentence
-    assert "half an error (agent0)" in link.sentence
+    assert "link is automatic" in sentence_of(link)
+    assert "half an error (agent0)" in sentence_of(link)
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def test_the_first_screen_says_which_model_memory_helps_and_how(tmp_path, cli):
     printed = cli("compare", run.path).out.splitlines()
     assert printed[0].startswith("explorer: memory=summary helps in exploring (lapse 0.00 against")
     assert printed[1].startswith("exploiter: memory=summary helps in exploiting (lapse 0.00 against")
-    assert printed[2].startswith("unmoved: memory=summary shows no clear effect on any skill or on success")
+    assert printed[2].startswith("unmoved: memory=summary shows no clear effect on any skill, and does not clearly")
     named = [(*one.better, *one.worse) for one in misstep.compare(run).answers]
     assert named == [("exploration",), ("exploitation",), ()]
     assert len(printed) <= 25

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from misstep.analysis.metrics import EPISODE_METRICS, METRICS, PREFIXES
-from misstep.analysis.summary import estimate, method_note, repeat_noise, summarize
+from misstep.analysis.summary import estimate, repeat_noise, summarize
 from misstep.errors import InputError
+from misstep.reporting.sentences.tables import method_note
 from tests.support.rows import episode, outcomes
 
 

@@ -9,8 +9,8 @@ from scipy import stats
 
 from misstep import compare, summarize
 from misstep.analysis.differences import differences
-from misstep.analysis.text_tables import TextTable
 from misstep.errors import InputError
+from misstep.reporting.table import ResultTable
 from tests.support.rows import choices, episode, lapsing, outcomes
 
 
@@ -113,7 +113,7 @@ def test_the_fit_is_given_for_each_setting_and_overall_and_flags_one_that_rests_
         assert links[setting].r_squared == pytest.approx(stats.linregress(range(6), successes).rvalue ** 2)
     assert (links["steady"].rests_on, links["lone"].rests_on) == (None, "m0")
     assert links["lone"].r_squared_without_it == pytest.approx(0)
-    table = next(block for block in found.screen if isinstance(block, TextTable) and "R²" in block.headers)
+    table = next(block for block in found.screen if isinstance(block, ResultTable) and "R²" in block.headers)
     assert [row[-1] for row in table.rows] == ["", "0.00 without m0"]
 
 
@@ -208,6 +208,6 @@ def test_causes_are_told_in_the_environments_own_words():
 
 def test_splitting_by_success_keeps_the_agents_apart_and_names_no_column_twice():
     found = compare(outcomes("a", "1100") + outcomes("b", "1000"), by="success")
-    tables = [block for block in found.screen if isinstance(block, TextTable)]
+    tables = [block for block in found.screen if isinstance(block, ResultTable)]
     assert {tuple(table.headers[:2]) for table in tables} == {("condition", "success")}
     assert all(len(set(table.headers)) == len(table.headers) for table in tables)

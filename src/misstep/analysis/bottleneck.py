@@ -1,28 +1,27 @@
-"""Which weakness costs the successes: what each kind of help buys on the same worlds."""
+"""Finds which weakness costs an agent its successes, from what it gains with each kind of help on the same worlds."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from misstep.analysis.answers import direction
 from misstep.analysis.clusters import aggregation_of
 from misstep.analysis.conditions import keys, subject
-from misstep.analysis.differences import Difference, describe, differences, help_pairs, show_gap
+from misstep.analysis.differences import Difference, difference_of, differences, help_pairs
 from misstep.analysis.matching import pair
 from misstep.analysis.metrics import METRICS
 from misstep.analysis.pairing import shared
+from misstep.analysis.results import Result
 from misstep.analysis.summary import Estimate, estimate
 from misstep.analysis.table import Rows, Table
 
 REFERENCE = "frontier"
-_WEAKNESSES = {"explore": "exploration", "exploit": "exploitation"}
-_HELP = {"explore": "Help with exploring", "exploit": "Help with exploiting", "both": "Help with both"}
-_SUCCESS = METRICS["success"]
+SKILL_HELPED = {"explore": "exploration", "exploit": "exploitation"}
+_ASSISTS = (*SKILL_HELPED, "both")
 
 
 @dataclass(frozen=True)
 class Help:
-    """One assist: the success with it, the `gain` over no help, and the share of moves that were taken over."""
+    """The success with one assist, its `gain` over no help, and the share of moves that the assistant made."""
 
     assist: str
     success: Estimate
@@ -31,24 +30,25 @@ class Help:
 
 
 @dataclass(frozen=True)
-class Bottleneck:
-    """One agent's assisted runs. `condition` is that of its unassisted episodes, and `name` leaves out the assist.
+class Bottleneck(Result):
+    """What one agent gains from help. `condition` is its unassisted condition, and `name` is that without the assist.
 
-    `bottleneck` is "exploration", "exploitation", "both" (each buys success, and neither is shown to buy more), or
-    None. `remaining` is `frontier` minus the agent with both kinds of help, which is the cost of case 4; it is None
-    unless the rows have both.
+    `bottleneck` is "exploration", "exploitation", "both" (each kind of help raises success, and neither is shown to
+    raise it more), or None. `remaining` is the success of `frontier` minus that of the agent with both kinds of help,
+    if the rows have both. `helps_differ` says whether one kind of help is shown to gain more than the other.
     """
 
     condition: Any
+    name: str
     unassisted: Estimate
     helps: tuple[Help, ...]
     remaining: Difference | None
     bottleneck: str | None
-    sentence: str
-    name: str
+    helps_differ: bool = field(repr=False)
+    sentence: str = ""
 
     def row(self) -> dict[str, Any]:
-        """Flat, with each assist's figures under its name."""
+        """The fields as a flat dictionary, in which each assist's figures begin with its name."""
         row = {"condition": self.condition, "name": self.name}
         row |= {"bottleneck": self.bottleneck, "success": self.unassisted.value}
         for one in self.helps:
@@ -59,46 +59,25 @@ class Bottleneck:
             row |= {"remaining": gap.difference, "remaining_low": gap.low, "remaining_high": gap.high}
         return row | {"aggregate": self.unassisted.aggregate, "rules": self.unassisted.rules, "sentence": self.sentence}
 
-    def rows(self) -> list[dict[str, Any]]:
-        """A flat row for each assist."""
-        return [
-            {
-                "condition": self.name,
-                "assist": one.assist,
-                "unassisted_success": self.unassisted.value,
-                "success": one.success.value,
-                "gain": one.gain.difference,
-                "low": one.gain.low,
-                "high": one.gain.high,
-                "taken_over": one.taken_over.value,
-                "n": one.gain.n,
-                "bottleneck": self.bottleneck,
-                "aggregate": one.gain.aggregate,
-                "rules": one.gain.rules,
-            }
-            for one in self.helps
-        ]
-
 
 def bottlenecks(rows: Rows, *, aggregate: str = "mean") -> list[Bottleneck]:
-    """One for each agent that finished some worlds both unassisted and with each assist that it ran."""
+    """Returns a Bottleneck for each agent that finished some worlds both without help and with each of its assists."""
     table = Table.of(rows)
     aggregate = aggregation_of(table, aggregate)
-    if not _HELP.keys() & set(table.values("assist")):
+    if set(_ASSISTS).isdisjoint(table.values("assist")):
         return []
     reference = table.where("agent", REFERENCE).where("assist", "none")
     gains = differences(table, metrics="success", pairs=help_pairs(table), aggregate=aggregate)
     corrected = {(one.condition, one.baseline): one for one in gains}
-    found = []
-    for name, family in _families(table):
-        arms = shared(family, by="assist").levels("assist")
-        if "none" in arms and len(arms) > 1:
-            found.append(_analyse(name, arms, reference, corrected, aggregate))
-    return found
+    return [
+        _bottleneck(name, assists, reference, corrected, aggregate)
+        for name, family in _families(table)
+        if "none" in (assists := shared(family, by="assist").levels("assist")) and len(assists) > 1
+    ]
 
 
 def _families(table: Table) -> Iterator[tuple[str, Table]]:
-    """Conditions that differ in the assist alone, with a name for them all."""
+    """Groups the conditions that differ only in the assist, and gives each group a name."""
     found = keys((shared(table) or table).examples())
     families: dict[tuple[Any, ...], list[Any]] = {}
     for name, key in found.items():
@@ -112,65 +91,26 @@ def _families(table: Table) -> Iterator[tuple[str, Table]]:
             yield name, family
 
 
-def _gap(first: Table, second: Table, aggregate: str) -> Difference:
-    names = next(iter(first.levels())), next(iter(second.levels()))
-    return describe(names, _SUCCESS, pair(first, second, _SUCCESS, aggregate), first, aggregate)
-
-
-def _analyse(
-    name: str, arms: Mapping[str, Table], reference: Table, gains: Mapping[Any, Difference], aggregate: str
+def _bottleneck(
+    name: str, assists: Mapping[str, Table], reference: Table, gains: Mapping[Any, Difference], aggregate: str
 ) -> Bottleneck:
-    def gain(assist: str) -> Difference:
-        names = tuple(next(iter(arms[arm].levels())) for arm in (assist, "none"))
-        return gains.get(names) or _gap(arms[assist], arms["none"], aggregate)
+    def gap(first: Table, second: Table) -> Difference:
+        names, metric = (first.values("condition")[0], second.values("condition")[0]), METRICS["success"]
+        return gains.get(names) or difference_of(
+            names, metric, pair(first, second, metric, aggregate), first, aggregate
+        )
+
+    def measure(assist: str, metric: str = "success") -> Estimate:
+        return estimate(assists[assist], metric, aggregate=aggregate)
 
     helps = tuple(
-        Help(
-            assist,
-            estimate(arms[assist], "success", aggregate=aggregate),
-            gain(assist),
-            estimate(arms[assist], "assisted_share", aggregate=aggregate),
-        )
-        for assist in _HELP
-        if assist in arms
+        Help(assist, measure(assist), gap(assists[assist], assists["none"]), measure(assist, "assisted_share"))
+        for assist in _ASSISTS
+        if assist in assists
     )
-    remaining = _gap(reference, arms["both"], aggregate) if reference and "both" in arms else None
-    if remaining and not remaining.n:
-        remaining = None
-    buying = [one.assist for one in helps if one.assist in _WEAKNESSES and direction(one.gain) > 0]
-    named = _WEAKNESSES[buying[0]] if buying else None
-    lead = _gap(arms["explore"], arms["exploit"], aggregate) if arms.keys() >= _WEAKNESSES.keys() else None
-    if lead and len(buying) == 2:
-        named = _WEAKNESSES["explore" if (lead.difference or 0) > 0 else "exploit"] if lead.distinguishable else "both"
-    condition = next(iter(arms["none"].levels()))
-    unassisted = estimate(arms["none"], "success", aggregate=aggregate)
-    untried = [weakness for assist, weakness in _WEAKNESSES.items() if assist not in arms]
-    verdict = _verdict(name, named, untried, leads=bool(lead and lead.distinguishable))
-    sentences = [verdict, f"Unassisted, its success is {_SUCCESS.show(unassisted.value)}."]
-    for one in helps:
-        bought = show_gap(_SUCCESS, one.gain.difference, one.gain.low, one.gain.high)
-        taken = f", and takes over {one.taken_over.value:.0%} of the moves" if one.taken_over.value is not None else ""
-        sentences.append(f"{_HELP[one.assist]} changes it by {bought}{taken}.")
-    if remaining:
-        gap = show_gap(_SUCCESS, remaining.difference, remaining.low, remaining.high)
-        sentences.append(
-            f"No help is given when the agent could either explore or do a ready task, and {REFERENCE}'s lead over "
-            f"help with both is {gap}."
-        )
-    return Bottleneck(condition, unassisted, helps, remaining, named, " ".join(sentences), name)
-
-
-def _verdict(condition: str, named: str | None, untried: list[str], *, leads: bool) -> str:
-    if named is None:
-        return f"The data name no bottleneck for {condition}."
-    if named == "both":
-        return (
-            f"Exploration and exploitation both cost {condition} successes, and the data cannot say which costs more."
-        )
-    if untried:
-        return f"{named.capitalize()} costs {condition} successes; help with {untried[0]} was not tried."
-    if not leads:
-        return (
-            f"{named.capitalize()} costs {condition} successes, and the data cannot say whether the other costs less."
-        )
-    return f"The bottleneck of {condition} is {named}."
+    remaining = gap(reference, assists["both"]) if reference and "both" in assists else None
+    lead = gap(assists["explore"], assists["exploit"]).direction if assists.keys() >= SKILL_HELPED.keys() else 0
+    weak = [SKILL_HELPED[one.assist] for one in helps if one.assist in SKILL_HELPED and one.gain.direction > 0]
+    named = ("both", *weak)[lead] if len(weak) == 2 else next(iter(weak), None)
+    remaining = remaining if remaining and remaining.n else None
+    return Bottleneck(assists["none"].values("condition")[0], name, measure("none"), helps, remaining, named, lead != 0)

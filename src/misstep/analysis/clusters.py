@@ -1,4 +1,4 @@
-"""Weighs rows as an aggregation asks, and totals them by task graph."""
+"""Weights rows for an aggregation, and totals them by cluster: a group of rows that is independent of the others."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,12 +14,12 @@ from misstep.errors import check_choice
 
 
 @dataclass
-class Totals:
-    """A metric's value is sum(amount) / sum(weight), over independent clusters.
+class ClusterTotals:
+    """A metric's totals for each cluster. Its value is sum(amount) / sum(weight).
 
-    `ceiling` is the largest value possible. `event_size` is how far one more event would move the value, as a share
-    of any ceiling: it sets an interval's width where the clusters show no spread. `draws` is None for a fixed plan.
-    `least` and `most` are limits that only cut an interval short, such as the budget for a number of steps.
+    `ceiling` is the largest possible value. `event_size` is how far one more event would move the value, as a share of
+    the ceiling; it gives an interval some width when all clusters agree. `draws` is None unless the run may stop early.
+    `least` and `most` only clip an interval, as the budget does for a number of steps.
     """
 
     amount: Floats
@@ -48,14 +48,14 @@ class Totals:
 
 
 def aggregation_of(table: Table, aggregate: str) -> str:
-    """Probes are always pooled: a lapse is defined that way."""
+    """Checks the aggregation, and returns the one to use. Probes are always pooled, as a lapse is defined that way."""
     check_choice("aggregation", aggregate, AGGREGATIONS)
     return "pooled" if table.holds_probes else aggregate
 
 
 @cached_on_table
 def clusters_of(table: Table) -> tuple[str, Codes]:
-    """What counts as independent, and each row's cluster: the task graph, unless the rows have only one."""
+    """Returns the kind of cluster, and each row's cluster. It is the task graph, unless the rows have only one."""
     if distinct(graphs := table.codes("graph_id")) > 1:
         return "task" if table.holds_logs else "graph", _from_zero(graphs)
     if distinct(table.units) > 1:
@@ -91,8 +91,8 @@ def totals(
     clusters: Codes,
     aggregate: str,
     weight: Floats | None = None,
-) -> Totals:
-    """`weight` replaces the weights that the aggregation would give to the kept rows."""
+) -> ClusterTotals:
+    """Totals the `kept` rows by cluster. `weight`, if given, replaces the weights of the aggregation."""
     if weight is None:
         weight = weights(table, parts, kept, metric.aggregation(aggregate))
     opportunities = parts.opportunities[kept]
@@ -107,10 +107,10 @@ def totals(
         ceiling, event = np.inf, float(metric.name != "cost")  # dollars do not come in whole numbers
         if "steps" in metric.name and np.isfinite(budgets := table.numbers("budget")).all():
             most = max(budgets.max(), np.nanmax(parts.amount))
-    # Repeats of a deterministic agent tell nothing new, so an event is one in every repeat of a world.
+    # Repeats of a deterministic agent add no information, so one event is taken to occur in every repeat of a world.
     worlds = table.units[kept] if _has_several_units(table) else np.arange(len(weight))
     world_weight = np.bincount(worlds, weight)[worlds]
-    return Totals(
+    return ClusterTotals(
         np.bincount(clusters[kept], weight * parts.amount[kept] / opportunities, size).astype(float),
         np.bincount(clusters[kept], weight, size).astype(float),
         float(ceiling),
@@ -122,7 +122,7 @@ def totals(
 
 
 @cached_on_table
-def own_totals(table: Table, metric: Metric, aggregate: str) -> tuple[Totals | None, NDArray[np.bool_]]:
+def own_totals(table: Table, metric: Metric, aggregate: str) -> tuple[ClusterTotals | None, NDArray[np.bool_]]:
     """The totals of all the rows that have a value, if any has, and a mask of those rows."""
     parts = metric.read(table)
     kept = usable(parts)

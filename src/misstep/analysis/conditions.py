@@ -1,7 +1,4 @@
-"""A condition as a structured key: who played, and under which level of each factor. Text is made from it last.
-
-It needs the standard library alone, since the table that ends a run uses it.
-"""
+"""Describes each condition by who played and by its level of each factor, and makes its name from that."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, MutableMapping, Sequence
@@ -16,9 +13,13 @@ Row = Mapping[str, Any]
 KEY_FIELDS = ("condition", "agent", "model", "run", "reference", "dropped_settings", *FACTORS)
 OWN_NAME = "own_name"  # the field that keeps a renamed condition's name in its own file
 
-# Walks that were scored elsewhere lack some fields. The first that a row has stands in, or else the default.
+# Rows that were scored elsewhere lack some fields. The first of these that a row has is used, or else the default.
 STAND_INS = {"condition": ("condition", "agent"), "graph_id": ("graph_id", "world_id"), "assist": ("assist",)}
 _DEFAULTS = {"condition": "all", "assist": "none"}
+
+
+class RunName(str):
+    """A baseline that is known to name a run file, even if a condition has the same name."""
 
 
 def value_of(row: Row, field: str) -> Any:
@@ -28,11 +29,18 @@ def value_of(row: Row, field: str) -> Any:
     return _DEFAULTS.get(field)
 
 
+def grouped(rows: Iterable[Row], field: str) -> dict[Any, list[Row]]:
+    groups: dict[Any, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(value_of(row, field), []).append(row)
+    return groups
+
+
 @dataclass(frozen=True)
 class Key:
-    """`levels` are those in force. A factor that has several within the condition has a frozenset of them.
+    """What defines a condition. `dropped` are the settings that the model rejected.
 
-    `dropped` are the settings that the model rejected.
+    `levels` has the level of each factor that was in force, or a frozenset if the condition has several.
     """
 
     agent: Any
@@ -51,11 +59,8 @@ class Key:
 
 
 def keys(rows: Iterable[Row], factors: Iterable[str] = ()) -> dict[Any, Key]:
-    """Each condition's key. `factors` are further fields to treat as factors."""
+    """Returns the Key of each condition. `factors` are further fields to treat as factors."""
     fields = list(dict.fromkeys([*FACTORS, *factors]))
-    own_rows: dict[Any, list[Row]] = {}
-    for row in rows:
-        own_rows.setdefault(value_of(row, "condition"), []).append(row)
     return {
         name: Key(
             own[0].get("agent") or name,
@@ -65,7 +70,7 @@ def keys(rows: Iterable[Row], factors: Iterable[str] = ()) -> dict[Any, Key]:
             {field: _one(frozenset(value_of(row, field) for row in own)) for field in fields},
             frozenset(setting for row in own for setting in (row.get("dropped_settings") or "").split()),
         )
-        for name, own in own_rows.items()
+        for name, own in grouped(rows, "condition").items()
     }
 
 
@@ -74,7 +79,7 @@ def _one(values: frozenset[Any]) -> Any:
 
 
 def show_level(level: Any, field: str) -> str:
-    """A null never reads "None", which would pass for the level `none`."""
+    """A level as text. A null is not shown as "None", which could be mistaken for the level `none`."""
     if isinstance(level, frozenset):
         return "/".join(sorted(show_level(one, field) for one in level))
     if level is None:
@@ -83,7 +88,7 @@ def show_level(level: Any, field: str) -> str:
 
 
 def subject(key: Key, every: Iterable[Key], without: Collection[str]) -> str:
-    """The agent, with the level of each factor that varies among its conditions, except those `without`."""
+    """Names an agent with the level of each factor that varies among its conditions, except those in `without`."""
     siblings = [other for other in every if other.agent == key.agent]
     return _text(key, [factor for factor in _varying(siblings) if factor not in without])
 
@@ -98,7 +103,7 @@ def _text(key: Key, factors: Iterable[str], *more: str) -> str:
 
 
 def _names(siblings: Mapping[Any, Key]) -> dict[Any, str]:
-    """A different name for each of one agent's conditions in one run."""
+    """Gives each of one agent's conditions in one run a name of its own."""
     every = list(siblings.values())
     factors = _varying(every)
     if len({_text(key, factors) for key in every}) < len(every):
@@ -119,7 +124,7 @@ def _by_player(found: Mapping[Any, Key]) -> list[dict[Any, Key]]:
 
 
 def names_in_force(rows: Iterable[Row]) -> dict[Any, str]:
-    """New names for the conditions of one run whose stored name claims a setting that the model rejected."""
+    """Returns new names for the conditions whose stored name mentions a setting that the model rejected."""
     return {
         name: text
         for siblings in _by_player(keys(rows))
@@ -133,7 +138,7 @@ def own_name(row: Row) -> Any:
 
 
 def rename(rows: Sequence[MutableMapping[str, Any]], shown: Mapping[str, str]) -> dict[Any, str]:
-    """Gives agents, or whole conditions, other names to show, in place. Returns each old name with its new one."""
+    """Renames agents or conditions in the rows, in place. Returns the new name for each old one."""
     before = keys(rows)
     for name in shown:
         check_choice(

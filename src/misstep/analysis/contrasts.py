@@ -1,4 +1,4 @@
-"""Which pairs answer the question that was asked, and what else differs within each."""
+"""Chooses the pairs of conditions that answer the user's question, and finds what else differs within each."""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,23 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from misstep.analysis.conditions import Key, keys, own_name, show_level, subject, value_of
+from misstep.analysis.conditions import Key, RunName, keys, own_name, show_level, subject, value_of
 from misstep.analysis.pairing import PLAYERS, unassisted, without_references
+from misstep.analysis.results import Result
 from misstep.analysis.table import Rows, Table, cached_on_table
 from misstep.core.row import FACTORS
 from misstep.errors import InputError, check_choice
 
 DROPPED_REASONING = "whether earlier reasoning was dropped"
-# The levels that stand for "without", in order of preference. Failing these, the first level is the base.
+# The levels that mean "without this factor", in order of preference. If none occurs, the first level is the control.
 _CONTROLS = (None, "none", "base", "all", "move", False)
 
 
 @dataclass(frozen=True)
-class Pair:
-    """`condition` against `baseline`. With a `factor`, they are its `level` and `baseline_level`.
+class Pair(Result):
+    """Two conditions to compare. If the pair tests a `factor`, they have it at `level` and at `baseline_level`.
 
-    `agent` is None unless both are one agent's, and `subject` is then its name with its other factors.
-    `confounds` is all else that differs between the two.
+    If both are conditions of one `agent`, `subject` names it with its other factors. `confounds` is all else that
+    differs between the two.
     """
 
     condition: Any
@@ -39,9 +40,9 @@ class Pair:
 
 @cached_on_table
 def asked(table: Table, by: str = "condition", baseline: Any = None) -> tuple[str, list[Pair]]:
-    """The field whose levels are paired, and the pairs.
+    """Returns the field whose levels are paired, and the pairs.
 
-    A factor's effect is looked for within each agent. Only where no agent has two of its levels are they pooled.
+    The effect of a factor is tested within each agent. Agents are pooled only if none of them ran two of its levels.
     """
     if by not in PLAYERS and (within := effects(table, by, baseline)):
         return "condition", within
@@ -63,28 +64,25 @@ def asked(table: Table, by: str = "condition", baseline: Any = None) -> tuple[st
 
 
 def effects(rows: Rows, factor: str | None = None, base: Any = None) -> list[Pair]:
-    """Within each agent, each condition against the one that differs from it in having a factor at its base level.
+    """Pairs each condition with the same agent's condition that differs only in having a factor at its control level.
 
-    The default is every factor but the assist. Asked for one `factor`, it also gives the nearest pairs that differ in
-    more, with their `confounds`. `base` is the level to compare with: by default the one that stands for "without".
+    By default, it does so for every factor except the assist. For one named `factor`, it also gives the nearest pairs
+    that differ in more, with their `confounds`. `base` names the control level, in place of those in _CONTROLS.
     """
     table = without_references(Table.of(rows))
     if factor != "assist":
         table = unassisted(table)
     extra = [factor] if factor else []
     found, parts = keys(table.examples(*extra), extra), table.levels()
-    if factor and base is not None and (named := against(base, list(table.levels(factor)), factor)):
-        bases = [named[0][1]]
-    else:
-        bases = []
+    named = against(base, list(table.levels(factor)), factor) if factor and base is not None else []
     pairs = []
     for agent in dict.fromkeys(key.agent for key in found.values()):
         own = {name: key for name, key in found.items() if key.agent == agent}
         for name in extra or FACTORS:
             levels = list(dict.fromkeys(key.levels[name] for key in own.values()))
             if factor and any(isinstance(level, frozenset) for level in levels):
-                return []  # the field varies within a condition, so it is none of the study's factors
-            control = bases[0] if bases else _control(levels)
+                return []  # the field varies within a condition, so it is not one of the study's factors
+            control = named[0][1] if named else _control(levels)
             controls = {other: key for other, key in own.items() if key.levels[name] == control}
             for condition in [one for one in own if one not in controls]:
                 nearest = _nearest(own[condition], controls)
@@ -99,7 +97,7 @@ def _control(levels: Sequence[Any]) -> Any:
 
 
 def _nearest(key: Key, controls: Mapping[Any, Key]) -> Any:
-    """The control that differs least, in the same run if there is one. None if there are two as near."""
+    """The control that differs least, preferably in the same run. It is None if two are equally exact matches."""
     distance = {name: (len(key.differs_in(other)), other.run != key.run) for name, other in controls.items()}
     nearest = [name for name in controls if distance[name] == min(distance.values())]
     return nearest[0] if len(nearest) == 1 or (nearest and distance[nearest[0]][0] > 1) else None
@@ -128,18 +126,18 @@ def drops_reasoning(table: Table) -> bool:
 
 
 def _reasoning(parts: Iterable[Table], factor: str | None) -> list[str]:
-    """Dropping earlier reasoning is part of what it means to shorten the history or to change the reasoning."""
+    """Names dropped reasoning as a confound, unless it follows from the factor, as it does from a shorter history."""
     differs = len({drops_reasoning(part) for part in parts}) > 1
     return [DROPPED_REASONING] if differs and factor not in ("history", "reasoning", "carry_reasoning") else []
 
 
 def confounds(parts: Sequence[Table], by: str) -> tuple[str, ...]:
-    """All that differs between these pooled levels of `by`, besides `by` itself."""
+    """Lists everything that differs between these pooled levels of `by`, apart from `by` itself."""
     groups = [list(keys(part.examples()).values()) for part in parts]
     same_agents = len({frozenset(key.agent for key in group) for group in groups}) == 1
 
     def differ(factors: Sequence[str]) -> bool:
-        # A scripted agent has none of a model's factors, which is no difference in them.
+        # A model's factors do not apply to a scripted agent, so it does not count as differing in them.
         seen = {
             frozenset(
                 (key.agent if same_agents else None, *(key.levels[factor] for factor in factors))
@@ -162,7 +160,7 @@ def confounds(parts: Sequence[Table], by: str) -> tuple[str, ...]:
 
 
 def against(baseline: Any, levels: list[Any], field: str = "condition") -> list[tuple[Any, Any]]:
-    """Each other level, paired with the baseline. A level that is not text can be named as it prints."""
+    """Pairs every other level with the baseline. A level that is not text may be named as it is printed."""
     if baseline not in levels:
         shown = {show_level(level, field): level for level in levels}
         spelled = {str(level): level for level in levels} | shown
@@ -173,7 +171,10 @@ def against(baseline: Any, levels: list[Any], field: str = "condition") -> list[
 
 
 def baseline_pairs(table: Table, by: str, baseline: Any, warn: bool = True) -> list[tuple[Any, Any]]:
-    """The (level, baseline level) pairs. Levels with only interrupted rows are kept, so that a gate sees them."""
+    """Returns the (level, baseline level) pairs, for a baseline that names a condition, a level or a whole run.
+
+    Levels that have only interrupted rows are included, so that a gate sees them.
+    """
     rows = [*table.examples(by), *table.interrupted]
     levels = list(dict.fromkeys(value_of(row, by) for row in rows))
     names_a_run = isinstance(baseline, RunName) or (
@@ -191,14 +192,10 @@ def baseline_pairs(table: Table, by: str, baseline: Any, warn: bool = True) -> l
     return pairs
 
 
-class RunName(str):
-    """A baseline that is known to be a run, even if a condition has the same name."""
-
-
 def _counterparts(conditions: dict[Any, tuple[Any, Any]], baseline_run: str, warn: bool) -> list[tuple[Any, Any]]:
-    """Each other condition with its namesake in the baseline run, or with that run's only condition.
+    """Pairs each condition with the one of the same name in the baseline run, or else with that run's only one.
 
-    `conditions` gives each one's run, and its name there.
+    `conditions` gives the run of each condition, and its name in that run.
     """
     baselines = {name: condition for condition, (run, name) in conditions.items() if run == baseline_run}
     if not baselines:

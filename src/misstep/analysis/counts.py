@@ -1,12 +1,13 @@
-"""Counts the diagnoses of logged episodes, with the successes beside the failures. It needs no NumPy."""
+"""Counts what went wrong: the diagnoses of logged episodes, the needs that they missed, and refused commands."""
 
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
-from misstep.analysis.conditions import Row, value_of
+from misstep.analysis.conditions import Row, grouped
+from misstep.analysis.results import Result
 from misstep.core.diagnosis import CAUSES
 from misstep.core.endings import INTERRUPTED
 from misstep.errors import InputError
@@ -15,15 +16,15 @@ OUTCOMES = ("failed", "succeeded", "unknown")
 
 
 def outcome_of(row: Row) -> str:
-    """One of OUTCOMES."""
+    """Says which of OUTCOMES an episode had."""
     return "unknown" if row.get("success") is None else "succeeded" if row["success"] else "failed"
 
 
 @dataclass
 class CauseCounts:
-    """One agent's episodes by `diagnosis`, apart for each outcome. The key None counts those with no diagnosis.
+    """Counts one agent's episodes by their `diagnosis`, separately for each outcome. The key None means no diagnosis.
 
-    `endings` counts how the failures ended, and `unreferenced` the episodes whose task has no reference.
+    `endings` counts how the failures ended, and `unreferenced` counts the episodes whose task has no reference.
     """
 
     condition: Any
@@ -49,7 +50,7 @@ class CauseCounts:
             self.endings[row.get("ending") or "unknown"] += 1
 
     def row(self) -> dict[str, Any]:
-        """Flat, with fields such as `failed`, `failed_never_found` and `succeeded_never_found`."""
+        """The counts as a flat dictionary, with fields such as `failed` and `failed_never_found`."""
         row = {"condition": self.condition, "episodes": self.episodes, "unreferenced": self.unreferenced}
         for outcome in OUTCOMES:
             counts = getattr(self, outcome)
@@ -59,18 +60,17 @@ class CauseCounts:
 
 
 def count_causes(rows: Iterable[Row], by: str = "condition") -> list[CauseCounts]:
-    """The counts for each level of `by`, in order of first appearance."""
-    levels: dict[Any, CauseCounts] = {}
-    for row in rows:
-        if row.get("terminated_reason") != INTERRUPTED:
-            if (level := value_of(row, by)) not in levels:
-                levels[level] = CauseCounts(level)
-            levels[level].add(row)
-    return list(levels.values())
+    """Counts the diagnoses for each level of `by`, in order of first appearance."""
+    found = []
+    for level, own in grouped((row for row in rows if row.get("terminated_reason") != INTERRUPTED), by).items():
+        found.append(counts := CauseCounts(level))
+        for row in own:
+            counts.add(row)
+    return found
 
 
 @dataclass(frozen=True)
-class Miss:
+class Miss(Result):
     """One kind of miss, with the number of episodes of each outcome that have it, and their tasks.
 
     For an expected call, `name` is the tool, and `kind` is "wrong_argument" (with the `argument`), "failed_call" or
@@ -87,22 +87,19 @@ class Miss:
     unknown: int
     tasks: tuple[Any, ...]
 
-    def row(self) -> dict[str, Any]:
-        return asdict(self) | {"tasks": list(self.tasks)}
 
-
-def records_in(row: Row, field: str) -> list[Any]:
-    """A row's list of records. A CSV export holds it as JSON, and a data frame as an array."""
-    records = row.get(field)
+def nested_field(row: Row, name: str, kind: type = list) -> Any:
+    """Reads a field that holds a list or a dict. A CSV export holds it as JSON, and a data frame as an array."""
+    value = row.get(name)
     try:
-        return [] if records is None else list(json.loads(records) if isinstance(records, str) else records)
+        return kind() if value is None else kind(json.loads(value or "[]") if isinstance(value, str) else value)
     except (ValueError, TypeError):
-        raise InputError(f"the field {field!r} must hold a list of records. Pass the run file itself.") from None
+        raise InputError(f"the field {name!r} must hold a {kind.__name__}. Pass the run file itself.") from None
 
 
 def _misses(row: Row) -> Iterator[tuple[str, str, str | None]]:
     near_steps = set()
-    for need in records_in(row, "need_readings"):
+    for need in nested_field(row, "need_readings"):
         if need["status"] == "met":
             continue
         tool, nearest = need.get("tool"), need.get("nearest_miss")
@@ -115,32 +112,30 @@ def _misses(row: Row) -> Iterator[tuple[str, str, str | None]]:
             yield from (("wrong_argument", tool, one["argument"]) for one in nearest["differences"])
             if not len(nearest["differences"]):
                 yield "failed_call", tool, None
-    for action in records_in(row, "unwanted_actions"):
+    for action in nested_field(row, "unwanted_actions"):
         if action["step"] not in near_steps:  # a call with a wrong argument is one mistake, and not two
             yield "unwanted_call", action["tool"] or "", None
 
 
 def group_misses(rows: Iterable[Row], by: str = "condition") -> list[Miss]:
-    """For each level of `by` in turn, its misses, with those that the most failures have first."""
-    levels: dict[Any, dict[tuple[str, str, str | None], list[Row]]] = {}
-    for row in rows:
-        groups = levels.setdefault(value_of(row, by), {})
-        for key in dict.fromkeys(_misses(row)):
-            groups.setdefault(key, []).append(row)
+    """Lists the misses of each level of `by` in turn, starting with those that occur in the most failures."""
     found = []
-    for level, groups in levels.items():
-        own = []
+    for level, own in grouped(rows, by).items():
+        groups: dict[tuple[str, str, str | None], list[Row]] = {}
+        for row in own:
+            for key in dict.fromkeys(_misses(row)):
+                groups.setdefault(key, []).append(row)
+        misses = []
         for key, episodes in groups.items():
             outcomes = Counter(map(outcome_of, episodes))
-            failed, succeeded, unknown = (outcomes[outcome] for outcome in OUTCOMES)
             tasks = tuple(dict.fromkeys(row.get("world_id") for row in episodes))
-            own.append(Miss(level, *key, failed, succeeded, unknown, tasks))
-        found += sorted(own, key=lambda miss: (-miss.failed, -miss.unknown, miss.succeeded))
+            misses.append(Miss(level, *key, outcomes["failed"], outcomes["succeeded"], outcomes["unknown"], tasks))
+        found += sorted(misses, key=lambda miss: (-miss.failed, -miss.unknown, miss.succeeded))
     return found
 
 
 @dataclass(frozen=True)
-class Refusal:
+class Refusal(Result):
     """A command that was refused `times` times in `episodes` episodes. `share` is of the agent's refused commands."""
 
     condition: Any
@@ -149,33 +144,22 @@ class Refusal:
     episodes: int
     share: float
 
-    def row(self) -> dict[str, Any]:
-        return asdict(self)
-
 
 def _refused_in(row: Row) -> dict[str, int]:
-    """A CSV export holds the counts as JSON, and a Parquet file gives null for the commands of other rows."""
-    counts = row.get("refused_commands") or {}
-    try:
-        counts = dict(json.loads(counts) if isinstance(counts, str) else counts)
+    counts = nested_field(row, "refused_commands", dict)
+    try:  # in a Parquet file, each row has a null for the commands of the other rows
         return {command: int(times) for command, times in counts.items() if times}
     except (ValueError, TypeError):
         raise InputError("the field 'refused_commands' must hold a count for each command.") from None
 
 
 def most_refused(rows: Iterable[Row], *, by: str = "condition", most: int = 3) -> list[Refusal]:
-    """The `most` repeated refused commands of each level of `by`, all in one list with the most repeated first."""
+    """Lists the `most` often refused commands of every level of `by`, with the most repeated first."""
     found = []
-    levels: dict[Any, list[Row]] = {}
-    for row in rows:
-        levels.setdefault(value_of(row, by), []).append(row)
-    for name, part in levels.items():
+    for level, own in grouped(rows, by).items():
         times, episodes = Counter[str](), Counter[str]()
-        for counts in map(_refused_in, part):
+        for counts in map(_refused_in, own):
             times.update(counts)
             episodes.update(counts.keys())
-        total = times.total()
-        found += [
-            Refusal(name, text, number, episodes[text], number / total) for text, number in times.most_common(most)
-        ]
+        found += [Refusal(level, text, n, episodes[text], n / times.total()) for text, n in times.most_common(most)]
     return sorted(found, key=lambda one: -one.times)

@@ -1,12 +1,12 @@
-"""Measures along an episode, and success at smaller budgets, from the rows' per-step strings."""
+"""Computes curves from the rows' marks for each step: measures along an episode, and success at smaller budgets."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from misstep.analysis import intervals
 from misstep.analysis.clusters import aggregation_of, clusters_of, totals, usable
+from misstep.analysis.intervals import interval
 from misstep.analysis.metrics import METRICS, Metric, Parts, step_marks
 from misstep.analysis.table import Floats, Rows, Table, distinct
 
@@ -24,11 +24,11 @@ class Point(NamedTuple):
 
 
 def course(rows: Rows, *, bins: int = 10, aggregate: str = "mean") -> dict[str, list[Point]]:
-    """Each of COURSE_MEASURES against the share of the episode that is played.
+    """Returns a curve for each of COURSE_MEASURES, against the share of the episode that has been played.
 
     Every episode is cut into `bins` equal parts, so that the short ones do not drop out of the later points. Rates
-    count the agent's own moves, and stand at the middle of their part. Coverage stands at the end, and is left
-    out for rows that do not say at which steps it grew.
+    count the agent's own moves, and are placed at the middle of their part. Coverage is placed at the end, and is
+    left out for rows that do not say at which steps it grew.
     """
     table = Table.of(rows)
     aggregate = aggregation_of(table, aggregate)
@@ -76,7 +76,7 @@ def course(rows: Rows, *, bins: int = 10, aggregate: str = "mean") -> dict[str, 
 
 
 def budget_multiplier(rows: Rows) -> float | None:
-    """The multiple of the open cells that every row's budget is, or None if there is no one such number."""
+    """The budget divided by the number of open cells, if that ratio is the same in every row, and otherwise None."""
     table = Table.of(rows)
     if not table.rows:
         return None
@@ -86,9 +86,9 @@ def budget_multiplier(rows: Rows) -> float | None:
 
 
 def success_by_budget(rows: Rows, *, points: int = 24, aggregate: str = "mean") -> list[Point]:
-    """Success had each episode been cut at a share `x` of its own budget, rounded down to whole steps.
+    """The success that would result if each episode were cut off after a share `x` of its own budget.
 
-    No agent is told its budget, so a prefix of an episode is the episode that a smaller budget would have given.
+    Agents are not told their budget, so with a smaller one they would have made the same first moves.
     """
     table = Table.of(rows)
     aggregate = aggregation_of(table, aggregate)
@@ -105,4 +105,4 @@ def _point(table: Table, metric: Metric, parts: Parts, x: float, aggregate: str)
         return None
     clusters = clusters_of(table)[1]
     sums = totals(table, metric, parts, kept, clusters, aggregate)
-    return Point(x, sums.value, *intervals.interval(sums), distinct(clusters[kept]))
+    return Point(x, sums.value, *interval(sums), distinct(clusters[kept]))

@@ -1,26 +1,32 @@
-"""Whether each comparison that a run asks for is settled, by the same tests as `compare` makes."""
+"""Says how large a run must be: as a forecast before it is played, and by testing its results while it is played."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from itertools import chain, count
+from typing import Any, NamedTuple
 
-from misstep.analysis import intervals
+import numpy as np
+from scipy import special
+
 from misstep.analysis.clusters import aggregation_of
 from misstep.analysis.contrasts import asked, effects
-from misstep.analysis.differences import Difference, describe, show_figures
-from misstep.analysis.intervals import ALPHA
-from misstep.analysis.matching import Matched, pair
+from misstep.analysis.differences import Difference, Names, difference_of
+from misstep.analysis.intervals import POWER, holm
+from misstep.analysis.looks import ALPHA, FIRST_LOOK, level, looks
+from misstep.analysis.matching import pair
 from misstep.analysis.metrics import METRICS, metrics_for
 from misstep.analysis.pairing import without_references
-from misstep.analysis.table import Rows, Table
+from misstep.analysis.results import Result
+from misstep.analysis.table import Rows, Table, distinct
 
-DIFFER, WITHIN_MARGIN, UNDECIDED = "differ", "within_margin", "undecided"
+TYPICAL_LAPSE = 0.4
 
 
 @dataclass(frozen=True)
-class Decision:
-    """`condition` minus `baseline` on `n` worlds or probes. `outcome` is "differ", "within_margin" or "undecided".
+class Decision(Result):
+    """Whether one comparison of a run is settled. `outcome` is "differ", "within_margin" or "undecided".
 
-    `low` and `high` are this one difference's 95% interval, which holds wherever the run stopped.
+    `difference` is `condition` minus `baseline` on `n` worlds or probes. `low` and `high` are its 95% interval, which
+    holds wherever the run stopped.
     """
 
     outcome: str
@@ -31,49 +37,78 @@ class Decision:
     low: float | None
     high: float | None
     n: int
-    sentence: str
+    tested: Difference = field(repr=False)
+    within: float | None = field(repr=False)  # the margin, if the difference is shown to lie within it
+    sentence: str = ""
 
     @property
     def settled(self) -> bool:
-        return self.outcome != UNDECIDED
-
-    def row(self) -> dict[str, Any]:
-        return asdict(self)
+        return self.outcome != "undecided"
 
 
-def decide(
-    rows: Rows, metric: str, margin: float | None = None, pairs: list[tuple[Any, Any]] | None = None
-) -> list[Decision]:
-    """A Decision for each pair, on the worlds that the two share. By default, the pairs are `pairs_to_decide`."""
+def decide(rows: Rows, metric: str, margin: float | None = None, pairs: list[Names] | None = None) -> list[Decision]:
+    """Tests each pair on the worlds that the two share, as `compare` would. The default is `pairs_to_decide`."""
     table = Table.of(rows)
     (chosen,) = metrics_for(table, metric)
     parts, aggregate = table.levels(), aggregation_of(table, "mean")
     pairs = pairs or pairs_to_decide(table)
     measured = {names: pair(parts[names[0]], parts[names[1]], chosen, aggregate) for names in pairs}
-    adjusted = intervals.holm([paired.contrast.p_value if paired else 1 for paired in measured.values()])
-    return [
-        _decision(describe(names, chosen, paired, table, aggregate, p_value, len(measured)), paired, margin, table.unit)
-        for (names, paired), p_value in zip(measured.items(), adjusted, strict=True)
-    ]
+    adjusted = holm([matched.contrast.p_value if matched else 1 for matched in measured.values()])
+    decisions = []
+    for (names, matched), p_adjusted in zip(measured.items(), adjusted, strict=True):
+        one = difference_of(names, chosen, matched, table, aggregate, p_adjusted, len(measured))
+        low, high = matched.contrast.interval(ALPHA / len(measured)) if matched else (None, None)
+        within = margin is not None and low is not None and high is not None and -margin <= low and high <= margin
+        outcome = "differ" if one.distinguishable else "within_margin" if within else "undecided"
+        figures = one.difference, one.low, one.high, one.n
+        decisions.append(Decision(outcome, *names, chosen.name, *figures, one, margin if within else None))
+    return decisions
 
 
-def pairs_to_decide(table: Table) -> list[tuple[Any, Any]]:
-    """Those that `compare` leads with, and each assist. A reference agent counts only if there is nothing else."""
+def pairs_to_decide(table: Table) -> list[Names]:
+    """The pairs that `compare` shows first, and those for each assist. Reference agents count only as a last resort."""
     pairs = [(one.condition, one.baseline) for one in (*asked(table)[1], *effects(table, "assist"))]
     rivals = without_references(table).levels().keys()
     return [names for names in pairs if rivals >= set(names)] or pairs
 
 
-def _decision(found: Difference, paired: Matched | None, margin: float | None, unit: str) -> Decision:
-    metric = METRICS[found.metric]
-    low, high = paired.contrast.interval(ALPHA / found.comparisons) if paired else (None, None)
-    within = margin is not None and low is not None and high is not None and -margin <= low and high <= margin
-    outcome = DIFFER if found.distinguishable else WITHIN_MARGIN if within else UNDECIDED
-    sentence = f"{'Undecided' if outcome == UNDECIDED else 'Decided'}: {found.sentence}"
-    if within:
-        sentence = (
-            f"Decided: {found.condition} is within {metric.show_margin(margin or 0)} of {found.baseline} on "
-            f"{metric.title}{', though they differ' if found.distinguishable else ''}: {show_figures(found, unit)}."
-        )
-    figures = found.difference, found.low, found.high, found.n
-    return Decision(outcome, found.condition, found.baseline, metric.name, *figures, sentence)
+class Size(NamedTuple):
+    """The number of worlds or probes for a fixed plan, and the most that a run which may stop early should need."""
+
+    fixed: int
+    until_decided: int
+
+
+def size_needed(pilot: Table, metric: str, gap: float, comparisons: int) -> Size | None:
+    """The size that shows a true `gap` in success or in a lapse four times in five.
+
+    The pilot run says how many choices a world offers, and how hard they are. Returns None if it offered none.
+    """
+    if not (variance := _variance(pilot, metric)):
+        return None
+    units, draws, graphs = (distinct(codes) for codes in (pilot.units, *map(pilot.codes, ("world_id", "graph_id"))))
+
+    def enough(size: int, alpha: float) -> bool:
+        freedom = max(1, size * (graphs if graphs > 1 else draws) / draws - 1)
+        errors = special.stdtrit(freedom, 1 - alpha / 2) + special.stdtrit(freedom, POWER)
+        return bool(errors**2 * 2 * variance / size <= gap**2)
+
+    alpha = ALPHA / comparisons
+    round_sizes = chain(range(FIRST_LOOK, 10), (size * 10**power for power in count() for size in range(10, 100)))
+    fixed = next(size for size in round_sizes if enough(size, alpha))
+    limit = next(size for size in looks() if enough(size, level(alpha, size)))
+    return Size(*(-(-size * units // draws) for size in (fixed, limit)))
+
+
+def _variance(pilot: Table, metric: str) -> float | None:
+    """The variance that one agent's value in one world is assumed to have."""
+    if metric == "success":
+        return 0.25  # the most that it can be
+    parts = METRICS[metric].read(pilot)
+    assert parts.trials is not None
+    chosen = parts.opportunities > 0
+    if not chosen.any():
+        return None
+    chances, choices = parts.opportunities[chosen], parts.trials[chosen]
+    errors = TYPICAL_LAPSE * chances
+    return float(np.sum(errors * (1 - errors / choices)) / chances.sum() ** 2) * distinct(pilot.codes("world_id"))

@@ -1,4 +1,4 @@
-"""Intervals from the totals of a few clusters. Nothing here is random."""
+"""Computes intervals and p-values from the totals of clusters, even of a few. No resampling is used."""
 
 import math
 from dataclasses import dataclass
@@ -8,9 +8,8 @@ from itertools import takewhile
 import numpy as np
 from scipy import special
 
-from misstep.analysis.clusters import Totals
-from misstep.analysis.looks import ALPHA as ALPHA
-from misstep.analysis.looks import level, looks, over_all_looks
+from misstep.analysis.clusters import ClusterTotals
+from misstep.analysis.looks import ALPHA, level, looks, over_all_looks
 from misstep.analysis.table import Floats
 
 POWER = 0.8
@@ -40,8 +39,8 @@ def _upper_share(share: float, variance: float, event_size: float, stretch: floa
     return max(share, float(special.betaincinv(mean * size, (1 - mean) * size, 1 - alpha / 2))) if size > 0 else 1.0
 
 
-def interval(totals: Totals) -> tuple[float | None, float | None]:
-    """The 95% interval of one value. With one cluster it is the whole range, or None if that has no end."""
+def interval(totals: ClusterTotals) -> tuple[float | None, float | None]:
+    """The 95% interval of one value. With one cluster it is the metric's whole range, or None if unbounded."""
     value, ceiling, alpha = totals.value, totals.ceiling, level(ALPHA, totals.draws)
     if not (freedom := totals.freedom):
         return (0.0, ceiling) if math.isfinite(ceiling) else (None, None)
@@ -65,7 +64,7 @@ def interval(totals: Totals) -> tuple[float | None, float | None]:
 
 @dataclass
 class Contrast:
-    """A difference between two values. Neither it nor its interval can pass plus or minus the `ceiling`."""
+    """A difference between two values, with its variance. Its interval is clipped at plus and minus the `ceiling`."""
 
     value: float
     variance: float
@@ -93,7 +92,7 @@ class Contrast:
         return over_all_looks(float(one_look), self.draws)
 
     def growth_needed(self, gap: float, alpha: float, power: float = POWER) -> float | None:
-        """How many times as many clusters would show a true gap of this size, or None if no number in reach would."""
+        """How many times as many clusters would show a true gap of this size, or None if too many."""
         if not self.freedom or gap <= 0:
             return None
         growth, errors_needed = _growths(self.clusters, round(self.freedom, 1), alpha, power, self.draws)
@@ -104,7 +103,7 @@ class Contrast:
 
 @lru_cache(maxsize=1024)
 def _growths(clusters: int, freedom: float, alpha: float, power: float, draws: int | None) -> tuple[Floats, Floats]:
-    """Larger runs, as multiples of this one, and how many standard errors wide a gap must be to show in each."""
+    """Lists sizes of run, as multiples of this one, with the standard errors that a gap needs to show in each."""
     if draws is None:
         growth, levels = np.unique(np.geomspace(2, _MOST_CLUSTERS, 400).round()) / clusters, np.array(alpha)
     else:
@@ -114,8 +113,8 @@ def _growths(clusters: int, freedom: float, alpha: float, power: float, draws: i
     return growth, np.asarray(special.stdtrit(grown, 1 - levels / 2) + special.stdtrit(grown, power), dtype=float)
 
 
-def contrast(first: Totals, second: Totals) -> Contrast:
-    """First minus second. Every interval and p-value of a difference comes from the Contrast made here."""
+def contrast_of(first: ClusterTotals, second: ClusterTotals) -> Contrast:
+    """Returns the first value minus the second. Every interval and p-value of a difference comes from here."""
     value = first.value - second.value
     if abs(value) <= _ROUNDING * abs(first.value):
         value = 0.0

@@ -1,33 +1,32 @@
-"""Success against the logarithm of an error rate, across conditions: the paper's headline figure."""
+"""Fits success against the logarithm of an error rate across agents, as in the paper's headline figure."""
 
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from scipy import special
 
 from misstep.analysis.clusters import aggregation_of, own_totals
-from misstep.analysis.intervals import ALPHA, jackknife_variance
+from misstep.analysis.intervals import jackknife_variance
+from misstep.analysis.looks import ALPHA
 from misstep.analysis.metrics import HEADLINE, METRICS, metrics_for
 from misstep.analysis.pairing import comparable_groups, described, unassisted, without_references
+from misstep.analysis.results import Result
 from misstep.analysis.table import Floats, Rows, Table
 from misstep.errors import InputError
-from misstep.io.text import listed
 
 FEWEST_AGENTS = 5
-MECHANICAL = "Part of this link is mechanical: even one agent errs more in the episodes that it fails."
 _FEWEST_POINTS = 3  # any two lie on a line
-_MOST_NAMED = 6
 _LARGE_FALL = 0.2  # in R², when one point is left out
 _NEARLY_ONE = 1 - 1e-9
 
 
 @dataclass(frozen=True)
-class FitPoint:
-    """`success` is the value of the outcome. A `floored` agent made no error, and has the rate of half an error."""
+class FitPoint(Result):
+    """One agent's outcome and error rate. A `floored` agent made no error, and is given the rate of half an error."""
 
     condition: Any
     success: float
@@ -35,13 +34,13 @@ class FitPoint:
     floored: bool
 
 
-@dataclass(frozen=True)
-class Link:
-    """The least-squares line success = intercept + slope x log10(error rate), with R² and its 95% interval.
+@dataclass(frozen=True, kw_only=True)
+class Link(Result):
+    """The least-squares line `outcome = intercept + slope * log10(error rate)`, with R² and its 95% interval.
 
-    `r_squared_without_floored` is the fit of the other points, if some are floored and a line can still be fitted.
-    `references` are the reference agents, which are left out. `setting` is None for the fit over all settings.
-    `rests_on` is the condition without which R² falls by 0.2 or more, to `r_squared_without_it`, if there is one.
+    `setting` is None for the fit over all settings. `references` are the reference agents, which are left out.
+    `r_squared_without_floored` is R² without the floored points, if there are some and a line can still be fitted.
+    `rests_on` is the agent, if any, without which R² falls by 0.2 or more, to `r_squared_without_it`.
     """
 
     metric: str
@@ -53,20 +52,18 @@ class Link:
     points: tuple[FitPoint, ...]
     aggregate: str
     rules: str | None
-    sentence: str
-    r_squared_without_floored: float | None = None
-    references: tuple[Any, ...] = ()
-    setting: str | None = None
-    outcome: str = "success"
-    rests_on: Any = None
-    r_squared_without_it: float | None = None
-
-    def row(self) -> dict[str, Any]:
-        return {**asdict(self), "points": [asdict(point) for point in self.points], "references": list(self.references)}
+    sentence: str = ""
+    r_squared_without_floored: float | None
+    references: tuple[Any, ...]
+    setting: str | None
+    outcome: str
+    rests_on: Any
+    r_squared_without_it: float | None
+    incomplete: tuple[Any, ...] = field(repr=False)  # the agents that did not play every setting
 
 
 def success_links(rows: Rows, *, by: str = "condition", aggregate: str = "mean") -> list[Link]:
-    """Every line that can be fitted for the paper's two rates: over all settings first, and then for each setting."""
+    """Fits every line that the paper's two rates allow: over all settings first, and then for each setting."""
     table = described(rows, by=by)
     groups, links = comparable_groups(table, by), []
     for names in groups:
@@ -79,27 +76,27 @@ def success_links(rows: Rows, *, by: str = "condition", aggregate: str = "mean")
     return links
 
 
-def _on_the_same_settings(levels: Mapping[Any, Table]) -> tuple[Mapping[Any, Table], str]:
-    """A mean over other settings is not the same measure. The second result says what was left out for that reason."""
+def _on_the_same_settings(levels: Mapping[Any, Table]) -> tuple[Mapping[Any, Table], tuple[Any, ...]]:
+    """Makes the agents' means comparable, and names the agents that did not play every setting.
+
+    Those agents are left out if enough others remain. Otherwise all are cut to the settings that they share.
+    """
     played = {name: set(part.codes("env", "setting").tolist()) for name, part in levels.items()}
     every: set[int] = set().union(*played.values())
-    if not (partial := [name for name in levels if played[name] != every]):
-        return levels, ""
-    if len(levels) - len(partial) >= FEWEST_AGENTS:
-        note = f" Agents that did not play every setting are left out ({listed(partial, _MOST_NAMED)})."
-        return {name: part for name, part in levels.items() if name not in partial}, note
+    incomplete = tuple(name for name in levels if played[name] != every)
+    if not incomplete or len(levels) - len(incomplete) >= FEWEST_AGENTS:
+        return {name: part for name, part in levels.items() if name not in incomplete}, incomplete
     if not (common := list(every.intersection(*played.values()))):
         raise InputError("the agents have no setting in common, so no one line fits them all.")
-    parts = {name: part.take(np.isin(part.codes("env", "setting"), common)) for name, part in levels.items()}
-    return parts, " Only the settings that every agent played are used."
+    return {name: part.take(np.isin(part.codes("env", "setting"), common)) for name, part in levels.items()}, incomplete
 
 
 def success_link(
     rows: Rows, metric: str, *, by: str = "condition", aggregate: str = "mean", setting: str | None = None
 ) -> Link:
-    """One point for each level of `by`, from all of its episodes, or from all of those in one `setting`.
+    """Fits one line, with a point for each level of `by`, from all of its episodes or from those in one `setting`.
 
-    Assisted episodes and reference agents are left out. Raises InputError if no line is sound.
+    Assisted episodes and reference agents are left out. Raises InputError if no line can be fitted.
     """
     every = unassisted(described(rows, by=by))
     table = without_references(every)
@@ -110,7 +107,7 @@ def success_link(
         raise InputError(f"{outcome} is fitted against an error rate, and {metric} is not one.")
     if setting is not None:
         table = table.levels("setting").get(setting, Table(()))
-    levels, left_out = _on_the_same_settings(table.levels(by))
+    levels, incomplete = _on_the_same_settings(table.levels(by))
     points = []
     for name, part in levels.items():
         success, errors = (own_totals(part, one, aggregate)[0] for one in metrics_for(table, [table.outcome, metric]))
@@ -127,72 +124,49 @@ def success_link(
         raise InputError(f"{outcome} or {rate.title} is the same for every agent, so there is no line to fit.")
     slope, intercept = map(float, np.polyfit(x, y, 1))
     r_squared, low, high = r_squared_interval(x, y)
-    sentence = (
-        f"Across {len(points)} agents{f' in {setting}' if setting else ''}, {outcome} against log {rate.title} has "
-        f"R² = {r_squared:.2f} (95% interval {low:.2f} to {high:.2f})."
-    )
-    if slope > 0:
-        sentence += f" The line rises: more errors go with more {outcome}."
     without_each = np.tanh(_left_out(x, y)) ** 2
-    rests_on = without_it = None
-    if r_squared - without_each.min() >= _LARGE_FALL:
-        rests_on, without_it = points[int(without_each.argmin())].condition, float(without_each.min())
-        sentence += f" It rests on one point: without {rests_on}, R² is {without_it:.2f}."
-    sentence += f"{left_out} {MECHANICAL}"
+    rests = r_squared - without_each.min() >= _LARGE_FALL
     exact = np.array([not point.floored for point in points])
-    without = None
-    if floored := [point.condition for point in points if point.floored]:
-        sentence += f" A rate of 0 has no logarithm, so it counts as half an error ({listed(floored, _MOST_NAMED)})."
-        sentence += f" Without {'that point' if len(floored) == 1 else 'those points'}, "
-        if exact.sum() >= _FEWEST_POINTS and _varies(x[exact]) and _varies(y[exact]):
-            without = math.tanh(_fisher_z(x[exact], y[exact])) ** 2
-            sentence += f"R² for {rate.title} is {without:.2f}."
-        else:
-            sentence += f"{rate.title} gives no line."
-    if references:
-        sentence += f" Reference agents are left out ({listed(references)})."
+    can_refit = _FEWEST_POINTS <= exact.sum() < len(points) and _varies(x[exact]) and _varies(y[exact])
     return Link(
-        metric,
-        r_squared,
-        low,
-        high,
-        slope,
-        intercept,
-        tuple(points),
-        aggregate,
-        table.rules,
-        sentence,
-        r_squared_without_floored=without,
+        metric=metric,
+        r_squared=r_squared,
+        low=low,
+        high=high,
+        slope=slope,
+        intercept=intercept,
+        points=tuple(points),
+        aggregate=aggregate,
+        rules=table.rules,
+        r_squared_without_floored=math.tanh(_fisher_z(x[exact], y[exact])) ** 2 if can_refit else None,
         references=references,
         setting=setting,
         outcome=table.outcome,
-        rests_on=rests_on,
-        r_squared_without_it=without_it,
+        rests_on=points[int(without_each.argmin())].condition if rests else None,
+        r_squared_without_it=float(without_each.min()) if rests else None,
+        incomplete=incomplete,
     )
 
 
-def _varies(values: Floats) -> bool:
-    return bool(np.ptp(values) > 1e-12)
+def _varies(values: Floats) -> Any:
+    return np.ptp(values, axis=-1) > 1e-12
 
 
-def _fisher_z(x: Floats, y: Floats) -> float:
-    r = float(np.corrcoef(x, y)[0, 1]) if _varies(x) and _varies(y) else 0.0
-    return math.atanh(max(-_NEARLY_ONE, min(_NEARLY_ONE, r)))
+def _fisher_z(x: Floats, y: Floats) -> Any:
+    """Fisher's z of the correlation along the last axis. It is 0 where either variable is constant."""
+    x, y = x - x.mean(axis=-1, keepdims=True), y - y.mean(axis=-1, keepdims=True)
+    scale = np.where(_varies(x) & _varies(y), np.sqrt((x**2).sum(axis=-1) * (y**2).sum(axis=-1)), np.inf)
+    return np.arctanh(np.clip((x * y).sum(axis=-1) / scale, -_NEARLY_ONE, _NEARLY_ONE))
 
 
 def _left_out(x: Floats, y: Floats) -> Floats:
     """Fisher's z without each point in turn."""
-    others, size = ~np.eye(len(x), dtype=bool), (len(x), len(x) - 1)
-    xs, ys = (np.broadcast_to(values, others.shape)[others].reshape(size) for values in (x, y))
-    xs, ys = xs - xs.mean(axis=1, keepdims=True), ys - ys.mean(axis=1, keepdims=True)
-    varies = (np.ptp(xs, axis=1) > 1e-12) & (np.ptp(ys, axis=1) > 1e-12)
-    scale = np.sqrt((xs**2).sum(axis=1) * (ys**2).sum(axis=1))
-    r = np.divide((xs * ys).sum(axis=1), scale, out=np.zeros(len(x)), where=varies)
-    return np.asarray(np.arctanh(r.clip(-_NEARLY_ONE, _NEARLY_ONE)))
+    others = np.nonzero(~np.eye(len(x), dtype=bool))[1].reshape(len(x), -1)
+    return np.asarray(_fisher_z(x[others], y[others]))
 
 
 def r_squared_interval(x: Floats, y: Floats) -> tuple[float, float, float]:
-    """Fisher's interval over agents, widened by the jackknife where the fit hangs on a few of them."""
+    """R² with Fisher's 95% interval, which the jackknife widens where the fit depends on a few agents."""
     size, z = len(x), _fisher_z(x, y)
     reach = max(
         special.ndtri(1 - ALPHA / 2) / math.sqrt(size - 3),

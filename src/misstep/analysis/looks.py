@@ -1,4 +1,4 @@
-"""When a run that may stop early is looked at, and how strict each look must be.
+"""Says at which sizes a run that may stop early is tested (a "look"), and how strict each test must be.
 
 These are repeated confidence intervals (Jennison and Turnbull, 1989), with no last look: together, the intervals at
 all sizes miss the truth no more often than one interval of a fixed plan. So a run can stop, resume or grow at will.
@@ -13,7 +13,7 @@ RULE_FIELD = "until_decided"  # in a row, the metric that its run could stop on
 FIRST_LOOK = 6
 _ROUND_NUMBERS = (10, 12, 15, 20, 25, 30, 40, 50, 60, 80)  # so that most plans end on a look
 
-# These spend ALPHA over all sizes. `benchmarks/stopping.py` checks that.
+# With these constants, the chance of an error at any size is at most ALPHA. `benchmarks/stopping.py` checks that.
 _FIRST_LEVEL = 0.008
 _DECAY = 0.4
 _BETWEEN_LOOKS = 0.25
@@ -39,7 +39,7 @@ def level(alpha: float, draws: int | None) -> float:
 
 
 def over_all_looks(p_value: float, draws: int | None) -> float:
-    """The least alpha whose `level` this one look's p-value would reach."""
+    """Converts the p-value of one look into one that holds over all looks. It is the inverse of `level`."""
     if draws is None:
         return p_value
     return min(1.0, ALPHA * float((p_value / level(ALPHA, draws)) ** (1 / _STRICTER)))

@@ -1,23 +1,22 @@
-"""Measures one metric on two conditions: on the worlds that they share, or else unpaired within their settings."""
+"""Compares two conditions on one metric: on the worlds that they share, or else unpaired within each setting."""
 
 import math
 from collections import Counter
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from misstep.analysis import intervals
-from misstep.analysis.clusters import Totals, clusters_of, own_totals, totals, usable, weights
-from misstep.analysis.counts import records_in
-from misstep.analysis.intervals import Contrast
+from misstep.analysis.clusters import ClusterTotals, clusters_of, own_totals, totals, usable, weights
+from misstep.analysis.counts import nested_field
+from misstep.analysis.intervals import Contrast, contrast_of
 from misstep.analysis.metrics import Metric, Parts
-from misstep.analysis.pairing import Mask, code_change, on_both_sides, shared_rows, unpaired_rows
+from misstep.analysis.pairing import Mask, changed_between_runs, on_both_sides, shared_rows, unpaired_rows
 from misstep.analysis.table import Codes, Floats, Table, cached_on_table, distinct
 
 
 class Matched(NamedTuple):
-    """Two values, over the `n` worlds or probes that entered them, out of `available`."""
+    """Two values and their difference. They are based on `n` worlds or probes, out of those `available`."""
 
     value: float
     baseline_value: float
@@ -26,8 +25,14 @@ class Matched(NamedTuple):
     available: int
     paired: bool = True
 
+    def figures(self, alpha: float) -> dict[str, Any]:
+        """The fields that a Difference and a Check have in common, with an interval at the level `alpha`."""
+        low, high = self.contrast.interval(alpha)
+        values = {"value": self.value, "baseline_value": self.baseline_value, "difference": self.contrast.value}
+        return values | {"low": low, "high": high, "n": self.n}
+
     def needed(self, gap: float, alpha: float) -> int | None:
-        """The size of a run that would show the gap, rounded up to two figures."""
+        """How many worlds or probes would show a true gap of this size, rounded up to two significant figures."""
         if (growth := self.contrast.growth_needed(gap, alpha)) is None:
             return None
         exact = math.ceil(round(growth * self.available, 6))
@@ -36,8 +41,8 @@ class Matched(NamedTuple):
 
 
 def match(first: Table, second: Table, metric: Metric, aggregate: str, must_pair: bool) -> Matched | None:
-    """First against second, or None if nothing comparable gives both a value."""
-    if code_change(first.whole) and code_change(first.join(second)):
+    """Compares two conditions, paired where possible. Returns None if they have nothing to compare."""
+    if changed_between_runs(first.whole) and changed_between_runs(first.join(second)):
         return None
     if must_pair or metric.paired_only or not unpaired_rows(first, second)[0]:
         return pair(first, second, metric, aggregate)
@@ -45,7 +50,7 @@ def match(first: Table, second: Table, metric: Metric, aggregate: str, must_pair
 
 
 def pair(first: Table, second: Table, metric: Metric, aggregate: str) -> Matched | None:
-    """First against second on the worlds that they share, or None if no world gives both a value."""
+    """Compares two conditions on the worlds that they share. Returns None if no world gives both a value."""
     if matched := _pair_whole(first, second, metric, aggregate):
         return matched
     both, is_first = shared_rows(first, second)
@@ -57,18 +62,18 @@ def pair(first: Table, second: Table, metric: Metric, aggregate: str) -> Matched
 
 
 def _pair_whole(first: Table, second: Table, metric: Metric, aggregate: str) -> Matched | None:
-    """The usual case, and a fast one: where no row has to be left out, each side's own totals serve for every pair."""
+    """A fast path for `pair`: if no row has to be left out, each condition's cached totals serve for all its pairs."""
     one, other = (_whole_side(side, metric, aggregate) for side in (first, second))
     if not (one and other and first.whole is second.whole and one.worlds == other.worlds):
         return None
     if one.measured != other.measured and not (one.pools and other.pools and one.measured & other.measured):
         return None
     sizes = len(one.measured | other.measured), len(one.worlds)
-    return Matched(one.sums.value, other.sums.value, intervals.contrast(one.sums, other.sums), *sizes)
+    return Matched(one.sums.value, other.sums.value, contrast_of(one.sums, other.sums), *sizes)
 
 
 class _Side(NamedTuple):
-    sums: Totals
+    sums: ClusterTotals
     worlds: frozenset[int]
     measured: frozenset[int]  # the worlds that have a value
     pools: bool
@@ -76,7 +81,7 @@ class _Side(NamedTuple):
 
 @cached_on_table
 def _whole_side(table: Table, metric: Metric, aggregate: str) -> _Side | None:
-    """None if a condition's totals depend on the other of a pair."""
+    """A condition's totals over all of its rows, or None if they depend on what it is compared with."""
     if metric.paired_only or table.may_stop_early or clusters_of(table)[0] == "repeat":
         return None
     sums, kept = own_totals(table, metric, aggregate)
@@ -85,7 +90,7 @@ def _whole_side(table: Table, metric: Metric, aggregate: str) -> _Side | None:
 
 
 def _pools(table: Table, metric: Metric, *readings: Parts) -> bool:
-    """In a ratio of sums, a world that offered one side no choice adds nothing to it, and need not be left out."""
+    """Whether the metric is a ratio of sums, so that a world where only one side had a choice can stay in."""
     return metric.pooled and not table.holds_logs and all(np.isfinite(parts.amount).all() for parts in readings)
 
 
@@ -101,11 +106,11 @@ def contrast_within(
     clusters = clusters_of(table)[1]
     one, other = (totals(table, metric, parts, kept & common, clusters, aggregate) for parts, kept in (first, second))
     sizes = distinct(table.units[common]), distinct(table.units)
-    return Matched(one.value, other.value, intervals.contrast(one, other), *sizes)
+    return Matched(one.value, other.value, contrast_of(one, other), *sizes)
 
 
 def _common_needs(table: Table, is_first: Mask) -> Parts:
-    """Needs met over needs found, among the needs that both sides found.
+    """Reads the share of needs that were met, among the needs that both conditions found.
 
     An agent that finds less finds only the easy needs, which are also easy to use. With several trials of a task,
     each trial of one side is set against each trial of the other.
@@ -127,7 +132,7 @@ def _common_needs(table: Table, is_first: Mask) -> Parts:
 def _found_needs(table: Table, index: int) -> dict[tuple[str, int], bool]:
     """Whether each need that a row found was met. A reference can list the same need twice, so each has a number."""
     seen, found = Counter[str](), {}
-    for need in records_in(table.rows[index], "need_readings"):
+    for need in nested_field(table.rows[index], "need_readings"):
         seen[need["name"]] += 1
         if need["has_evidence"] and need["status"] in ("met", "not_used"):
             found[need["name"], seen[need["name"]]] = need["status"] == "met"
@@ -135,7 +140,7 @@ def _found_needs(table: Table, index: int) -> dict[tuple[str, int], bool]:
 
 
 def _unpaired(first: Table, second: Table, metric: Metric, aggregate: str) -> Matched | None:
-    """Each setting has the same weight on both sides, so that playing easier settings more often gains nothing."""
+    """Compares two conditions on different worlds. A setting has the same weight for both, however often played."""
     both, is_first = unpaired_rows(first, second)
     parts, settings, clusters = metric.read(both), both.codes("env", "setting"), clusters_of(both)[1]
     kept = usable(parts)
@@ -151,7 +156,7 @@ def _unpaired(first: Table, second: Table, metric: Metric, aggregate: str) -> Ma
         sums.append(totals(both, metric, parts, side, clusters, aggregate, weight))
         ratios = parts.amount[side] / parts.opportunities[side]
         spreads.append(_residuals(ratios, weight, own, clusters[side], clusters.max() + 1))
-    contrast = intervals.contrast(*sums)
+    contrast = contrast_of(*sums)
     if spreads[0] is not None and spreads[1] is not None and contrast.freedom:
         freedom = max(1.0, contrast.freedom - distinct(settings[kept]) + 1)
         contrast = replace(contrast, variance=float(np.sum((spreads[0] - spreads[1]) ** 2)), freedom=freedom)

@@ -13,20 +13,16 @@ from misstep.core.diagnosis import DiagnosisColumns
 from misstep.core.row import MEASURED
 from misstep.errors import InputError
 
-# The fields that say who played, as against how.
+# The fields that say who played. The other fields say how, or in which world.
 PLAYERS = ("condition", "agent", "model", "run")
 Mask = NDArray[np.bool_]
 _LEAST_SHARED = 0.5  # of the worlds of the condition that has fewer; with less, pairing would discard most episodes
 _RESULTS = {*MEASURED, *DiagnosisColumns.__annotations__}
 
 
-def shared(rows: Rows, *, by: str = "condition") -> Table:
-    """The rows of the worlds that every level of `by` finished, with the same content and budget. It can be empty."""
-    return _shared(Table.of(rows), by)
-
-
 @cached_on_table
-def _shared(table: Table, by: str) -> Table:
+def shared(table: Table, *, by: str = "condition") -> Table:
+    """The rows of the worlds that every level of `by` finished, with the same content and budget. There may be none."""
     return _on_worlds_of(table, list(table.levels(by).values()))
 
 
@@ -42,7 +38,7 @@ def same_worlds(table: Table, by: str = "condition") -> bool:
 
 
 def described(rows: Rows, *, by: str = "condition") -> Table:
-    """The rows that describe each level of `by`. As a rule, that is all of its finished episodes.
+    """Selects the rows from which each level of `by` is described. Usually, that is all of its finished episodes.
 
     There are two exceptions. The episodes that break off are often the hard ones, so an interrupted run is cut to the
     worlds that its unfinished conditions did finish. And where a factor's levels are pooled over conditions, those
@@ -75,7 +71,7 @@ def was_cut_short(table: Table) -> bool:
 
 @cached_on_table
 def shared_rows(first: Table, second: Table) -> tuple[Table, Mask]:
-    """The rows of the worlds that both played, and a mask of the first's."""
+    """The rows of the worlds that both tables played, and a mask that marks the rows of the first table."""
     both = first.join(second)
     is_first = np.arange(len(both)) < len(first)
     common = on_both_sides(both.units, is_first, ~is_first)
@@ -89,7 +85,7 @@ def on_both_sides(groups: Codes, first: Mask, second: Mask) -> Mask:
 
 @cached_on_table
 def unpaired_rows(first: Table, second: Table) -> tuple[Table, Mask]:
-    """The rows of the settings that both played, and a mask of the first's. It is empty if pairing is better."""
+    """Like `shared_rows`, for the settings that both played. It is empty if they share enough worlds to be paired."""
     both = first.join(second)
     is_first = np.arange(len(both)) < len(first)
     settings = both.codes("env", "setting")
@@ -118,7 +114,7 @@ def _comparable(first: Table, second: Table) -> bool:
 
 @cached_on_table
 def comparable_groups(table: Table, by: str) -> list[list[Any]]:
-    """The levels of `by`, in groups between which nothing can be compared, such as those of two environments."""
+    """Splits the levels of `by` into groups that cannot be compared with each other, such as two environments."""
     levels = table.levels(by)
     groups: list[set[Any]] = []
     for name, part in levels.items():
@@ -128,8 +124,8 @@ def comparable_groups(table: Table, by: str) -> list[list[Any]]:
 
 
 @cached_on_table
-def code_change(table: Table) -> str | None:
-    """Says so if a user's environment or a task's reference was changed between the runs of these rows."""
+def changed_between_runs(table: Table) -> str | None:
+    """Returns an error message if a task's references, or the code of a user's environment, differ between runs."""
     references: dict[object, dict[object, set[str]]] = {}  # by task and condition
     for row in (row for row in table.rows if isinstance(row.get("reference_id"), str) and row["reference_id"]):
         references.setdefault(row["world_id"], {}).setdefault(row.get("condition"), set()).add(row["reference_id"])
@@ -137,7 +133,8 @@ def code_change(table: Table) -> str | None:
         if not set.intersection(*held.values()):
             return (
                 f"these runs were scored against different references, as on the task {task!r}. "
-                "Score them again with the same --references, --read-only and --changing."
+                "Score them again with the same --references, --read-only and --changing. "
+                "With --references successes, score all of the logs in one command."
             )
     codes = {(row.get("env"), row["env_code"]) for row in table.rows if row.get("env_code")}
     if len(codes) == len(dict(codes)):
@@ -150,7 +147,7 @@ def code_change(table: Table) -> str | None:
 
 def check_pairable(table: Table, by: str) -> None:
     """Raises InputError if levels that were meant to be paired cannot be, and says why."""
-    if cause := code_change(table):
+    if cause := changed_between_runs(table):
         raise InputError(cause)
     levels = table.levels(by)
     if len(levels) < 2 or distinct(table.units) < sum(distinct(part.units) for part in levels.values()):
@@ -163,7 +160,7 @@ def check_pairable(table: Table, by: str) -> None:
 
 
 def varied(table: Table, by: str) -> tuple[Table, list[Any]]:
-    """Leaves out, and names, the agents that were run at one level of a factor while others were run at several.
+    """Leaves out the agents that ran one level of a factor while others ran several, and returns their names too.
 
     A study's reference agent would otherwise be averaged into that one level.
     """
@@ -183,7 +180,7 @@ def varied(table: Table, by: str) -> tuple[Table, list[Any]]:
 
 @cached_on_table
 def unassisted(table: Table) -> Table:
-    """The episodes whose success is the agent's own, if there are any."""
+    """Leaves out the assisted episodes, unless there are no others."""
     return table.keep(np.array([assist == "none" for assist in table.values("assist")], dtype=bool)) or table
 
 
@@ -194,20 +191,20 @@ def without_references(table: Table) -> Table:
 
 
 def roles(table: Table, fields: list[str]) -> tuple[list[str], str]:
-    """Of the fields of `--by`: those that group the summary, and the one whose levels are compared."""
+    """From the fields of `--by`, chooses those that group the summary, and the one whose levels are compared."""
     table.check_fields(fields)
 
     def fixed_within(key: str, name: str) -> bool:
         return distinct(table.codes(key, name)) == distinct(table.codes(key))
 
-    # How an episode went is a result and no factor, so it splits the summary as a property of the world does.
+    # A field that says how an episode went is not a factor, so it only splits the summary.
     given = [name for name in fields if name not in _RESULTS and name != table.outcome]
     factors = [name for name in given if fixed_within("condition", name) or not fixed_within("world_id", name)]
     return fields if factors else ["condition", *fields], factors[0] if len(factors) == 1 else "condition"
 
 
 def mismatch(table: Table, by: str = "condition") -> str | None:
-    """Says so if worlds of one name were not the same problem for every level of `by`."""
+    """Returns an error message if a world of one name was not the same problem for every level of `by`."""
     if table.holds_probes:
         if distinct(table.codes("probe_set")) > 1:
             return "the probes come from different probe sets. Probe every agent with the same set."

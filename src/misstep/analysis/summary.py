@@ -1,25 +1,38 @@
-"""Each metric with its interval, for any grouping of rows."""
+"""Estimates each metric with its interval, for any grouping of rows."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from misstep.analysis import intervals
 from misstep.analysis.clusters import aggregation_of, clusters_of, own_totals, usable, weights
+from misstep.analysis.intervals import interval
 from misstep.analysis.metrics import HEADLINE, LAPSES, METRICS, PREFIXES, Metric, declared_for, metrics_for
+from misstep.analysis.results import Result
 from misstep.analysis.table import Rows, Table, cached_on_table, distinct
 from misstep.errors import InputError
-from misstep.io.text import count
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """One metric of one group, with its 95% interval. `value` is None where nothing was measured or it is unknown.
+class Estimate(Result):
+    """The value of one `metric` for one group of episodes or probes.
 
-    `n` counts the rows behind the value, each a `unit` ("episode" or "probe"),
-    and `clusters` the independent `clustered_by`s.
+    Attributes
+    ----------
+    group : dict
+        The group's value of each field that the rows were grouped by.
+    value, low, high : float or None
+        The value and its 95% interval. They are None if nothing was measured.
+    n : int
+        The number of rows behind the value. `unit` says whether each is an "episode" or a "probe".
+    clusters : int
+        The number of independent groups among those rows. `clustered_by` says what they are, such as "graph".
+
+    Examples
+    --------
+    >>> misstep.summarize("a.db", metrics="success")[0].value
+    1.0
     """
 
     group: dict[str, Any]
@@ -35,15 +48,13 @@ class Estimate:
     rules: str | None
 
     def row(self) -> dict[str, Any]:
-        """Flat, with the group's fields first."""
-        fields = asdict(self)
+        """The fields as a flat dictionary, with those of the group first."""
+        fields = super().row()
         return {**fields.pop("group"), **fields}
 
     def __str__(self) -> str:
         metric = METRICS[self.metric]
-        if self.value is None:
-            return "-"
-        return f"{metric.show(self.value)} ({metric.show_interval(self.low, self.high)})"
+        return "-" if self.value is None else f"{metric.show(self.value)} ({metric.show_interval(self.low, self.high)})"
 
 
 def summarize(
@@ -53,10 +64,7 @@ def summarize(
     metrics: str | Iterable[str] | None = None,
     aggregate: str = "mean",
 ) -> list[Estimate]:
-    """An Estimate for each group and metric, groups in order of first appearance. The default is every metric.
-
-    Takes episode rows or probe rows.
-    """
+    """Returns an Estimate for each group and metric, with the groups in order of first appearance."""
     table = Table.of(rows)
     aggregate = aggregation_of(table, aggregate)
     if metrics is None:
@@ -66,7 +74,7 @@ def summarize(
     if prefixes := [metric.name for metric in chosen if metric.name in PREFIXES]:
         raise InputError(f"{prefixes[0]} depends on the pair of conditions. Ask a comparison for it.")
     fields = [by] if isinstance(by, str) else list(by)
-    if len(fields) == 1:  # these parts are cached, and so are their estimates
+    if len(fields) == 1:  # `levels` is cached, and so are the estimates of its parts
         groups = [({fields[0]: level}, part) for level, part in table.levels(fields[0]).items()]
     else:
         groups = list(table.split(*fields))
@@ -76,7 +84,7 @@ def summarize(
 
 
 def estimate(rows: Rows, metric: str, *, aggregate: str = "mean") -> Estimate:
-    """One metric over all of the rows."""
+    """Estimates one metric over all of the rows."""
     table = Table.of(rows)
     return _estimate(table, metrics_for(table, metric)[0].name, aggregation_of(table, aggregate))
 
@@ -86,22 +94,66 @@ def _estimate(table: Table, name: str, aggregate: str) -> Estimate:
     metric = METRICS[name]
     sums, kept = own_totals(table, metric, aggregate)
     clustered_by, clusters = clusters_of(table)
-    value = low = high = None
-    if sums:
-        value, (low, high) = sums.value, intervals.interval(sums)
+    figures = (sums.value, *interval(sums)) if sums else (None, None, None)
     counts = int(kept.sum()), "probe" if table.holds_probes else "episode", distinct(clusters[kept])
-    return Estimate(
-        {}, metric.name, value, low, high, *counts, clustered_by, metric.aggregation(aggregate), table.rules
-    )
+    return Estimate({}, metric.name, *figures, *counts, clustered_by, metric.aggregation(aggregate), table.rules)
 
 
-class _Clustered(Protocol):
-    @property
-    def clusters(self) -> int: ...
+def success_bounds(table: Table, *, by: str = "condition", aggregate: str = "mean") -> dict[Any, tuple[float, float]]:
+    """For each level with missing outcomes, its success if all of those were failures, and if all were successes.
+
+    An outcome is missing if the episode was interrupted, never began or could not be read, or if its log has none.
+    """
+    if table.holds_probes:
+        return {}
+    unknown = np.isnan(table.numbers("success"))
+    known, missing = table.take(~unknown).levels(by), Table([*table.interrupted, *table.take(unknown)]).levels(by)
+
+    def assuming(name: Any, outcome: bool) -> float:
+        rows = [*known.get(name, ()), *({**row, "success": outcome} for row in missing[name])]
+        return estimate(Table(rows), "success", aggregate=aggregate).value or 0.0
+
+    return {name: (assuming(name, False), assuming(name, True)) for name in missing}
+
+
+def lapse_rows(probe_rows: Rows, *, by: str = "condition") -> list[dict[str, Any]]:
+    """A row for each level of `by`, with its number of `probes`, and each lapse with its `_low` and `_high`."""
+    rows = []
+    for group, part in Table.of(probe_rows).split(by):
+        rows.append({**group, "probes": len(part)})
+        for one in summarize(part, by=(), metrics=LAPSES):
+            rows[-1] |= {one.metric: one.value, f"{one.metric}_low": one.low, f"{one.metric}_high": one.high}
+    return rows
+
+
+def lapse_curve(
+    probe_rows: Rows, *, against: str = "fact_age", metric: str = "lapse", by: str = "condition", bins: int = 5
+) -> list[Estimate]:
+    """Estimates a lapse in bins of the field `against`. The bins are about equally full, and shared by all levels.
+
+    Each Estimate's group has the level, the bin's median under `against`, and its ends as `from` and `to`.
+    """
+    table = Table.of(probe_rows)
+    table.check_fields([against])
+    table = table.take(np.isfinite(table.numbers(against)))
+    if not table.rows:
+        return []
+    values = table.numbers(against)
+    edges = np.unique(np.quantile(values, np.linspace(0, 1, bins + 1)[1:], method="inverted_cdf"))
+    members = [values[np.searchsorted(edges, values) == index] for index in range(len(edges))]
+    points = []
+    for group, part in table.split(by):
+        places = np.searchsorted(edges, part.numbers(against))
+        for index, inside in enumerate(members):
+            found = estimate(part.take(places == index), metric)
+            if found.value is not None:
+                span = {against: float(np.median(inside)), "from": float(inside.min()), "to": float(inside.max())}
+                points.append(replace(found, group=group | span))
+    return points
 
 
 class Basis(NamedTuple):
-    """The independent clusters that a table's intervals rest on."""
+    """The number and kind of independent clusters that a table's intervals are based on."""
 
     clusters: int
     clustered_by: str
@@ -110,12 +162,8 @@ class Basis(NamedTuple):
     def __str__(self) -> str:
         return f"{self.clusters:,} {self.nouns[self.clusters != 1]}"
 
-    @property
-    def legend(self) -> str:
-        return f"[n] marks a figure that rests on only n {self.nouns[1]}."
-
-    def own_count(self, cell: _Clustered) -> int | None:
-        """The number behind one Estimate or Difference, where it is smaller."""
+    def own_count(self, cell: Any) -> int | None:
+        """The number of clusters behind an Estimate or a Difference, if that is fewer than the table has."""
         # A cell falls back to a finer kind of cluster only where it has just one of the table's.
         own = cell.clusters if getattr(cell, "clustered_by", self.clustered_by) == self.clustered_by else 1
         return own if cell.clusters and own < self.clusters else None
@@ -129,23 +177,11 @@ def basis(rows: Rows) -> Basis:
     return Basis(distinct(clusters), clustered_by, (noun, f"{noun}s"))
 
 
-def method_note(rows: Rows, aggregate: str = "mean") -> str:
-    """The caption that every table needs: its rules, its aggregation, and what its intervals rest on."""
-    table = Table.of(rows)
-    looks = ", widened to hold wherever the run stopped" if table.may_stop_early else ""
-    if table.holds_logs:
-        return f"95% intervals over {basis(table)}."
-    return (
-        f"Rules: {table.rules or 'not recorded'}. Aggregation: {aggregation_of(table, aggregate)}. "
-        f"95% intervals over {basis(table)}{looks}."
-    )
-
-
 @dataclass(frozen=True)
-class Noise:
-    """`sd` is the standard deviation of the metric over single passes through the `n` worlds that were repeated.
+class Noise(Result):
+    """How much a metric varies between repeats of one agent on the same `n` worlds.
 
-    `varying` is the share of those worlds whose repeats disagree.
+    `sd` is its standard deviation over single passes through them, and `varying` the share whose repeats disagree.
     """
 
     condition: Any
@@ -155,14 +191,12 @@ class Noise:
     n: int
     aggregate: str
     rules: str | None
-    sentence: str
-
-    def row(self) -> dict[str, Any]:
-        return asdict(self)
+    unit: str = field(repr=False)  # what `n` counts
+    sentence: str = ""
 
 
 def repeat_noise(rows: Rows, *, metrics: str | Iterable[str] | None = None, aggregate: str = "mean") -> list[Noise]:
-    """A Noise for each condition and metric that has a value in two repeats of some world."""
+    """Returns a Noise for each condition and metric that has a value in two repeats of some world."""
     table = Table.of(rows)
     aggregate = aggregation_of(table, aggregate)
     default = LAPSES if table.holds_probes else [table.outcome, *(() if table.holds_logs else HEADLINE[1:])]
@@ -181,8 +215,8 @@ def _noise(name: Any, table: Table, metric: Metric, aggregate: str) -> Noise | N
     repeats = np.bincount(worlds)[worlds]
     weight = weights(table, parts, kept, aggregate)
     ratio = parts.amount[kept] / parts.opportunities[kept]
-    # What each row would add to the value's error in a pass of its own. Worlds are played independently, so their
-    # variances add up; this uses every repeat, where the spread of two or three pass totals would say little.
+    # `pull` is what a row would add to the error of a single pass. Worlds are independent, so their variances add up.
+    # That uses every repeat, whereas the spread of two or three whole passes would say little.
     pull = repeats * weight * (ratio - np.sum(weight * ratio))
     spread = pull - np.bincount(worlds, pull)[worlds] / repeats
     size = int(worlds.max()) + 1
@@ -190,12 +224,4 @@ def _noise(name: Any, table: Table, metric: Metric, aggregate: str) -> Noise | N
     np.maximum.at(highest, worlds, ratio)
     varying = len(np.unique(worlds[ratio < highest[worlds]]))
     sd = float(np.sqrt(np.sum(spread**2 / (repeats - 1))))
-    if varying:
-        shown = f"{100 * sd:.1f} points" if metric.kind == "share" else metric.show(sd)
-        sentence = (
-            f"From one repeat to the next, the {metric.title} of {name} has a standard deviation of {shown}; "
-            f"repeats disagree on {varying:,} of {count(size, table.unit)}."
-        )
-    else:
-        sentence = f"The {metric.title} of {name} is the same in every repeat of {count(size, table.unit)}."
-    return Noise(name, metric.name, sd if varying else 0.0, varying / size, size, aggregate, table.rules, sentence)
+    return Noise(name, metric.name, sd if varying else 0.0, varying / size, size, aggregate, table.rules, table.unit)

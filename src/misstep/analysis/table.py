@@ -1,4 +1,4 @@
-"""Rows as NumPy columns, each read once and only when it is needed."""
+"""Holds rows as NumPy columns, each of which is read once, when it is first needed."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, wraps
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from misstep.analysis.conditions import KEY_FIELDS, STAND_INS, value_of
 from misstep.analysis.looks import RULE_FIELD
 from misstep.core.diagnosis import LOGS
+from misstep.core.endings import INTERRUPTED
 from misstep.errors import InputError, unknown
 
 Row = Mapping[str, Any]
@@ -19,11 +20,9 @@ Codes = NDArray[np.intp]
 P = ParamSpec("P")
 T = TypeVar("T")
 
-INTERRUPTED = "interrupted"
-
 
 def cached_on_table(function: Callable[Concatenate["Table", P], T]) -> Callable[Concatenate["Table", P], T]:
-    """Keeps a function's results for as long as the table that is its first argument. Callers must not change them."""
+    """Caches a function's results in the table that is its first argument. Callers must not change the results."""
 
     @wraps(function)
     def cached(table: "Table", /, *args: P.args, **keywords: P.kwargs) -> T:
@@ -37,7 +36,7 @@ def cached_on_table(function: Callable[Concatenate["Table", P], T]) -> Callable[
 
 
 class Table:
-    """Finished episodes, or answered probes. Every function of this package takes a Table or plain rows.
+    """Finished episodes, or answered probes. Interrupted rows are kept apart, in `interrupted`.
 
     Make one with `Table.of(rows)` to share its columns between several calls. `outcome` is the metric that says how
     well an episode went.
@@ -55,7 +54,7 @@ class Table:
 
     @staticmethod
     def of(rows: "Rows", outcome: str | None = None) -> "Table":
-        """Sets interrupted rows aside, and refuses a mix of rules, or of episodes and probes."""
+        """Makes a table from rows. Raises InputError if they mix scoring rules, or episodes and probes."""
         if isinstance(rows, Table):
             return rows if outcome in (None, rows.outcome) else Table.of([*rows, *rows.interrupted], outcome)
         finished: list[Row] = []
@@ -102,12 +101,12 @@ class Table:
 
     @property
     def unit(self) -> str:
-        """What conditions are paired on, in words."""
+        """The word for the thing that conditions are paired on."""
         return "probe" if self.holds_probes else "task" if self.holds_logs else "world"
 
     @cached_property
     def units(self) -> Codes:
-        """Equal for rows that faced the same problem: one world under one budget, or one probe."""
+        """A code for each row, which is equal for rows on the same problem: a world with a budget, or a probe."""
         if self.holds_probes:
             return self.codes("probe_set", "probe", "world_hash")
         return self.codes("world_id", "world_hash", "budget")
@@ -121,7 +120,7 @@ class Table:
 
     @cached_property
     def draws(self) -> int | None:
-        """The size that the strictness of a look depends on, or None under a fixed plan."""
+        """The size of a run that may stop early, as `looks` counts it, or None for a fixed plan."""
         return distinct(self.codes("world_id", "repeat")) if self.may_stop_early else None
 
     def has(self, field: str) -> bool:
@@ -133,9 +132,8 @@ class Table:
                 raise unknown("field", field, map(str, self.rows[0]))
 
     def values(self, field: str) -> list[Any]:
-        return [value_of(row, field) for row in self.rows] if field in STAND_INS else self._plain(field)
-
-    def _plain(self, field: str) -> list[Any]:
+        if field in STAND_INS:
+            return [value_of(row, field) for row in self.rows]
         return [row.get(field) for row in self.rows]
 
     def numbers(self, field: str) -> Floats:
@@ -145,7 +143,7 @@ class Table:
                 self._numbers[field] = self.whole.numbers(field)[self.indices]
             else:
                 try:
-                    self._numbers[field] = np.array(self._plain(field), dtype=float).reshape(len(self))
+                    self._numbers[field] = np.array(self.values(field), dtype=float).reshape(len(self))
                 except (TypeError, ValueError, OverflowError) as error:
                     raise InputError(f"the field {field!r} must hold a number or null in every row: {error}.") from None
         return self._numbers[field]
@@ -204,6 +202,7 @@ class Table:
             yield {field: value_of(first, field) for field in fields}, self.take(indices)
 
     def levels(self, field: str = "condition") -> Mapping[Any, "Table"]:
+        """The rows for each value of a field, in order of first appearance."""
         return _levels(self, field)
 
 

@@ -1,7 +1,7 @@
-"""Point estimates over a stream of rows, with the standard library alone: what a run prints when it ends."""
+"""Computes means over a stream of rows, without intervals, for the table that `run` and `score` end with."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import fsum
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from misstep.analysis.conditions import Row, names_in_force, show_level
 from misstep.analysis.counts import CauseCounts
 from misstep.core.diagnosis import LOGS
+from misstep.core.endings import INTERRUPTED
 
 _MEANS = (
     "success",
@@ -27,7 +28,7 @@ _MEASURES = (*_MEANS, *_BOUNDS)
 
 @dataclass
 class Tally:
-    """Interrupted episodes are counted and paid for, and enter `success_bounds`, but are left out of all else."""
+    """The running totals of one group. Interrupted episodes count only in `interrupted`, `usage` and the bounds."""
 
     episodes: int = 0
     interrupted: int = 0
@@ -40,9 +41,9 @@ class Tally:
     # For each world of each setting, a sum and a count for each of _MEASURES.
     _sums: dict[object, dict[object, list[float]]] = field(default_factory=dict)
 
-    def add(self, row: Mapping[str, Any]) -> None:
+    def add(self, row: Row) -> None:
         self.examples.setdefault(str(row.get("dropped_settings")), row)
-        interrupted = row.get("terminated_reason") == "interrupted"
+        interrupted = row.get("terminated_reason") == INTERRUPTED
         if not interrupted or row.get("calls"):  # an episode that never began used nothing
             for name, total in self.usage.items():
                 self.usage[name] = None if total is None or row.get(name) is None else total + row[name]
@@ -86,7 +87,7 @@ class Tally:
         return self.mean(_BOUNDS[0]), self.mean(_BOUNDS[1])
 
 
-def tally(rows: Iterable[Mapping[str, Any]], by: str) -> dict[str, Tally]:
+def tally(rows: Iterable[Row], by: str) -> dict[str, Tally]:
     groups: dict[str, Tally] = {}
     for row in rows:
         name = show_level(row.get(by), by)
@@ -100,8 +101,8 @@ def tally(rows: Iterable[Mapping[str, Any]], by: str) -> dict[str, Tally]:
 
 
 def mean_weight(repeats: Any, worlds: Any, settings: int) -> Any:
-    """An episode's share of the mean: repeats within a world, worlds within a setting, then settings count equally.
+    """An episode's weight in the `mean` aggregation, which averages over repeats, then worlds, then settings.
 
-    The counts are those of its own world and setting, and leave out what has no value.
+    The counts are those of the episode's own world and setting. They may be numbers or NumPy columns.
     """
     return 1 / (repeats * worlds * settings)

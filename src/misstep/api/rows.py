@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from misstep.analysis.conditions import OWN_NAME, names_in_force, own_name
-from misstep.analysis.contrasts import RunName
+from misstep.analysis.conditions import OWN_NAME, RunName, names_in_force, own_name
 from misstep.core.endings import INTERRUPTED
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.errors import InputError, check_choice
@@ -15,12 +14,12 @@ from misstep.store.reader import Row, Run
 
 
 def gather_rows(sources: Any, rules: str | None = None) -> tuple[list[Row], list[Row]]:
-    """The episode rows and the probe rows of one source or several.
+    """Returns the episode rows and the probe rows of one source or several.
 
-    With several, each row also names its `run`, and a condition that stands in more than one gets that name in front.
-    A condition's name never claims a setting that the model rejected.
+    With several sources, each row gets the field `run`, and a condition that occurs in more than one is prefixed with
+    its run's name. A condition is also renamed if its name mentions a setting that the model rejected.
     """
-    parts = _parts(sources)
+    parts = [_opened(source) for source in sources_of(sources)]
     rows = [_read(part, rules) for part in parts]
     for part in rows:
         if any(row.get("dropped_settings") for row in part):
@@ -28,7 +27,7 @@ def gather_rows(sources: Any, rules: str | None = None) -> tuple[list[Row], list
             for row in part:
                 _rename(row, in_force.get(row["condition"]) or row["condition"])
     if len(parts) > 1:
-        names = run_names([part.path if isinstance(part, Run) else None for part in parts])
+        names = run_names([_path(part) for part in parts])
         owners = Counter(key for part in rows for key in set(map(_condition_key, part)))
         for name, part in zip(names, rows, strict=True):
             for row in part:
@@ -40,13 +39,14 @@ def gather_rows(sources: Any, rules: str | None = None) -> tuple[list[Row], list
 
 
 def unread_in(sources: Sequence[Any]) -> list[UnreadEpisode]:
-    """What `score` could not read for the run files among the sources."""
-    runs = (Run(one) if isinstance(one, str | os.PathLike) else one for one in sources)
-    return [episode for run in runs if isinstance(run, Run) for episode in run.unread()]
+    """The episodes that `score` could not read, for those of the sources that are run files."""
+    return [
+        episode for one in sources if _path(one) and isinstance(run := _opened(one), Run) for episode in run.unread()
+    ]
 
 
 def keep_only(names: Sequence[str], baseline: Any, *kinds: Sequence[Row]) -> list[list[Row]]:
-    """Of each list of rows, those of the named conditions or agents, and of a baseline condition."""
+    """Filters each list of rows to the named conditions or agents, and the baseline condition."""
 
     def known_as(row: Row) -> list[str]:
         return [str(name) for name in (row.get("condition"), row.get("agent"), row.get(OWN_NAME)) if name is not None]
@@ -61,21 +61,20 @@ def keep_only(names: Sequence[str], baseline: Any, *kinds: Sequence[Row]) -> lis
 def require_fields(episodes: Sequence[Mapping[str, Any]], probes: Sequence[Mapping[str, Any]]) -> None:
     for rows, needed in ((episodes, ("world_id", "success")), (probes, ("error", "chance", "third"))):
         for name in needed:
-            lacking = (
-                at for at, row in enumerate(rows, 1) if name not in row and row.get("terminated_reason") != INTERRUPTED
-            )
-            if (number := next(lacking, None)) is not None:
-                raise InputError(
-                    f"row {number} has no field {name!r}. Use rows from `misstep export` or `misstep score`."
-                )
+            for number, row in enumerate(rows, 1):
+                if name not in row and row.get("terminated_reason") != INTERRUPTED:
+                    remedy = "Use rows from `misstep export` or `misstep score`."
+                    raise InputError(f"row {number} has no field {name!r}. {remedy}")
 
 
 def sources_of(runs: Any) -> list[Any]:
-    """One item for each run, list of rows or data frame."""
-    if isinstance(runs, str | Mapping) or hasattr(runs, "notna") or not isinstance(runs, Iterable):
+    """Flattens what the user passed into a list with one item for each run, list of rows or data frame."""
+    if isinstance(runs, str | Mapping | Run) or hasattr(runs, "notna") or not isinstance(runs, Iterable):
         return [runs]
     items = list(runs)
-    return [items] if all(isinstance(item, Mapping) for item in items) else items
+    if all(isinstance(item, Mapping) for item in items):
+        return [items]
+    return [source for item in items for source in sources_of(item)]
 
 
 def _rename(row: Row, name: str) -> None:
@@ -88,25 +87,20 @@ def _condition_key(row: Row) -> tuple[str, bool]:
 
 
 def run_names(paths: Sequence[Path | None]) -> list[str]:
-    """Each file's stem, or more of its path where stems clash."""
+    """Names each run by its file's stem, or by its whole path if two stems are the same."""
     names = [f"rows {index}" if path is None else path.stem for index, path in enumerate(paths, 1)]
     names = [str(path) if names.count(name) > 1 else name for name, path in zip(names, paths, strict=True)]
     return [f"{name} ({names[:i].count(name) + 1})" if name in names[:i] else name for i, name in enumerate(names)]
 
 
-def _parts(sources: Any) -> list[Run | list[Mapping[str, Any]]]:
-    if isinstance(sources, Run):
-        return [sources]
-    if isinstance(sources, str | os.PathLike):
-        return [Run(sources)]
-    if hasattr(sources, "notna"):  # a data frame, which has NaN where a row has None
-        return [sources.astype(object).where(sources.notna(), None).to_dict("records")]
-    if not isinstance(sources, Iterable) or isinstance(sources, Mapping):
-        raise InputError(f"expected run files, rows or a data frame, not {type(sources).__name__}.")
-    items = list(sources)
-    if all(isinstance(item, Mapping) for item in items):
-        return [items]
-    return [part for item in items for part in _parts(item)]
+def _opened(source: Any) -> Run | list[Mapping[str, Any]]:
+    if isinstance(source, str | os.PathLike):
+        return Run(source)
+    if hasattr(source, "notna"):  # a data frame, which has NaN where a row has None
+        return list(source.astype(object).where(source.notna(), None).to_dict("records"))
+    if not isinstance(source, Run | list):
+        raise InputError(f"expected run files, rows or a data frame, not {type(source).__name__}.")
+    return source
 
 
 def _read(part: Run | list[Mapping[str, Any]], rules: str | None) -> list[Row]:
@@ -122,7 +116,7 @@ def _path(source: Any) -> Path | None:
 
 
 def names_a_run(path: Path) -> bool:
-    """A condition can share its name with some other file. A missing .db file is meant as a run, and is reported."""
+    """Whether a word names a run file, and not a condition. A missing .db file counts, so that it gets an error."""
     try:
         return path.suffix == ".db" or bool(Run(path))
     except (InputError, OSError):
@@ -130,7 +124,7 @@ def names_a_run(path: Path) -> bool:
 
 
 def with_baseline_run(sources: Sequence[Any], baseline: Any) -> tuple[list[Any], str | None]:
-    """The sources, with a baseline file among them, and that file's name in the rows; None if it is no file."""
+    """If the baseline is a run file, adds it to the sources. Returns the sources, and that run's name or None."""
     path = _path(baseline)
     if path is None or (isinstance(baseline, str) and not names_a_run(path)):
         return list(sources), None

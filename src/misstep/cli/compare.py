@@ -1,16 +1,26 @@
+"""The `compare` command."""
+
 import logging
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from misstep.cli.options import Several, take_back_runs
 from misstep.cli.output import print_json_lines, print_table
 from misstep.errors import InputError
 from misstep.io.text import printable
 
-if TYPE_CHECKING:
-    from misstep.analysis.text_tables import Block
-    from misstep.api.statistics import Comparison
-
+# The "kind" of each line of --json, with the field of the Comparison that it comes from.
+_JSON_KINDS = {
+    "gate": "checks",
+    "summary": "summary",
+    "difference": "differences",
+    "rank": "ranks",
+    "link": "links",
+    "noise": "noise",
+    "bottleneck": "bottlenecks",
+    "answer": "answers",
+    "causes": "causes",
+    "miss": "misses",
+    "refusal": "refusals",
+}
 _EXIT_CODES = {None: 0, "no_worse": 0, "worse": 1, "inconclusive": 3}
 
 
@@ -29,34 +39,20 @@ def command(
 ) -> int:
     """Compare agents, say why they failed, or gate a regression in CI.
 
-    It leads with the answer. For diagnosed logs, that is how the failures split, and which skill differs. Where a
-    factor varies, it is the effect within each model, and through which skill.
-    With --baseline and --margin this is a gate. It exits 0 for no worse, 1 for worse and 3 for inconclusive.
-    Bad input exits 2.
+    $ misstep compare run.db
+    $ misstep compare run.db --by memory
+    $ misstep compare new.db --baseline old.db --margin 0.05
+
+    For diagnosed logs, it says how the failures split, and which skill differs. If a factor varies, it gives that
+    factor's effect on each model. With --baseline and --margin it is a gate, which exits 0 for no worse, 1 for worse
+    and 3 for inconclusive. Bad input exits 2.
 
     Parameters
     ----------
     runs
         One or more run files.
-    baseline
-        What to compare with: a condition, a level of --by, or a run file.
     metric
         One or more, such as success, found_share, episode_exploration_lapse, or any numeric field of the rows.
-    margin
-        How much worse than the baseline is still acceptable, in the metric's units: 0.05 is 5 points of success.
-    outcome
-        The metric or numeric field that says how well an episode went, such as progression. More must be better.
-    by
-        A factor to ask about, such as memory, whose levels are then also pooled over the models; or a property of
-        the world to split the summary by, such as task_level.
-    only
-        Keep these conditions or agents.
-    aggregate
-        mean (worlds, then settings, count equally) or pooled (all errors over all eligible steps).
-    rules
-        Score the stored moves again under these rules: released or written.
-    details
-        Show every pair and every metric: the four cases, style, steps, coverage, endings, tokens and cost.
     json
         Print JSON Lines. The field "kind" tells what each line is.
     """
@@ -80,32 +76,13 @@ def command(
     if baseline is not None and margin is None:
         logging.getLogger("misstep").info("This is not a gate, and exits 0 whatever it finds. For one, add --margin.")
     if json:
-        _print_json(found)
-    else:
-        _print_screen(found.screen)
-    return _EXIT_CODES[found.verdict]
-
-
-def _print_json(found: "Comparison") -> None:
-    kinds = {
-        "gate": found.checks.rows(),
-        "summary": found.summary.rows(),
-        "difference": found.differences.rows(),
-        "rank": found.ranks.rows(),
-        "link": found.links.rows(),
-        "noise": found.noise.rows(),
-        "bottleneck": found.bottlenecks.rows(),
-        "answer": found.answers.rows(),
-        "causes": found.causes.rows(),
-        "miss": [{"miss": row.pop("kind"), **row} for row in found.misses.rows()],
-        "refusal": found.refusals.rows(),
-    }
-    print_json_lines({"kind": kind, **row} for kind, rows in kinds.items() for row in rows)
-
-
-def _print_screen(blocks: "Sequence[Block]") -> None:
-    for block in blocks:
+        for kind, name in _JSON_KINDS.items():
+            # A miss has a field "kind" of its own, which is printed as "miss".
+            rows = ({kind if key == "kind" else key: row[key] for key in row} for row in getattr(found, name).rows())
+            print_json_lines({"kind": kind, **row} for row in rows)
+    for block in () if json else found.screen:
         if isinstance(block, str):
             print(printable(block))
         else:
-            print_table(block.headers, block.rows, left=block.left)
+            print_table(block.headers, block.text_rows, left=block.left)
+    return _EXIT_CODES[found.verdict]

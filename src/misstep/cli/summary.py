@@ -1,4 +1,4 @@
-"""The table that a run ends with."""
+"""Prints the table of means that `run` and `score` end with."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 from misstep.analysis.tally import Tally
 from misstep.cli.output import Column, cost_cell, number, print_columns, tokens_cell
 from misstep.io.text import dollars, printable
+from misstep.reporting.sentences.logs import cause_sentence
 
 _Column = Column[Tally]
 
@@ -15,7 +16,7 @@ def _counted(header: str, name: str) -> _Column:
 
 
 def _error_rate(scope: str) -> _Column:
-    """With help, a rate is over the moves that were left to the agent, and cannot stand beside the others."""
+    """The rate is left out for an assisted agent, since it covers fewer moves and cannot be compared with others."""
     name = f"{scope}_error_rate"
     return f"{scope}\nerror", lambda group: "-" if group.counts["assisted_steps"] else number(group.mean(name))
 
@@ -26,9 +27,8 @@ def _waste(group: Tally) -> str:
 
 def _bounds(group: Tally) -> str:
     low, high = group.success_bounds
-    return (
-        f"{low:.1%} to {high:.1%}" if low != high and (group.interrupted or group.mean("success") is not None) else "-"
-    )
+    partly_known = group.interrupted or group.mean("success") is not None
+    return f"{low:.1%} to {high:.1%}" if low != high and partly_known else "-"
 
 
 _ALWAYS: list[_Column] = [
@@ -63,8 +63,6 @@ _WHERE_ANY_IN_LOGS: list[_Column] = [
 
 
 def _print_logs(groups: Mapping[str, Tally], heading: str) -> None:
-    from misstep.reporting.sentences.logs import cause_sentence
-
     print_columns(heading, groups, [*_ALWAYS[:2], _LOOPING], _WHERE_ANY_IN_LOGS, "")
     for name, group in groups.items():
         if group.causes and group.episodes:

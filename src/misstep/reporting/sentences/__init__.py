@@ -1,1 +1,1 @@
-"""Sentences and small tables of text, for the terminal and the pages alike."""
+"""Puts the statistics into sentences and small tables, for the terminal, notebooks and pages alike."""

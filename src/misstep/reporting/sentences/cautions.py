@@ -1,4 +1,4 @@
-"""Warnings, in plain sentences, about what could make a table mislead."""
+"""Writes warnings about whatever could make a table of results misleading."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -11,8 +11,8 @@ from misstep.analysis.conditions import keys, own_name, show_level, value_of
 from misstep.analysis.contrasts import DROPPED_REASONING, confounds, drops_reasoning, effects
 from misstep.analysis.differences import differences
 from misstep.analysis.metrics import EPISODE_LAPSES, METRICS, SKILLS, lapses_for
-from misstep.analysis.pairing import PLAYERS, code_change, described, mismatch, shared, without_references
-from misstep.analysis.summary import basis, estimate
+from misstep.analysis.pairing import PLAYERS, changed_between_runs, described, mismatch, shared, without_references
+from misstep.analysis.summary import basis, success_bounds
 from misstep.analysis.table import Rows, Table, distinct
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.io.text import count, listed
@@ -20,7 +20,7 @@ from misstep.io.text import count, listed
 _EARLY_ENDINGS = ("context_overflow", "output_limit", "abandoned")
 _ENDINGS_GAP = 0.10
 _UNREADABLE_GAP = 0.05
-_NO_LAPSE = 0.005
+_NO_LAPSE = 0.005  # an interval that starts below this is printed as starting at 0.00
 _FEW_GRAPHS = 7
 _MOST_NAMED = 5
 
@@ -28,13 +28,10 @@ _MOST_NAMED = 5
 def cautions(
     rows: Rows, *, by: str = "condition", metrics: Collection[str] | None = None, aggregate: str = "mean"
 ) -> list[str]:
-    """What a reader of a comparison between the levels of `by` should know. Takes episode rows or probe rows.
-
-    With `metrics`, only what bears on those.
-    """
+    """Lists the warnings for a comparison of the levels of `by`. With `metrics`, only those that concern them."""
     table = Table.of(rows)
 
-    def bears(*kinds: str) -> bool:
+    def concerns(*kinds: str) -> bool:
         return metrics is None or any(name in kinds or METRICS[name].kind in kinds for name in metrics)
 
     found = list(_interrupted(table, aggregate))
@@ -43,44 +40,18 @@ def cautions(
     for check in (_left_out, _confounded, _reasoning, _dropped, _clusters, _endings, _unreadable, _assisted):
         found.extend(check(table, by))
     found.extend(_hidden_by_pooling(table, by, metrics, aggregate))
-    for check, due in (
-        (_unjudged, bears("rate", "lapse", "wasted_share", "wasted_steps")),
-        (_no_lapses, bears(*EPISODE_LAPSES)),
-        (_unknown_cost, bears("cost")),
-    ):
-        found.extend(check(table, by) if due else ())
+    found += _unjudged(table, by) if concerns("rate", "lapse", "wasted_share", "wasted_steps") else ()
+    found += _no_lapses(table) if concerns(*EPISODE_LAPSES) else ()
+    found += _unknown_cost(table, by) if concerns("cost") else ()
     return found
 
 
-def success_bounds(rows: Rows, *, by: str = "condition", aggregate: str = "mean") -> dict[Any, tuple[float, float]]:
-    """For each level with missing outcomes, its success with those counted as failures, and as successes.
-
-    An outcome is missing if the episode was interrupted, never began or could not be read, or if its log has none.
-    """
-    table = Table.of(rows)
-    if table.holds_probes:
-        return {}
-    unknown = table.take(np.isnan(table.numbers("success")))
-    known, bounds = table.take(np.isfinite(table.numbers("success"))).levels(by), {}
-    for name, missing in Table([*table.interrupted, *unknown]).levels(by).items():
-        low, high = (
-            estimate(
-                Table([*known.get(name, ()), *({**row, "success": outcome} for row in missing)]),
-                "success",
-                aggregate=aggregate,
-            ).value
-            for outcome in (False, True)
-        )
-        bounds[name] = low or 0.0, high or 0.0
-    return bounds
-
-
 def too_easy(lapses: Iterable[Mapping[str, Any]], *, by: str = "condition") -> list[str]:
-    """Advice, if any of these `lapse_rows` has a lapse that is below chance, and can't be told from 0."""
+    """Warns if any of these `lapse_rows` has a lapse that is below chance, and that cannot be told from 0."""
     names = []
     for row in lapses:
-        ends = {third: (row[f"{third}_lapse_low"], row[f"{third}_lapse_high"]) for third in SKILLS}
-        if easy := [third for third, (low, high) in ends.items() if low is not None and low < _NO_LAPSE and high < 1]:
+        ends = {skill: (row[f"{skill}_lapse_low"], row[f"{skill}_lapse_high"]) for skill in SKILLS}
+        if easy := [skill for skill, (low, high) in ends.items() if low is not None and low < _NO_LAPSE and high < 1]:
             names.append(f"{show_level(row[by], by)} ({', '.join(easy)})")
     advice = (
         f"A lapse can't be told from 0 for {' and '.join(names)}. Single moves may be too easy to rank such agents. "
@@ -91,7 +62,7 @@ def too_easy(lapses: Iterable[Mapping[str, Any]], *, by: str = "condition") -> l
 
 
 def namesakes(table: Table, groups: list[str]) -> list[str]:
-    """One label in two run files is often an agent before and after a change, which these groups would average."""
+    """Warns if a group pools one agent from several run files, since those are often before and after a change."""
     if "condition" in groups or "run" in groups or not table.has("run"):
         return []
     runs: dict[tuple[Any, ...], set[Any]] = {}
@@ -110,8 +81,8 @@ def not_read(unread: Sequence[UnreadEpisode]) -> list[str]:
 
 
 def left_unvaried(agents: list[Any], by: str) -> list[str]:
-    """Of the agents that `pairing.varied` left out."""
-    return [f"Left out, with only one level of {by}: {', '.join(map(str, agents))}."] if agents else []
+    """Names the agents that `pairing.varied` left out."""
+    return [f"Left out, because they ran only one level of {by}: {', '.join(map(str, agents))}."] if agents else []
 
 
 def _interrupted(table: Table, aggregate: str) -> Iterator[str]:
@@ -123,27 +94,27 @@ def _interrupted(table: Table, aggregate: str) -> Iterator[str]:
             for name, (low, high) in success_bounds(table, aggregate=aggregate).items()
             if name in counts
         ]
-        counted = f" With all of them as failures or as successes, success is {listed(bounds)}." if bounds else ""
+        counted = f" If they all failed, or all succeeded, success is {listed(bounds)}." if bounds else ""
         number = count(counts.total(), noun)
         remedy = "" if table.holds_logs else " If a run was cut short, repeat its command to resume."
         yield f"Left out of every figure: {number} ({each}).{counted}{remedy}"
 
 
 def _unknown_outcomes(table: Table, by: str, aggregate: str) -> Iterator[str]:
-    """Outcomes are often missing for the episodes that failed, so the rest can flatter an agent."""
+    """Warns of unknown outcomes. They often belong to failures, so the success of the rest can be too high."""
     bounds = success_bounds(table, by=by, aggregate=aggregate)
     for name, part in table.levels(by).items():
         if 0 < (unknown := int(np.isnan(part.numbers("success")).sum())) < len(part):
             yield (
                 f"The success of {show_level(name, by)} leaves out {count(unknown, 'episode')} of unknown outcome. "
-                f"With those as failures or as successes, it is {bounds[name][0]:.1%} or {bounds[name][1]:.1%}."
+                f"If they all failed, or all succeeded, it is {bounds[name][0]:.1%} or {bounds[name][1]:.1%}."
             )
 
 
 def _left_out(table: Table, by: str) -> Iterator[str]:
     if (kept := distinct(described(table, by=by).units)) < (every := distinct(table.units)):
         yield f"Only {kept:,} of {count(every, table.unit)} were finished by all, and only those are compared."
-    if cause := code_change(table) or mismatch(table, by) or mismatch(table):
+    if cause := changed_between_runs(table) or mismatch(table, by) or mismatch(table):
         yield f"Not all {table.unit}s can be compared: {cause}"
 
 
@@ -155,11 +126,11 @@ def _confounded(table: Table, by: str) -> Iterator[str]:
     if "agent" in found:
         yield f"The levels of {by} hold different agents, so a difference may be due to the agents and not to {by}."
     if factors := [name for name in found if name != "agent"]:
-        yield f"The levels of {by} also differ in {listed(factors)}, so a difference cannot be put down to {by}."
+        yield f"The levels of {by} also differ in {listed(factors)}, so a difference may not be due to {by}."
 
 
 def _reasoning(table: Table, by: str) -> Iterator[str]:
-    """Scripted agents have no reasoning to drop, and a null count."""
+    """Warns if only some models lost their earlier reasoning. Scripted agents have none, so their count is null."""
     counted = table.take(np.isfinite(table.numbers("reasoning_dropped"))).levels()
     dropping = [name for name, part in counted.items() if drops_reasoning(part)]
     if dropping and (keeping := [name for name in counted if name not in dropping]):
@@ -210,7 +181,7 @@ def _clusters(table: Table, by: str) -> Iterator[str]:
 
 
 def _reaching(shares: Mapping[Any, float], gap: float, by: str) -> str | None:
-    """Every level whose share reaches the gap, and for contrast the lowest of the others."""
+    """Lists every level whose share reaches `gap`, and for contrast the lowest of the other levels."""
     ordered = [(show_level(name, by), share) for name, share in sorted(shares.items(), key=lambda one: -one[1])]
     if not (high := [f"{share:.0%} for {name}" for name, share in ordered if round(share, 9) >= gap]):
         return None
@@ -229,7 +200,7 @@ def _endings(table: Table, by: str) -> Iterator[str]:
         else:
             yield (
                 f"Many episodes ended early, at a limit or abandoned: {spread}. They count as failures, and an agent "
-                "that stops early seems to err less. Go by the lapses."
+                "that stops early seems to err less. Compare the lapses instead."
             )
 
 
@@ -239,7 +210,7 @@ def _unreadable(table: Table, by: str) -> Iterator[str]:
         unreadable, replies = METRICS["unreadable_share" if table.holds_probes else "unreadable_rate"].read(part)[:2]
         shares[name] = float(np.nansum(unreadable) / np.nansum(replies)) if np.nansum(replies) else 0.0
     if spread := _reaching(shares, _UNREADABLE_GAP, by):
-        yield f"Many replies were unreadable: {spread}. Each is an error, so the figures partly measure the format."
+        yield f"Many replies were unreadable: {spread}. Each is an error, so the reply format affects the figures."
 
 
 def _assisted(table: Table, by: str) -> Iterator[str]:
@@ -256,10 +227,10 @@ def _unjudged(table: Table, by: str) -> Iterator[str]:
     if len(texts) > _MOST_NAMED:
         texts[_MOST_NAMED - 1 :] = [f"a smaller share for {len(texts) - _MOST_NAMED + 1} others"]
     if texts:
-        yield f"Some steps could not be judged, and enter no rate or lapse: {listed(texts)}."
+        yield f"Some steps could not be judged, and are left out of the rates and lapses: {listed(texts)}."
 
 
-def _no_lapses(table: Table, by: str) -> Iterator[str]:
+def _no_lapses(table: Table) -> Iterator[str]:
     if table.holds_probes or not table.has("chance_union_error_rate"):
         return
     if names := list(table.take(np.isnan(table.numbers("exploration_choices"))).levels()):

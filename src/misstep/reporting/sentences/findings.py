@@ -1,16 +1,17 @@
-"""What a run shows, in a few plain sentences, with the answer to the question first."""
+"""Says what a run shows in a few sentences, starting with the answer to the user's question."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from misstep.analysis.answers import FLAWLESS, LAPSE_SCALE, Answer, answers, disagreement
+import numpy as np
+
+from misstep.analysis.answers import Answer, answers
 from misstep.analysis.bottleneck import bottlenecks
-from misstep.analysis.clusters import aggregation_of
 from misstep.analysis.conditions import show_level
-from misstep.analysis.counts import count_causes
-from misstep.analysis.differences import Rank, against_chance, rank
+from misstep.analysis.counts import count_causes, most_refused
+from misstep.analysis.differences import Rank, rank, worse_than_chance
 from misstep.analysis.metrics import EPISODE_LAPSES, LAPSES, METRICS, WASTE, lapses_for, metrics_for
 from misstep.analysis.pairing import comparable_groups, described, unassisted, without_references
 from misstep.analysis.summary import estimate
@@ -18,12 +19,15 @@ from misstep.analysis.table import Rows, Table
 from misstep.core.vocabulary import Vocabulary
 from misstep.envs.adapters import vocabulary_of
 from misstep.io.text import count, listed
+from misstep.reporting.sentences.answers import FLAWLESS, LAPSE_SCALE, answer_sentence, disagreement
 from misstep.reporting.sentences.logs import HOW_TO_DIAGNOSE, cause_sentence
-from misstep.reporting.sentences.tables import refusal_findings
+from misstep.reporting.sentences.results import MOST_NAMED, sentence_of
+from misstep.reporting.sentences.tables import show_command
+from misstep.reporting.table import title_of
 
-MOST_PAIRS = 3  # of all pairs of agents, no more than this get a sentence each
-_MOST_NAMED = 6
-_WEAK = 0.1  # a skill is weak if the whole interval of its lapse lies above this
+MOST_PAIRS = 3  # if there are more pairs of agents than this, they do not get a sentence each
+_WEAK = 0.1  # a skill is called weak if the whole interval of its lapse lies above this
+_MANY_REFUSALS, _MANY_REFUSALS_SHARE = 10, 0.25  # the share is of an agent's errors
 
 
 def findings(
@@ -34,37 +38,32 @@ def findings(
     baseline: Any = None,
     answered: Sequence[Answer] | None = None,
 ) -> list[str]:
-    """The main results, most important first. Takes episodes, logs or probes. Show `cautions` beside them.
-
-    `answered` saves working out the `answers` to the same question again.
-    """
-    table = described(rows, by=by)
-    aggregate = aggregation_of(table, aggregate)
-    if not table:
+    """The main results for episodes, logs or probes, most important first. `answered` saves computing `answers`."""
+    if not (table := described(rows, by=by)):
         return []
     if answered is None:
         answered = answers(table, by=by, baseline=baseline, aggregate=aggregate)
-    pointed = baseline is not None or any(one.factor for one in answered)
-    told = answered if pointed or len(answered) <= MOST_PAIRS else []
-    lines = [*(one.sentence for one in told), *disagreement(told)]
+    specific = baseline is not None or any(one.factor for one in answered)
+    told = answered if specific or len(answered) <= MOST_PAIRS else []
+    lines = [*map(answer_sentence, told), *disagreement(told)]
     own = unassisted(table)
     rivals = without_references(own if by != "assist" else table)
     covered = {name for one in told for name in (one.condition, one.baseline)}
-    if not pointed or (by == "condition" and baseline is None and rivals.levels().keys() - covered):
-        # One pair's own sentence says who leads.
-        unsaid = rivals.levels(by).keys() - (covered if len(told) == 1 and not pointed else set())
+    if not specific or (by == "condition" and baseline is None and rivals.levels().keys() - covered):
+        # If there is only one pair, its sentence has already said who leads.
+        unsaid = rivals.levels(by).keys() - (covered if len(told) == 1 and not specific else set())
         metrics = LAPSES if table.holds_probes else [table.outcome]
         leaders = [line for name in metrics for line in _leaders(table, unsaid, name, by, aggregate)]
-        lines = [*lines, *leaders] if pointed else [*leaders, *lines]
+        lines = [*lines, *leaders] if specific else [*leaders, *lines]
     if table.holds_logs:
         return [*lines, *diagnoses(table, by)]
     if not table.holds_probes:
-        lines = [*(one.sentence for one in bottlenecks(table, aggregate=aggregate)), *lines]
+        lines = [*map(sentence_of, bottlenecks(table, aggregate=aggregate)), *lines]
     if not told:
-        lines += [*_opposite_failures(answered), *_beyond_errors(table, without_references(own), by, aggregate)]
-    if not pointed:
+        lines += [*_opposite_failures(answered), *_waste_of_the_flawless(table, without_references(own), by, aggregate)]
+    if not specific:
         lines += [*_weak_at_both(without_references(own), by), *_failure_causes(rivals, by)]
-    return [*lines, *refusal_findings(own, by), *_worse_than_chance(own), *_references(own, aggregate)]
+    return [*lines, *_refusals(own, by), *_worse_than_chance(own), *_references(own, aggregate)]
 
 
 def _vocabulary(env: str | None) -> Vocabulary:
@@ -72,9 +71,9 @@ def _vocabulary(env: str | None) -> Vocabulary:
 
 
 def diagnoses(table: Table, by: str) -> Iterator[str]:
-    """How the failures split, for the agents that fail most in logs."""
+    """Says how the failures in logs split by cause, for the agents that fail most."""
     counts = count_causes(table, by)
-    for one in sorted(counts, key=lambda one: -one.failed.total())[:_MOST_NAMED]:
+    for one in sorted(counts, key=lambda one: -one.failed.total())[:MOST_NAMED]:
         yield cause_sentence(replace(one, condition=show_level(one.condition, by)))
     if not all(one.has_references for one in counts):
         yield HOW_TO_DIAGNOSE
@@ -82,26 +81,24 @@ def diagnoses(table: Table, by: str) -> Iterator[str]:
 
 def _worse_than_chance(table: Table) -> Iterator[str]:
     for metric in lapses_for(table):
-        title = METRICS[metric].title.removeprefix("episode ")
-        gaps = against_chance(without_references(table), metrics=[metric])
-        names = [one.condition for one in gaps if one.distinguishable and (one.difference or 0) > 0]
+        title, names = title_of(metric), worse_than_chance(without_references(table), metric)
         if len(names) == 1:
             lapse = estimate(table.levels()[names[0]], metric)
             yield f"{names[0]} is worse than chance: its {title} is {lapse}, {LAPSE_SCALE}."
         elif names:
-            yield f"{listed(names, _MOST_NAMED)} are worse than chance: their {title} is above 1, {LAPSE_SCALE}."
+            yield f"{listed(names, MOST_NAMED)} are worse than chance: their {title} is above 1, {LAPSE_SCALE}."
 
 
 def _weak_at_both(table: Table, by: str) -> Iterator[str]:
-    """Among many agents it says nothing: the worst may seldom reach a task, and so would not be named."""
+    """Names the agents that are weak at both skills. A long list would mislead, as the worst seldom reach a task."""
     weak = []
-    for name, part in table.levels(by).items() if len(table.levels(by)) <= _MOST_NAMED else ():
+    for name, part in table.levels(by).items() if len(table.levels(by)) <= MOST_NAMED else ():
         exploring, exploiting = (estimate(part, lapse) for lapse in lapses_for(table)[:2])
         if min(exploring.low or 0, exploiting.low or 0) > _WEAK:
             weak.append((show_level(name, by), exploring, exploiting))
     if len(weak) > MOST_PAIRS:
         yield (
-            f"{listed((name for name, _, _ in weak), _MOST_NAMED)} are weak at both skills: in exploring and in "
+            f"{listed((name for name, _, _ in weak), MOST_NAMED)} are weak at both skills: in exploring and in "
             f"exploiting, their lapses are above {_WEAK}, {LAPSE_SCALE}."
         )
         return
@@ -120,7 +117,7 @@ def _references(table: Table, aggregate: str) -> Iterator[str]:
 
 
 def _leaders(table: Table, among: Collection[Any], metric: str, by: str, aggregate: str) -> Iterator[str]:
-    """A sentence for each group of levels that can be compared. The ranks are those of the whole table."""
+    """Says who leads on a metric, with a sentence for each group of levels that can be compared with each other."""
     ranks = [one for one in rank(table, metric, by=by, aggregate=aggregate) if one.condition in among] if among else []
     groups = sorted(comparable_groups(table, by), key=len, reverse=True)
     for names in groups:
@@ -129,7 +126,7 @@ def _leaders(table: Table, among: Collection[Any], metric: str, by: str, aggrega
             if len(groups) > 1 and len(_environments(table)) > 1:
                 yield f"In {listed(_environments(table.where(by, *names)))}: {sentence}"
             elif len(groups) > 1 and len(names) == 1:
-                yield f"{sentence} Its {table.unit}s cannot be compared with the others'."
+                yield f"{sentence} It is not ranked, as its {table.unit}s or budgets differ from the others'."
             else:
                 yield sentence
 
@@ -139,11 +136,11 @@ def _environments(table: Table) -> list[str]:
 
 
 def _standings(ranks: list[Rank], higher_is_better: bool, by: str) -> str:
-    """Who has the highest and the lowest value is a fact. Whether they differ is said only as the tests show it."""
+    """Names the highest and the lowest value, and the conditions that the tests cannot tell from the best."""
     title = METRICS[ranks[0].estimate.metric].title
     ranks = sorted(ranks, key=lambda one: one.estimate.value or 0, reverse=higher_is_better)
     best, last = _equal_to(ranks[0], ranks), _equal_to(ranks[-1], ranks)
-    top, bottom = (listed([show_level(one.condition, by) for one in some], _MOST_NAMED) for some in (best, last))
+    top, bottom = (listed([show_level(one.condition, by) for one in some], MOST_NAMED) for some in (best, last))
     if len(ranks) == 1:
         return f"The {title} of {top} is {best[0].estimate}."
     if len(best) == len(ranks):
@@ -155,11 +152,8 @@ def _standings(ranks: list[Rank], higher_is_better: bool, by: str) -> str:
         )
     good, bad = ("highest", "lowest") if higher_is_better else ("lowest", "highest")
     close = [show_level(one.condition, by) for one in ranks[len(best) :] if one.condition in best[0].tied_with]
-    ties = (
-        f" The data cannot tell {top if len(best) == 1 else 'the best'} from {listed(close, _MOST_NAMED)}."
-        if close
-        else ""
-    )
+    leader = top if len(best) == 1 else "the best"
+    ties = f" The data cannot tell {leader} from {listed(close, MOST_NAMED)}." if close else ""
     return (
         f"{top} {'has' if len(best) == 1 else 'tie for'} the {good} {title}, at {_figure(best)}, and "
         f"{bottom} {'has' if len(last) == 1 else 'tie for'} the {bad}, at {_figure(last)}.{ties}"
@@ -167,35 +161,32 @@ def _standings(ranks: list[Rank], higher_is_better: bool, by: str) -> str:
 
 
 def _equal_to(one: Rank, ranks: Sequence[Rank]) -> list[Rank]:
-    """Those whose value reads the same."""
+    """The ranks whose value is printed the same as this one's."""
     show = METRICS[one.estimate.metric].show
     return [other for other in ranks if show(other.estimate.value) == show(one.estimate.value)]
 
 
 def _figure(equals: Sequence[Rank]) -> str:
-    """With its interval, if all have the same."""
+    """The value that these ranks share, with its interval if they share that too."""
     first = equals[0].estimate
     return str(first) if len({str(one.estimate) for one in equals}) == 1 else METRICS[first.metric].show(first.value)
 
 
 def _opposite_failures(answered: Iterable[Answer]) -> Iterator[str]:
-    """The clearest pair, if any, of which one explores worse and the other exploits worse."""
+    """Names the clearest pair, if any, in which one agent explores worse and the other exploits worse."""
     opposed = []
     for one in answered:
-        for explorer, exploiter, own, other in (
-            (one.condition, one.baseline, one.worse, one.better),
-            (one.baseline, one.condition, one.better, one.worse),
-        ):
-            if "exploration" in own and "exploitation" in other:
-                gaps = [gap.difference or 0 for name, gap in one.differences.items() if METRICS[name].kind == "lapse"]
-                opposed.append((gaps[0] * gaps[1], explorer, exploiter))
+        exploring, exploiting = (one.skills.get(skill) for skill in ("exploration", "exploitation"))
+        if exploring and exploiting and exploring.direction * exploiting.direction < 0:
+            names = (one.condition, one.baseline)[:: exploring.direction]
+            opposed.append(((exploring.difference or 0) * (exploiting.difference or 0), *names))
     if opposed:
         _, first, second = min(opposed, key=lambda one: one[0])
         yield f"{first} and {second} err in opposite ways: the first more in exploring, the second in exploiting."
 
 
-def _beyond_errors(table: Table, rivals: Table, by: str, aggregate: str) -> Iterator[str]:
-    """Among those that hardly err, who wastes least."""
+def _waste_of_the_flawless(table: Table, rivals: Table, by: str, aggregate: str) -> Iterator[str]:
+    """Among the agents that make almost no errors, says which wastes the fewest steps."""
     if table.holds_probes:
         return
     worst = {}
@@ -204,15 +195,29 @@ def _beyond_errors(table: Table, rivals: Table, by: str, aggregate: str) -> Iter
             worst[name] = max(lapses)
     if len(flawless := [name for name, lapse in worst.items() if lapse <= FLAWLESS]) > 1:
         errs = "seldom" if any(worst[name] for name in flawless) else "never"
-        names = listed([show_level(name, by) for name in flawless], _MOST_NAMED)
+        names = listed([show_level(name, by) for name in flawless], MOST_NAMED)
         waste = _leaders(table, flawless, WASTE[0], by, aggregate)
         yield " ".join([f"{names} {errs} err where there is a choice, so errors cannot separate them.", *waste])
 
 
+def _refusals(table: Table, by: str) -> list[str]:
+    """Names the agents for which refused commands are a large part of the errors. That often means a harness bug."""
+    lines = []
+    for first in most_refused(table, by=by, most=1):
+        part = table.levels(by)[first.condition]
+        refused, errors = (int(np.nansum(part.numbers(field))) for field in ("union_refused_errors", "union_errors"))
+        if refused >= max(_MANY_REFUSALS, _MANY_REFUSALS_SHARE * errors):
+            lines.append(
+                f"{refused:,} of the {errors:,} errors of {show_level(first.condition, by)} are commands that were "
+                f"refused. The most repeated is {show_command(first.command)}, {count(first.times, 'time')}."
+            )
+    return lines[:MOST_PAIRS]
+
+
 def _failure_causes(table: Table, by: str) -> Iterator[str]:
-    """The commonest cause for each of the conditions that fail most, in the environment's own words."""
+    """Gives the most common cause of failure for the conditions that fail most, in the environment's own words."""
     failed = table.take(table.numbers("success") == 0).levels(by)
-    for name in sorted(failed, key=lambda name: -len(failed[name]))[:_MOST_NAMED]:
+    for name in sorted(failed, key=lambda name: -len(failed[name]))[:MOST_NAMED]:
         causes = Counter(
             text
             for row in failed[name]

@@ -1,11 +1,9 @@
-"""What the diagnoses of logged episodes show. It imports no NumPy, since `score` ends with it and must be quick."""
+"""Puts the diagnoses of logged episodes into words. It imports no NumPy, so that `score` can use it cheaply."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterator
 
-from misstep.analysis.counts import OUTCOMES, CauseCounts, Miss
-from misstep.analysis.text_tables import TextTable
+from misstep.analysis.counts import CauseCounts, Miss
 from misstep.io.text import count, listed
 
 HOW_TO_DIAGNOSE = (
@@ -47,7 +45,6 @@ _MISSES = {
     "not_used": "{name}: found, not used",
     "not_met": "{name}: not met",
 }
-_OUTCOME_LABELS = {"failed": "failures", "succeeded": "successes", "unknown": "outcome unknown"}
 
 
 def _split(diagnoses: Counter[str | None]) -> str:
@@ -70,55 +67,14 @@ def _cause_sentences(counts: CauseCounts) -> Iterator[str]:
     if counts.has_references and counts.unreferenced:
         yield f"No reference was given for {count(counts.unreferenced, 'episode')}."
     if counts.failed["not_met"] or counts.unknown["not_met"]:
-        yield "Where a reference names no evidence, adding some would show which skill failed."
+        yield "Some references name no evidence for a need. Adding it would show which skill failed."
 
 
 def cause_sentence(counts: CauseCounts) -> str:
-    """How one agent's failures split, beside its successes, and how they ended."""
+    """Says how one agent's failures and successes split by cause, and how the failures ended."""
     return " ".join(_cause_sentences(counts))
-
-
-def cause_table(counts: Sequence[CauseCounts], heading: str = "agent") -> TextTable:
-    """A row for each agent and outcome, and a column for each cause that occurs."""
-    groups = [(one, outcome, getattr(one, outcome)) for one in counts for outcome in OUTCOMES if getattr(one, outcome)]
-    causes = [cause for cause in CAUSE_LABELS if any(diagnoses[cause] for _, _, diagnoses in groups)]
-    rows = [
-        [
-            str(one.condition),
-            _OUTCOME_LABELS[outcome],
-            f"{diagnoses.total():,}",
-            *(f"{diagnoses[cause]:,} ({diagnoses[cause] / diagnoses.total():.0%})" for cause in causes),
-        ]
-        for one, outcome, diagnoses in groups
-    ]
-    return TextTable([heading, "outcome", "episodes", *(CAUSE_LABELS[cause] for cause in causes)], rows, left=2)
 
 
 def describe_miss(miss: Miss) -> str:
     """As in "refund: wrong amount"."""
     return _MISSES[miss.kind].format(name=miss.name, argument=miss.argument)
-
-
-def miss_table(misses: Sequence[Miss], most: int = 5, heading: str = "agent") -> TextTable:
-    """Each agent's `most` frequent needs that were never found, wrong arguments, and other misses.
-
-    The counts are of episodes. A miss that only successes have is left out.
-    """
-    shown = []
-    for _, group in groupby((miss for miss in misses if miss.failed or miss.unknown), lambda miss: miss.condition):
-        own = list(group)
-        for kinds in (["never_found"], ["wrong_argument"], _MISSES.keys() - {"never_found", "wrong_argument"}):
-            shown += [miss for miss in own if miss.kind in kinds][:most]
-    outcomes = [*(OUTCOMES[:2] if any(miss.failed or miss.succeeded for miss in shown) else ())]
-    outcomes += OUTCOMES[2:] if any(miss.unknown for miss in shown) else ()
-    rows = [
-        [
-            str(miss.condition),
-            describe_miss(miss),
-            f"{len(miss.tasks):,}",
-            *(f"{getattr(miss, outcome):,}" for outcome in outcomes),
-        ]
-        for miss in shown
-    ]
-    headers = [heading, "most frequent misses", "tasks", *(_OUTCOME_LABELS[outcome] for outcome in outcomes)]
-    return TextTable(headers, rows, left=2)

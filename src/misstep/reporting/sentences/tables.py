@@ -1,121 +1,144 @@
-"""Estimates and differences as tables of text."""
+"""Lays out results as small tables, and writes the notes that say how they were computed."""
 
 from collections.abc import Iterable, Sequence
-
-import numpy as np
+from itertools import groupby
 
 from misstep.analysis.clusters import aggregation_of
 from misstep.analysis.conditions import show_level
-from misstep.analysis.counts import Refusal, most_refused
+from misstep.analysis.counts import OUTCOMES, CauseCounts, Miss, Refusal
 from misstep.analysis.differences import Difference
+from misstep.analysis.gate import Check
+from misstep.analysis.link import Link
 from misstep.analysis.metrics import METRICS
 from misstep.analysis.pairing import comparable_groups, same_worlds
 from misstep.analysis.summary import Basis, Estimate, basis
 from misstep.analysis.table import Rows, Table
-from misstep.analysis.text_tables import TextTable
-from misstep.io.text import count, quoted
+from misstep.io.text import listed, quoted
+from misstep.reporting.sentences.logs import CAUSE_LABELS, describe_miss
+from misstep.reporting.sentences.results import show_names
+from misstep.reporting.table import Entry, Measure, ResultTable, title_of
+
+_LONGEST_COMMAND = 70
+_OUTCOME_LABELS = {"failed": "failures", "succeeded": "successes", "unknown": "outcome unknown"}
 
 
-def _mark(basis: Basis, cell: Estimate | Difference) -> str:
-    return f" [{own}]" if (own := basis.own_count(cell)) else ""
-
-
-def estimate_table(estimates: Sequence[Estimate], metrics: Iterable[str], basis: Basis) -> TextTable | None:
-    """A row for each group, and a column for each of the metrics that has a value."""
-    cells = {(tuple(one.group.items()), one.metric): one for one in estimates}
-    measured = {one.metric for one in estimates if one.value is not None}
-    grouped = {field for one in estimates[:1] for field in one.group}  # such a metric would only repeat the group
-    if not (shown := [name for name in metrics if name in measured - grouped]):
+def estimate_table(estimates: Sequence[Estimate], metrics: Iterable[str], whole: Basis) -> ResultTable | None:
+    """A row for each group, and a column for each of the metrics that has a value and is not a field of the group."""
+    cells = {(tuple(one.group.items()), one.metric): Measure.of(one, whole) for one in estimates}
+    measured = {one.metric for one in estimates if one.value is not None and one.metric not in one.group}
+    if not (shown := [name for name in metrics if name in measured]):
         return None
-    groups = dict.fromkeys(group for group, _ in cells)
-    rows = [
-        [show_level(level, field) for field, level in group]
-        + [f"{cells[group, name]}{_mark(basis, cells[group, name])}" for name in shown]
-        for group in groups
+    rows: list[list[Entry]] = [
+        [*(show_level(level, field) for field, level in group), *(cells[group, name] for name in shown)]
+        for group in dict.fromkeys(group for group, _ in cells)
     ]
     fields = list(estimates[0].group)
     if fields and estimates[0].unit == "probe":
         fields[0] += ", on probes"
-    titles = [METRICS[name].title.removeprefix("episode ") for name in shown]
-    marked = any(_mark(basis, cells[group, name]) for group in groups for name in shown)
-    return TextTable([*fields, *titles], rows, len(fields), marked)
+    return ResultTable([*fields, *map(title_of, shown)], rows, len(fields))
 
 
-def difference_table(differences: Sequence[Difference], by: str, basis: Basis) -> TextTable:
-    """The differences on one metric."""
+def difference_table(differences: Sequence[Difference], whole: Basis) -> ResultTable:
+    """A row for each of the differences on one metric."""
     metric = METRICS[differences[0].metric]
-    rows = [
+    rows: list[list[Entry]] = [
         [
-            show_level(one.condition, by),
-            show_level(one.baseline, by),
-            metric.show(one.difference, difference=True),
-            metric.show_interval(one.low, one.high, difference=True) + _mark(basis, one),
-            f"{one.n:,}" if one.paired else f"{one.n:,}, unpaired",
+            *show_names(one),
+            Measure(one.metric, one.difference, own_count=whole.own_count(one), is_difference=True),
+            metric.show_interval(one.low, one.high, difference=True),
+            one.n if one.paired else f"{one.n:,}, unpaired",
             "yes" if one.distinguishable else "no",
-            f"{one.n_needed:,}" if one.n_needed else "",
+            one.n_needed or "",
         ]
         for one in differences
     ]
-    headers = [metric.title, "minus", "difference", "95% interval", "n", "differ", "run needed"]
-    return TextTable(headers, rows, 2, any(_mark(basis, one) for one in differences))
+    return ResultTable([metric.title, "minus", "difference", "95% interval", "n", "differ", "run needed"], rows, left=2)
+
+
+def fit_table(links: Sequence[Link]) -> ResultTable:
+    rows: list[list[Entry]] = [
+        [
+            link.setting,
+            METRICS[link.metric].title,
+            len(link.points),
+            f"{link.r_squared:.2f} ({link.low:.2f} to {link.high:.2f})",
+            "rises" if link.slope > 0 else "falls",
+            "" if link.rests_on is None else f"{link.r_squared_without_it:.2f} without {link.rests_on}",
+        ]
+        for link in links
+    ]
+    fitted = f"{METRICS[links[0].outcome].title} against log"
+    return ResultTable(["setting", fitted, "agents", "R²", "line", "rests on one point"], rows, left=2)
+
+
+def cause_table(counts: Sequence[CauseCounts], by: str) -> ResultTable:
+    """A row for each agent and outcome, and a column for each cause that occurs."""
+    groups = [(one, outcome, getattr(one, outcome)) for one in counts for outcome in OUTCOMES if getattr(one, outcome)]
+    causes = [cause for cause in CAUSE_LABELS if any(diagnoses[cause] for _, _, diagnoses in groups)]
+    rows = [
+        [str(one.condition), _OUTCOME_LABELS[outcome], diagnoses.total()]
+        + [f"{diagnoses[cause]:,} ({diagnoses[cause] / diagnoses.total():.0%})" for cause in causes]
+        for one, outcome, diagnoses in groups
+    ]
+    return ResultTable([by, "outcome", "episodes", *(CAUSE_LABELS[cause] for cause in causes)], rows, left=2)
+
+
+def miss_table(misses: Sequence[Miss], most: int, by: str) -> ResultTable:
+    """For each agent, the `most` frequent needs that it never found, wrong arguments, and other misses.
+
+    The counts are of episodes. A miss that occurs only in successes is left out.
+    """
+    shown, leading = [], ("never_found", "wrong_argument")
+    for _, group in groupby((miss for miss in misses if miss.failed or miss.unknown), lambda miss: miss.condition):
+        own = list(group)
+        for kind in (*leading, None):
+            shown += [miss for miss in own if (miss.kind if miss.kind in leading else None) == kind][:most]
+    outcomes = [*(OUTCOMES[:2] if any(miss.failed or miss.succeeded for miss in shown) else ())]
+    outcomes += OUTCOMES[2:] if any(miss.unknown for miss in shown) else ()
+    rows = [
+        [str(miss.condition), describe_miss(miss), len(miss.tasks), *(getattr(miss, outcome) for outcome in outcomes)]
+        for miss in shown
+    ]
+    return ResultTable([by, "most frequent misses", "tasks", *(_OUTCOME_LABELS[one] for one in outcomes)], rows, left=2)
+
+
+def show_command(text: str) -> str:
+    return quoted(text if len(text) <= _LONGEST_COMMAND else f"{text[:_LONGEST_COMMAND]}…")
+
+
+def refusal_table(refusals: Sequence[Refusal], by: str) -> ResultTable:
+    rows: list[list[Entry]] = [
+        [show_level(one.condition, by), show_command(one.command), one.times, one.episodes, f"{one.share:.0%}"]
+        for one in refusals
+    ]
+    return ResultTable([by, "most refused commands", "times", "episodes", "of its refused commands"], rows, left=2)
 
 
 def method_note(rows: Rows, aggregate: str = "mean") -> str:
-    """The caption that every table needs: its rules, its aggregation, and what its intervals rest on."""
+    """States a table's rules and aggregation, and what its intervals are based on."""
     table = Table.of(rows)
-    looks = ", widened to hold wherever the run stopped" if table.may_stop_early else ""
     if table.holds_logs:
         return f"95% intervals over {basis(table)}."
-    return (
-        f"Rules: {table.rules or 'not recorded'}. Aggregation: {aggregation_of(table, aggregate)}. "
-        f"95% intervals over {basis(table)}{looks}."
-    )
+    looks = ", widened to hold wherever the run stopped" if table.may_stop_early else ""
+    return f"{_method(table, aggregation_of(table, aggregate))} 95% intervals over {basis(table)}{looks}."
+
+
+def gate_note(table: Table, checks: Iterable[Check]) -> str:
+    looks = " Intervals are widened to hold wherever the run stopped." if table.may_stop_early else ""
+    return _method(table, listed(dict.fromkeys(check.aggregate for check in checks))) + looks
+
+
+def _method(table: Table, aggregate: str) -> str:
+    return f"Rules: {table.rules or 'not recorded'}. Aggregation: {aggregate}."
 
 
 def pairing_note(table: Table, by: str = "condition") -> str:
-    """For the caption of a table of the rows that `pairing.described` gives."""
+    """Says which worlds a table's rows describe, and on which worlds two rows are compared."""
     unit = table.unit
     if same_worlds(table, by):
         return f"All rows are on the same {unit}s." if len(table.levels(by)) > 1 else ""
     own = f"Each row is on all of its own {unit}s."
     if len(comparable_groups(table, by)) == len(table.levels(by)):
         return f"{own} They have nothing in common, so they are not compared."
-    if table.holds_logs or table.holds_probes:
-        return f"{own} Two are compared on the {unit}s that they share."
-    return (
-        f"{own} Two are compared on the {unit}s that they share or, where those are few and the result says so, "
-        "unpaired within the settings that both played."
-    )
-
-
-_LONGEST_COMMAND = 70
-_NOTABLE_SHARE = 0.25  # of an agent's errors
-_NOTABLE_NUMBER = 10
-_MOST_NAMED = 3
-
-
-def _command(refusal: Refusal) -> str:
-    text = refusal.command
-    return quoted(text if len(text) <= _LONGEST_COMMAND else f"{text[:_LONGEST_COMMAND]}…")
-
-
-def refusal_table(refusals: Sequence[Refusal], by: str = "condition") -> TextTable:
-    rows = [
-        [show_level(one.condition, by), _command(one), f"{one.times:,}", f"{one.episodes:,}", f"{one.share:.0%}"]
-        for one in refusals
-    ]
-    return TextTable([by, "most refused commands", "times", "episodes", "of its refused commands"], rows, left=2)
-
-
-def refusal_findings(table: Table, by: str) -> list[str]:
-    """A sentence for the agents that repeat one refused command most, if refusals are a large part of their errors."""
-    lines = []
-    for first in most_refused(table, by=by, most=1):
-        part = table.levels(by)[first.condition]
-        refused, errors = (int(np.nansum(part.numbers(field))) for field in ("union_refused_errors", "union_errors"))
-        if refused >= max(_NOTABLE_NUMBER, _NOTABLE_SHARE * errors):
-            lines.append(
-                f"{refused:,} of the {errors:,} errors of {show_level(first.condition, by)} are commands that were "
-                f"refused. The most repeated is {_command(first)}, {count(first.times, 'time')}."
-            )
-    return lines[:_MOST_NAMED]
+    unpaired = " If those are few, the result is marked as unpaired, and uses the settings that both played."
+    return f"{own} Two rows are compared on the {unit}s that they share.{unpaired if unit == 'world' else ''}"
