@@ -115,7 +115,7 @@ def test_misses_are_grouped_by_tool_and_argument_and_by_file():
         ("never_found", "db.py", None, 1, 1),
     ]
     tables = [block for block in compare(rows).screen if isinstance(block, ResultTable)]
-    assert tables[1].rows[:2] == [
+    assert tables[1].text_rows[:2] == [
         ["a", "db.py: never found", "2", "1", "1"],
         ["a", "refund: wrong amount", "2", "2", "0"],
     ]

@@ -44,6 +44,7 @@ def test_agents_that_never_err_are_told_apart_by_waste_and_style(tmp_path):
     assert "frontier:pick=gain explores first more often" in answer.sentence
 
 
+@pytest.mark.slow  # it makes 2,500 calls to model servers
 def test_the_first_screen_says_which_model_memory_helps_and_how(tmp_path, cli):
     run = planted_run(tmp_path / "run.db")
     printed = cli("compare", run.path).out.splitlines()

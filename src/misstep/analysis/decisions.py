@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from misstep.analysis.clusters import aggregation_of
+from misstep.analysis.clusters import aggregation_of, usable
 from misstep.analysis.contrasts import asked, effects
-from misstep.analysis.differences import Difference, Names, difference_of
+from misstep.analysis.differences import Difference, Names, corrected_with, difference_of
 from misstep.analysis.intervals import POWER, holm
 from misstep.analysis.looks import ALPHA, FIRST_LOOK, level, looks
 from misstep.analysis.matching import pair
@@ -93,9 +93,11 @@ def size_needed(pilot: Table, metric: str, gap: float, comparisons: int) -> Size
         errors = special.stdtrit(freedom, 1 - alpha / 2) + special.stdtrit(freedom, POWER)
         return bool(errors**2 * 2 * variance / size <= gap**2)
 
+    # `compare` corrects the skills together, whereas a stopping rule tests its own metric alone.
+    family = sum(usable(METRICS[name].read(pilot)).any() for name in corrected_with(pilot, metric)) or 1
     alpha = ALPHA / comparisons
     round_sizes = chain(range(FIRST_LOOK, 10), (size * 10**power for power in count() for size in range(10, 100)))
-    fixed = next(size for size in round_sizes if enough(size, alpha))
+    fixed = next(size for size in round_sizes if enough(size, alpha / family))
     limit = next(size for size in looks() if enough(size, level(alpha, size)))
     return Size(*(-(-size * units // draws) for size in (fixed, limit)))
 

@@ -118,7 +118,7 @@ def differences(
         members.get(family_of(names), []).append(names)
 
     corrected: dict[tuple[str, frozenset[Any]], tuple[float, int]] = {}
-    for together in dict.fromkeys(_corrected_with(table, metric.name) for metric in chosen):
+    for together in dict.fromkeys(corrected_with(table, metric.name) for metric in chosen):
         for family in members.values():
             p_values = {
                 (name, frozenset(names)): matched.contrast.p_value
@@ -150,7 +150,7 @@ def _difference(
 
 
 @cached_on_table
-def _corrected_with(table: Table, metric: str) -> tuple[str, ...]:
+def corrected_with(table: Table, metric: str) -> tuple[str, ...]:
     """The metrics that are corrected together with this one.
 
     Those of the skills form one family, since each is a further chance to name a wrong skill. The metric of a run's
