@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from misstep.agents.registry import resolve_agent
-from misstep.analysis.decisions import pairs_to_decide
+from misstep.analysis.decisions import TYPICAL_LAPSE, pairs_to_decide, size_needed
 from misstep.analysis.metrics import EPISODE_LAPSES, LAPSES, SKILLS
-from misstep.analysis.power import TYPICAL_LAPSE, size_needed
 from misstep.analysis.table import Table
 from misstep.envs.grid.generation.suites import suite_worlds
 from misstep.errors import InputError

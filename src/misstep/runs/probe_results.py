@@ -18,8 +18,8 @@ _USAGE = ("calls", "input_tokens", "output_tokens", "cost")
 
 def lapses_by_condition(run: Run, plan: Plan, stopped_early: bool) -> list[Row]:
     """A row for each condition, over the probes that all answered or, after an early stop, over its own."""
-    from misstep.analysis.lapses import lapse_rows
     from misstep.analysis.metrics import LAPSES
+    from misstep.analysis.summary import lapse_rows
 
     asked = _asked_rows(run, plan)
     answered = [{_place(row) for row in rows if row["terminated_reason"] != INTERRUPTED} for rows in asked.values()]

@@ -10,8 +10,8 @@ from matplotlib.artist import Artist
 
 from misstep.analysis.conditions import show_level
 from misstep.analysis.curves import COURSE_MEASURES, Point, budget_multiplier, course, success_by_budget
-from misstep.analysis.lapses import lapse_curve
 from misstep.analysis.metrics import LAPSES
+from misstep.analysis.summary import lapse_curve
 from misstep.analysis.table import Table
 from misstep.reporting.figures import marks, style
 from misstep.reporting.figures.layout import PanelFigure

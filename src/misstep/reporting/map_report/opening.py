@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from misstep.analysis.lapses import lapse_rows
 from misstep.analysis.metrics import lapses_for
+from misstep.analysis.summary import lapse_rows
 from misstep.analysis.table import Table, distinct
 from misstep.core.row import FACTORS
 from misstep.io.text import count, dollars, listed
