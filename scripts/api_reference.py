@@ -12,6 +12,6 @@ def on_page_markdown(markdown: str, **_: object) -> str:
     entries = []
     for names, description in re.findall(r"^\| (`misstep\.[^|]*)\|(.*)", markdown, re.MULTILINE):
         methods = re.findall(r"`(\w+)\(\)`", description)
-        for name in re.findall(r"misstep\.\w+", names):
+        for name in re.findall(r"misstep[.\w]+", names):
             entries.append(f"::: {name}\n    options:\n      members: {methods}\n")
     return markdown.replace(MARKER, "\n".join(entries))

@@ -158,7 +158,7 @@ def test_the_changelog_and_the_citation_have_this_version():
 
 
 def test_the_public_names_are_those_in_the_manual():
-    listed = set(re.findall(r"`misstep\.(\w+)`", (ROOT / "docs" / "api.md").read_text("utf-8"))) - {"integrations"}
+    listed = set(re.findall(r"`misstep\.(\w+)`", (ROOT / "docs" / "api.md").read_text("utf-8")))
     typed = set(re.findall(r"import (\w+) as \1", Path(misstep.__file__).read_text("utf-8")))
     assert listed == typed == set(misstep.__all__)
     assert all(callable(getattr(misstep, name)) for name in listed)
