@@ -16,7 +16,9 @@ def bench(shared_data):
     return shared_data / "explo2"
 
 
-@pytest.mark.parametrize(("rules", "field"), [("released", "errors"), ("written", "errors_written")])
+@pytest.mark.parametrize(
+    ("rules", "field"), [("released", "errors"), pytest.param("written", "errors_written", marks=pytest.mark.slow)]
+)
 def test_every_step_of_the_authors_walks(bench, cli, rules, field):
     result = cli(
         "score", bench / "v2-walks.jsonl.gz", "--worlds", bench / "v2-maps.jsonl.gz", "--rules", rules, "--json"
@@ -29,6 +31,7 @@ def test_every_step_of_the_authors_walks(bench, cli, rules, field):
         assert [row[name] for name in (*same, "errors")] == [right[name] for name in (*same, field)]
 
 
+@pytest.mark.slow
 def test_all_55_published_rates(bench):
     published = json.loads((bench / "v2-published.json").read_text())
     worlds = misstep.worlds(worlds=bench / "v2-maps.jsonl.gz")
@@ -49,6 +52,7 @@ def test_all_55_published_rates(bench):
     assert len(figures) == 55
 
 
+@pytest.mark.slow
 def test_the_built_in_agents_match_the_authors_baselines(bench, tmp_path):
     common = {"worlds": bench / "v2-maps.jsonl.gz", "budget": 10, "out": tmp_path / "v2.db"}
     misstep.run(agents=["frontier", "planner"], **common)
@@ -60,6 +64,7 @@ def test_the_built_in_agents_match_the_authors_baselines(bench, tmp_path):
     assert tally(rows, "agent")["random"].mean("exploration_error_rate") == pytest.approx(0.454, abs=0.02)
 
 
+@pytest.mark.slow
 def test_all_v3_maps_run(bench, tmp_path):
     run = misstep.run(
         agents=["frontier", "planner"], worlds=bench / "v3-maps.jsonl.gz", budget=10, out=tmp_path / "r.db"

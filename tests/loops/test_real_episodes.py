@@ -5,10 +5,14 @@ import tarfile
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 from misstep.integrations.hook.events import Conversation
 from misstep.logs.reading import read_logs
 from misstep.loops.episode_watch import EpisodeWatch
 from misstep.loops.monitor import LoopMonitor
+
+pytestmark = pytest.mark.slow
 
 
 def test_many_failures_are_flagged_and_hardly_any_success(shared_data):

@@ -100,7 +100,7 @@ def test_a_log_that_carries_its_reference(tmp_path):
     assert diagnoses(save(tmp_path / "a", [tau2]), save(tmp_path / "b", [inspect])) == ["not_used", "not_used"]
 
 
-@pytest.mark.parametrize("name", ["swe", "tau", "hotpot"])
+@pytest.mark.parametrize("name", [pytest.param("swe", marks=pytest.mark.slow), "tau", "hotpot"])
 def test_real_logs_get_the_diagnoses_of_a_second_implementation(name, shared_data, tmp_path):
     folder = shared_data / "needs"
     if name == "swe":

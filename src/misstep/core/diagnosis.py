@@ -21,9 +21,6 @@ class ArgumentDifference(TypedDict):
     actual: Any
 
 
-Difference = ArgumentDifference
-
-
 class NearestMiss(TypedDict):
     """The agent's call that came closest to an expected call that it never made."""
 

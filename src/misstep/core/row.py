@@ -109,7 +109,6 @@ _OF_WORLD = {*(column.name for column in _WORLD), "names"}
 _TAKEN = {*COLUMNS, "run", "seed", "probe", "env_code"}
 FIELDS = tuple(COLUMNS)
 EpisodeRow = TypedDict("EpisodeRow", {name: column.type for name, column in COLUMNS.items()})  # type: ignore
-Names = TypedDict("Names", dict.fromkeys(NAMES, str))  # type: ignore
 
 
 def has_added_columns(scores: Row) -> bool:
