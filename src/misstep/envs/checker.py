@@ -1,7 +1,7 @@
-"""Plays a user's environment, and looks for the mistakes that would make its scores wrong."""
+"""Looks for mistakes in a user's environment or scenes that would make their scores wrong."""
 
 import random
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from typing import Any
 
@@ -11,7 +11,6 @@ from misstep.core.graph_map import GraphMap
 from misstep.core.protocols import World
 from misstep.core.scene import Scene
 from misstep.envs.adapters import adapter_of
-from misstep.envs.scenes.cautions import Cautions
 from misstep.envs.scenes.live import EnvError
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.selection import select_worlds
@@ -19,7 +18,9 @@ from misstep.errors import InputError
 
 NONSENSE = "an action that no environment has"
 _MOST_STEPS = 300
-_SHARES_AT_RANDOM = (0.0, 0.5, 1.0)  # of the moves; the others are frontier's
+_SHARES_AT_RANDOM = (0.0, 0.5, 1.0)  # the share of random moves in each play; the others are those of `frontier`
+_ENOUGH_STEPS = 20
+_STEPS_A_REPEAT = 50  # with more steps than this for each repeated place, the names of places are suspect
 
 Finding = tuple[str, str]  # its kind, and the message
 
@@ -35,6 +36,11 @@ def check_env(env: str | Callable[..., Any], *, seeds: int = 3, **settings: Any)
         How many worlds to play.
     settings
         Arguments for the class.
+
+    Returns
+    -------
+    list[str]
+        One message for each kind of mistake. It is empty if none was found.
 
     Examples
     --------
@@ -151,10 +157,10 @@ def _repeat(world: SceneWorld, scenes: list[Scene]) -> Iterator[Finding]:
     """Two plays in turn, as in a run, so that state which instances share shows too."""
     with closing(world.open(None)) as one, closing(world.open(None)) as other:
         for scene in scenes:
-            again = [
-                next(play.take([scene.action]), None) if scene.step else play.observations[0] for play in (one, other)
-            ]
-            if changed := _changed(scene, again):
+            again = [next(p.take([scene.action]), None) if scene.step else p.observations[0] for p in (one, other)]
+            if changed := [
+                key for seen in again for key in scene._fields if getattr(seen, key, 0) != getattr(scene, key)
+            ]:
                 yield (
                     "repeat",
                     f"step {scene.step}: the same seed and actions gave another {changed}, so a run could not resume. "
@@ -163,9 +169,51 @@ def _repeat(world: SceneWorld, scenes: list[Scene]) -> Iterator[Finding]:
                 return
 
 
-def _changed(scene: Scene, again: list[Scene | None]) -> str | None:
-    for other in again:
-        fields: Mapping[str, Any] = other._asdict() if other else {}
-        if name := next((name for name, value in scene._asdict().items() if fields.get(name) != value), None):
-            return name
-    return None
+class Cautions:
+    """Counts over episodes of scenes."""
+
+    def __init__(self) -> None:
+        self._steps = self._unjudged = self._repeats = 0
+        self._goals: set[str] = set()
+        self._tasks: set[str] = set()
+
+    def add(self, episode: ScoredEpisode, row: Mapping[str, Any]) -> None:
+        known = episode.knowledge
+        self.count(row, len(known.numbers) - 1)
+        self._goals.add(known.goal)
+        self._tasks.update(known.achieved, (task.name for task in known.ready))
+
+    def count(self, row: Mapping[str, Any], new_places: int) -> None:
+        """A reply without an action goes nowhere, however places are named."""
+        self._steps += row["steps"]
+        self._unjudged += row["unjudged_steps"]
+        self._repeats += max(0, row["steps"] - row["unreadable_replies"] - new_places)
+
+    def messages(self) -> list[str]:
+        found = []
+        if self._steps >= _ENOUGH_STEPS and self._repeats * _STEPS_A_REPEAT < self._steps:
+            found.append(
+                f"{'hardly any' if self._repeats else 'no'} place repeats in {self._steps:,} steps, so even the "
+                "steps of a stuck agent would count as progress. "
+                "If names hold a session id, a counter or a noisy position, give each place one name."
+            )
+        if self._unjudged * 2 > self._steps:
+            found.append(
+                f"most steps were not judged ({self._unjudged:,} of {self._steps:,}): they were neutral, or no known "
+                "way led to a ready task or an untried exit. List each place's exits, with null for unknown far sides."
+            )
+        if self._tasks and self._tasks.isdisjoint(self._goals):
+            found.append(
+                f"no goal, such as {min(self._goals)!r}, was ever achieved or left ready, though tasks such as "
+                f"{min(self._tasks)!r} were. A success needs the goal in `achieved`, spelt the same."
+            )
+        return found
+
+
+def run_cautions(rows: Iterable[Mapping[str, Any]]) -> list[str]:
+    """From stored rows. Only episodes that ran out of steps count, since a quick win need not pass a place twice."""
+    cautions = Cautions()
+    for row in rows:
+        if row["terminated_reason"] == BUDGET_EXHAUSTED and not row["assisted_steps"]:
+            cautions.count(row, row["new_cells"].count("1"))
+    return cautions.messages()

@@ -7,19 +7,22 @@ from misstep.core import fields
 from misstep.core.endings import DEFAULT_MULTIPLIER
 from misstep.core.exit_graph import ExitGraph
 from misstep.core.scene import ReadyTask, Scene
-from misstep.core.tasks import NO_NEEDS, Needs, check_tasks, graph_id, needs_met
+from misstep.core.tasks import Needs, check_tasks, graph_id, needs_met
 from misstep.core.vocabulary import Vocabulary
 from misstep.envs.adapters import Adapter
 from misstep.envs.grid.wording import describe_links
+from misstep.envs.grid.world import dependents
 from misstep.envs.scenes.world import SceneWorld
-from misstep.envs.typed_parts import at_line, given_as, label_of, read_extras, read_tasks
-from misstep.errors import InputError, check_choice, unknown
+from misstep.envs.typed_parts import at_line, checked_keys, given_as, label_of, read_extras, read_tasks
+from misstep.errors import InputError, unknown
 from misstep.io.lines import at
 from misstep.io.text import quoted
 from misstep.io.yaml_text import literal
 from misstep.limits import MAX_GRID_CELLS, check_limit
 
 PLACES = "places"
+_KEYS = ("id", "rules", "places", "start", "tasks", "goal", "budget_steps", "setting", "seed", "split", "canary")
+_Places = dict[str, dict[str, Any]]
 RULES = """\
 You move between places. Each has exits, which you take by giving their action. Some exits cannot be taken back.
 
@@ -41,11 +44,9 @@ class Places:
         self._places: dict[str, dict[str, Any]] = dict(world.definition["places"])
         self._start = str(world.definition["start"])
         self._tasks_at: dict[str, list[_Task]] = {}
-        self._unlocks: dict[str, list[str]] = {}
+        self._unlocks = dependents(world.definition["tasks"])
         for name, place, action, needs in world.definition["tasks"]:
             self._tasks_at.setdefault(place, []).append(_Task(name, place, action, tuple(map(tuple, needs))))
-            for parent in {parent for group in needs for parent in group}:
-                self._unlocks.setdefault(parent, []).append(name)
 
     def reset(self, seed: int) -> Scene:
         self._here = self._start
@@ -66,7 +67,7 @@ class Places:
         found = [task for task in tasks if task.name not in self._waiting and task.name not in self._achieved]
         for task in found:
             self._waiting[task.name] = task
-            links = describe_links(task.needs, tuple(sorted(self._unlocks.get(task.name, ()))))
+            links = describe_links(task.needs, self._unlocks[task.name])
             lines.append(f"You discovered {quoted(task.name)} here. {links}")
         achieved = self._achieve(tasks, action) if action is not None else []
         while more := self._achieve(tasks, None):
@@ -95,19 +96,9 @@ class Places:
         return task.name in self._waiting and needs_met(task.needs, self._achieved)
 
 
-_KEYS = ("id", "rules", "places", "start", "tasks", "goal", "budget_steps", "setting", "seed", "split", "canary")
-_Places = dict[str, dict[str, Any]]
-
-
 def places_world(document: Mapping[str, Any], where: str, default_id: str) -> SceneWorld:
     """`where` names the document. The start is the first place, unless one is named."""
-    keys = {key: key for key in document}
-    for key in keys:
-        with at_line(where, key):
-            check_choice("key", key, _KEYS)
-    for key in ("places", "tasks", "goal"):
-        if not document.get(key):
-            raise InputError(f"{where}: {key} is missing or empty. Add it.")
+    keys = checked_keys(document, where, _KEYS, "places", "Add it.")
     places = _read_places(document["places"], where)
     with at_line(where, keys.get("start", keys["places"])):
         start = _known_place(given_as(document, "start") or next(iter(places)), places, "the start")
@@ -147,17 +138,11 @@ def places_document(world: SceneWorld) -> dict[str, Any]:
     """What `places_world` reads back as the same world."""
     made = world.definition
     tasks = {
-        name: {"at": place, "action": action, "needs": None if needs == list(map(list, NO_NEEDS)) else needs}
+        name: _given({"at": place, "action": action, "needs": None if needs == [[]] else needs})
         for name, place, action, needs in made["tasks"]
     }
-    values = (
-        world.id,
-        world.rules.removesuffix(RULES).strip(),
-        {name: _given({"text": place["text"], "exits": dict(place["exits"])}) for name, place in made["places"]},
-        made["start"],
-        {name: _given(task) for name, task in tasks.items()},
-        made["goal"],
-    )
+    places = {name: _given({"text": place["text"], "exits": dict(place["exits"])}) for name, place in made["places"]}
+    values = world.id, world.rules.removesuffix(RULES).strip(), places, made["start"], tasks, made["goal"]
     extras = world.default_budget, dict(world.setting), world.seed, world.split, world.canary
     return _given(dict(zip(_KEYS, (*values, *extras), strict=True)))
 

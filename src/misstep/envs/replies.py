@@ -38,7 +38,7 @@ _LABELLED = re.compile(
     r"|<(?:action|command)>([^<]{1,500})</",
     re.IGNORECASE | re.MULTILINE,
 )
-_FENCE = re.compile(r"```(?:\w{1,12}(?=\r?\n))?")
+FENCE = re.compile(r"```(?:\w{1,12}(?=\r?\n))?")
 _DECOR = " \t\r\n*`\"'>"
 _COMMAND = re.compile(r"(?!I\b)[\w'/-]{1,40}+(?: [\w'/-]{1,40}+){0,9}")  # a few words, and no sentence
 
@@ -48,10 +48,10 @@ def read_action(text: str, on_offer: Sequence[str], *, strict: bool = False, cut
 
     `strict` takes only a bare JSON object. A reply that was `cut_off` must have its action in JSON.
     """
-    given = _bare_json(text, strict)
+    given = json_values(text, _KEYS, strict)
     if not given and not strict:
-        text = _FENCE.sub("", without_thinking(text))
-        given = _bare_json(text, strict) or [_unquoted(*pair) for pair in _PAIR.findall(text)]
+        text = FENCE.sub("", without_thinking(text))
+        given = json_values(text, _KEYS, strict) or [_unquoted(*pair) for pair in _PAIR.findall(text)]
         if not given and not cut_off:
             given = [_tidied("".join(found), on_offer) for found in _LABELLED.findall(text)] or _bare(text, on_offer)
     offered = {} if strict else {action.casefold(): action for action in on_offer}
@@ -59,15 +59,14 @@ def read_action(text: str, on_offer: Sequence[str], *, strict: bool = False, cut
     return (actions.pop() or None) if len(actions) == 1 else None
 
 
-def _bare_json(text: str, strict: bool) -> list[str]:
-    """The values of the action's key, if the text is one JSON object. JSON allows a key twice."""
+def json_values(text: str, keys: Sequence[str], strict: bool) -> list[str]:
+    """Gives the values of the keys if the text is one JSON object, which may repeat a key. `strict` takes only keys[0]."""
     try:
         pairs = json.loads(text, object_pairs_hook=tuple)
     except (ValueError, RecursionError):
         return []
-    if not isinstance(pairs, tuple):
-        return []
-    values = [value for key, value in pairs if key == _KEYS[0] or (not strict and key.lower() in _KEYS)]
+    pairs = pairs if isinstance(pairs, tuple) else ()
+    values = [value for key, value in pairs if key == keys[0] or (not strict and key.lower() in keys)]
     return [value if isinstance(value, str) else "" for value in values]
 
 

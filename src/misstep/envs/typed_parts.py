@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 import yaml
@@ -12,7 +13,8 @@ from misstep.core import fields
 from misstep.core.tasks import NO_NEEDS, Needs
 from misstep.errors import InputError, check_choice, unknown
 from misstep.io.lines import at
-from misstep.io.yaml_text import Text, is_literal, literal
+from misstep.io.toml_text import toml_document
+from misstep.io.yaml_text import Text, is_literal, literal, yaml_documents
 from misstep.limits import MAX_TASKS, check_limit
 
 _OR, _AND = re.compile(r" or |\|\|?", re.IGNORECASE), re.compile(r" and |&&?", re.IGNORECASE)
@@ -22,6 +24,29 @@ _NOTHING = ("", "~", "null", "none", "nothing")
 def tidied(text: str) -> str:
     """Makes letters and spaces that look the same be the same, or a name could match no task."""
     return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def typed_documents(text: str, name: str, is_toml: bool) -> list[Any]:
+    """Parses a file into one document for each world. A JSON record that was saved as YAML gets JSON's types back."""
+    parsed = [toml_document(tidied(text), name)] if is_toml else yaml_documents(tidied(text), name)
+    return [
+        literal(one) if isinstance(one, dict) and one.keys() & {"format", "episode"} and "map" not in one else one
+        for found in parsed
+        for one in (found if isinstance(found, list) else [found])
+    ]
+
+
+def checked_keys(
+    document: Mapping[str, Any], place: str, allowed: Sequence[str], first: str, fix: str
+) -> dict[str, str]:
+    """Refuses unknown keys, and a missing `first`, tasks or goal. Gives each key as parsed, which knows its line."""
+    for key in document:
+        with at_line(place, key):
+            check_choice("key", key, allowed)
+    for key in (first, "tasks", "goal"):
+        if not document.get(key):
+            raise InputError(f"{place}: {key} is missing or empty. {fix if key == first else 'Add it.'}")
+    return {key: key for key in document}
 
 
 def at_line(place: str, text: object, rows_down: int = 0) -> AbstractContextManager[None]:
@@ -124,15 +149,7 @@ _Writer.add_representer(str, _Writer.represent_str)
 
 
 def typed_text(documents: Iterable[Mapping[str, Any]]) -> str:
-    return "---\n".join(map(_document_text, documents))
-
-
-def _document_text(document: Mapping[str, Any]) -> str:
-    text = _dump(document, escaped=False)
-    return text if tidied(text) == text else _dump(document, escaped=True)  # escapes are safe from tidying
-
-
-def _dump(document: Mapping[str, Any], escaped: bool) -> str:
-    return yaml.dump(
-        document, Dumper=_Writer, sort_keys=False, default_flow_style=None, width=2**30, allow_unicode=not escaped
-    )
+    """Writes worlds as YAML. A world that `tidied` would change is written with escapes, which it leaves alone."""
+    dump = partial(yaml.dump, Dumper=_Writer, sort_keys=False, default_flow_style=None, width=2**30)
+    texts = ((dump(document, allow_unicode=True), document) for document in documents)
+    return "---\n".join(text if tidied(text) == text else dump(document) for text, document in texts)

@@ -11,7 +11,7 @@ from types import NoneType
 from typing import Any, get_args
 
 from misstep.core import fields
-from misstep.core.row import MEASURED, EpisodeRow
+from misstep.core.row import COLUMNS, MEASURED
 from misstep.errors import InputError
 from misstep.io.csv_text import as_table
 from misstep.io.json_stream import json_records
@@ -21,7 +21,7 @@ from misstep.io.yaml_text import number
 
 _DATA_FILE = re.compile(r"[^.].*\.(jsonl?|ndjson|csv|tsv)(\.(gz|zst|xz|bz2))?", re.IGNORECASE)
 _PLAYED = ("moves", "actions", "scenes", "steps")
-_TYPES = {name: get_args(kind) or (kind,) for name, kind in EpisodeRow.__annotations__.items()}
+_TYPES = {name: get_args(column.type) or (column.type,) for name, column in COLUMNS.items()}
 _TEXTS = {"id", "map_id", "game", "goal", "start", *(name for name, kinds in _TYPES.items() if str in kinds)}
 _MISSING = ("NA", "NaN", "nan")  # as R and data frames write it
 _SWITCHES = {"true": True, "false": False}

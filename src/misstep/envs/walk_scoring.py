@@ -11,16 +11,16 @@ from misstep.core.episode import ScoredEpisode
 from misstep.core.protocols import World
 from misstep.core.row import Row, pairing_columns
 from misstep.envs.adapters import GRID, adapter_of, is_users
-from misstep.envs.scenes.cautions import Cautions, storing_cautions
-from misstep.envs.scenes.recorded import read_episode
-from misstep.envs.seeded import env_name, one_value_each
-from misstep.envs.selection import select_worlds
+from misstep.envs.checker import Cautions
+from misstep.envs.scenes.recorded import SCENES, read_episode
+from misstep.envs.selection import env_name, one_value_each, select_worlds
 from misstep.envs.walks import Walk, check_world_hash, claimed_success, seed_of
 from misstep.errors import InputError, unknown
 from misstep.io.text import count
 
 _LAST_STEPS = {GOAL_ACTIVATED: "the goal", LOST: "a loss"}
 _MOST_CAUTIONS = 5
+_RUNS_OWN_FIELDS = ("assist", "budget", "env", "graph_id", "setting")
 _log = logging.getLogger("misstep")
 
 
@@ -89,14 +89,15 @@ class Contradiction(InputError):
 class WalkScorer:
     def __init__(self, rules: str, budget: float | None, chance: bool) -> None:
         self._rules, self._budget, self._chance = rules, budget, chance
-        self._worlds: dict[int, tuple[int | None, Row, World]] = {}
+        self._columns = cache(pairing_columns)
         self._cautions = Cautions()
-        self._users_walks: list[Walk] = []
+        self._scene_fields: set[str] = set()  # the fields of all episodes of scenes
         self._noted: dict[str, list[str]] = {}  # the places of the walks with each caution
         self._overlong: dict[str, list[str]] = {}
 
     def score(self, walk: Walk) -> ScoredWalk:
-        budget, columns = self._facts(walk.world)
+        budget = None if self._budget is None else walk.world.budget(self._budget)
+        columns = (pairing_columns if is_recording(walk.world) else self._columns)(walk.world)
         # An exported episode brings figures that must not pass through stale, and can have been cut short.
         episode = ScoredEpisode(walk.world, budget, self._rules, self._chance or "forced_errors" in walk.fields)
         with closing(episode):
@@ -114,7 +115,7 @@ class WalkScorer:
             self._noted.setdefault(caution, []).append(walk.place)
         if is_users(walk.world.env):
             self._cautions.add(episode, row)
-            self._users_walks.append(walk)
+            self._scene_fields.update(walk.fields if walk.world.env == SCENES else ())
         if walk.world.env != GRID and claimed is not None and budget is None:
             row["recorded_success"] = claimed
             walk = walk._replace(fields={**walk.fields, "recorded_success": claimed})
@@ -127,17 +128,10 @@ class WalkScorer:
         for ending, places in self._overlong.items():
             left_out = f"moves after {_LAST_STEPS[ending]} were left out of {count(len(places), 'walk')}"
             _log.warning(f"{left_out}, the first at {places[0]}.")
-        for message in (*self._cautions.messages(), *(storing_cautions(self._users_walks) if storing else ())):
+        for message in self._cautions.messages():
             _log.warning(message)
-
-    def _facts(self, world: World) -> tuple[int | None, Row]:
-        if id(world) not in self._worlds:
-            budget = None if self._budget is None else world.budget(self._budget)
-            facts = budget, pairing_columns(world)
-            if is_recording(world):  # it serves one walk only
-                return facts
-            self._worlds[id(world)] = *facts, world  # held, so that its id is not used again
-        return self._worlds[id(world)][:2]
+        if storing and (taken := ", ".join(name for name in _RUNS_OWN_FIELDS if name in self._scene_fields)):
+            _log.warning(f"a run file fills in these fields itself, so yours are not stored: {taken}. Rename them.")
 
 
 def is_recording(world: World) -> bool:

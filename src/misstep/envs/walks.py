@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from misstep.core.fields import label, of_kind, wrong
+from misstep.core.logged_episode import ToolCall
 from misstep.core.protocols import Moves, World
 from misstep.core.row import pairing_columns
 from misstep.errors import InputError
@@ -62,6 +63,13 @@ def seed_of(record: Mapping[str, Any]) -> int:
     if seed is None:
         raise InputError("the walk needs the seed that its world was started from.")
     return int(seed) if isinstance(seed, str) and re.fullmatch("[0-9]{1,18}", seed) else of_kind(seed, int, "seed")
+
+
+def logged_action(call: ToolCall) -> object:
+    """Gives the action of a logged call. With tools, it is the call's only argument, or else the tool's name."""
+    if not isinstance(call.arguments, Mapping):
+        return call.arguments
+    return next(iter(call.arguments.values())) if len(call.arguments) == 1 else call.tool
 
 
 def actions_of(record: Mapping[str, Any]) -> Moves:

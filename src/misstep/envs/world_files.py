@@ -7,17 +7,14 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
-from misstep.core import fields
 from misstep.core.protocols import World
 from misstep.envs.grid import world as grid
-from misstep.envs.grid.grid import BLOCKED, OPEN
-from misstep.envs.grid.records import FORMAT, bench_world, world_from_json, world_to_json
+from misstep.envs.grid.records import FORMAT, bench_world, checked_record, world_from_json, world_to_json
 from misstep.envs.scenes.world import SceneWorld, scene_world_from_json, scene_world_to_json
 from misstep.errors import InputError
 from misstep.io.json_stream import json_records
 from misstep.io.lines import PathLike, at, file_name, join_lines, read_lines
 from misstep.io.writing import plain_name, writing_text
-from misstep.limits import MAX_TASKS, check_grid_size, check_limit
 
 _TOML_LINE = re.compile(r"""\s*["']?[\w.-]+["']?\s*=""")
 _WRITTEN = (".jsonl", ".json", ".yaml", ".yml", ".ndjson", "")
@@ -48,69 +45,34 @@ def _placed_worlds(path: PathLike) -> Iterator[tuple[str, World]]:
             yield place, _world(record, place, stem if number == 1 else f"{stem}-{number}")
         return
     is_toml = suffix == ".toml" or bool(_TOML_LINE.match(first))
-    documents = _typed_documents(join_lines(lines, name), name, is_toml)
+    from misstep.envs.typed_parts import typed_documents  # YAML is slow to import
+
+    documents = typed_documents(join_lines(lines, name), name, is_toml)
     for number, document in enumerate(documents, 1):
         place = name if len(documents) == 1 else f"{name}, world {number}"
         yield place, _world(document, place, stem if number == 1 else f"{stem}-{number}", typed=True)
 
 
-def _typed_documents(text: str, name: str, is_toml: bool) -> list[Any]:
-    from misstep.envs.typed_parts import tidied
-    from misstep.io.toml_text import toml_document
-    from misstep.io.yaml_text import yaml_documents
-
-    documents = [toml_document(tidied(text), name)] if is_toml else yaml_documents(tidied(text), name)
-    return [one for found in documents for one in (found if isinstance(found, list) else [found])]
-
-
-def _world(record: object, place: str, default_id: str, typed: bool = False) -> World:
-    if isinstance(record, dict) and "places" in record and "map" not in record:
+def _world(given: object, place: str, default_id: str, typed: bool = False) -> World:
+    record = given if isinstance(given, dict) else {}
+    if "places" in record and "map" not in record:
         from misstep.envs.places import places_world
 
         return places_world(record, place, default_id)
-    if typed and isinstance(record, dict) and "map" not in record and record.keys() & {"format", "episode"}:
-        from misstep.io.yaml_text import literal
-
-        record, typed = literal(record), False  # a JSON record that was saved as YAML
-    if isinstance(record, dict) and (typed or "map" in record):
+    if "map" in record or (typed and record is given and record.keys().isdisjoint(("format", "episode"))):
         from misstep.envs.grid.typed import typed_world
 
         return typed_world(record, place, default_id)
     with at(place):
-        if isinstance(record, dict) and "format" in record:
-            return world_from_json(_checked(record))
-        if isinstance(record, dict) and "episode" in record:
+        if "format" in record:
+            return world_from_json(checked_record(record))
+        if "episode" in record:
             return bench_world(record)
-        kind = "a walk, not a world" if isinstance(record, dict) and "moves" in record else "not a world"
+        kind = "a walk, not a world" if "moves" in record else "not a world"
         raise InputError(
             f"this is {kind}. Give (EXPLO)²-Bench records, the output of `misstep worlds`, "
             "or YAML or TOML with a map or places, tasks and a goal."
         )
-
-
-def _checked(record: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A record in the shape that `world_from_json` trusts."""
-    if record["format"] != FORMAT:
-        raise InputError(f"{fields.wrong('format', repr(FORMAT), record['format'])} Upgrade misstep if it is newer.")
-    fields.label(fields.required(record, "id", str), "id")
-    rows = [fields.of_kind(row, str, "each of rows") for row in fields.required(record, "rows", list)]
-    check_grid_size(max(map(len, rows), default=0), len(rows))
-    for y, row in enumerate(rows):
-        if len(row) != len(rows[0]) or row.strip(OPEN + BLOCKED):
-            raise fields.wrong(f"rows[{y}]", f"{len(rows[0])} of {OPEN} and {BLOCKED}", row)
-    fields.cell(fields.required(record, "start", list), "start")
-    check_limit("tasks", len(tasks := fields.required(record, "tasks", list)), MAX_TASKS)
-    for index, task in enumerate(tasks):
-        if type(task) is not list or len(task) != 3:
-            raise fields.wrong(f"tasks[{index}]", "[name, [x, y], prerequisites]", task)
-        fields.of_kind(task[0], str, f"the name of tasks[{index}]")
-        fields.cell(task[1], f"the place of tasks[{index}]")
-        fields.needs(task[2], f"the prerequisites of tasks[{index}]")
-    fields.required(record, "goal", str)
-    fields.optional(record, "seed", int)
-    fields.split(record)
-    fields.budget(fields.optional(record, "default_budget", int), "default_budget")
-    return {**record, "setting": fields.setting(fields.optional(record, "setting", dict))}
 
 
 def _suffix(path: PathLike) -> str:
@@ -119,9 +81,7 @@ def _suffix(path: PathLike) -> str:
 
 def check_writable(path: PathLike) -> None:
     if _suffix(path) not in _WRITTEN:
-        raise InputError(
-            f"{path}: worlds are written as .jsonl, .json or .yaml, with or without .gz. Use one of those."
-        )
+        raise InputError(f"{path}: worlds are written as .jsonl, .json or .yaml, with or without .gz.")
 
 
 def write_worlds(worlds: Sequence[World], path: PathLike) -> None:
@@ -152,10 +112,7 @@ def _places(world: World) -> dict[str, Any]:
 
 
 def any_world_to_json(world: World) -> dict[str, Any]:
-    if isinstance(world, SceneWorld):
-        return scene_world_to_json(world)
-    assert isinstance(world, grid.World)
-    return world_to_json(world)
+    return world_to_json(world) if isinstance(world, grid.World) else scene_world_to_json(world)
 
 
 def any_world_from_json(record: Mapping[str, Any]) -> World:

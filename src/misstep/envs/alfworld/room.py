@@ -20,7 +20,7 @@ _SENTENCES = [
 ]
 
 
-class Quest(NamedTuple):
+class Chore(NamedTuple):
     sentence: str
     thing: str  # kinds, such as "mug" for "mug 2"
     destination: str | None
@@ -29,13 +29,13 @@ class Quest(NamedTuple):
     how_many: int
 
 
-def read_quest(sentence: str) -> Quest:
+def read_chore(sentence: str) -> Chore:
     words = " ".join(sentence.lower().split()).rstrip(".")
     for pattern in _SENTENCES:
         if match := pattern.fullmatch(words):
             part = match.groupdict().get
             how = _TREATMENTS.get(part("how") or "")
-            return Quest(words, match["thing"], part("to"), part("lamp"), how, 2 if part("two") else 1)
+            return Chore(words, match["thing"], part("to"), part("lamp"), how, 2 if part("two") else 1)
     raise InputError(
         f"the task {sentence[:200]!r} is in none of ALFWorld's own forms, such as 'put a hot cup in cabinet'. "
         "Goals that people wrote are not read: put the game's own sentence in its place."
@@ -76,8 +76,8 @@ def tells_of_an_effect(text: str) -> bool:
 class Room:
     """Each receptacle is a place, one step from every other. `put` is how this game spells putting a thing down."""
 
-    def __init__(self, quest: Quest, receptacles: Sequence[str], put: str) -> None:
-        self._quest, self._receptacles, self._put = quest, receptacles, put
+    def __init__(self, chore: Chore, receptacles: Sequence[str], put: str) -> None:
+        self._chore, self._receptacles, self._put = chore, receptacles, put
         self._here, self._held = START, ""
         self._contents: dict[str, list[str]] = {}
         self._seen_from: dict[str, str] = {}  # old versions can describe a neighbour of the receptacle gone to
@@ -97,7 +97,7 @@ class Room:
 
     def after(self, action: str, text: str) -> dict[str, Any]:
         command, told = " ".join(action.lower().split()).rstrip("."), " ".join(text.lower().split())
-        goal_was_ready = any(task["name"] == self._quest.sentence for task in self._ready)
+        goal_was_ready = any(task["name"] == self._chore.sentence for task in self._ready)
         blocked, self._blocked = self._blocked, ""
         if _FAILURE.search(told) and not tells_of_an_effect(told):
             fair = self._is_fair_try(action, blocked)
@@ -114,12 +114,12 @@ class Room:
             raise InputError(f"{text[:200]!r} is not what ALFWorld answers to {action[:200]!r}. Log its own words.")
         self._see(told)
         if self._is_won():
-            outcome = _Outcome("finished the chore", self._quest.sentence)
+            outcome = _Outcome("finished the chore", self._chore.sentence)
         return self._scene(text, outcome) | {"action": action}
 
     def win_by(self, action: str, logged_as_won: bool) -> dict[str, Any] | None:
         """The scene after an action whose answer is unknown, if that action is sure to have won."""
-        goal = self._quest.sentence
+        goal = self._chore.sentence
         is_ready = {"name": goal, "place": self._here, "action": action} in self._ready
         if not (logged_as_won or (is_ready and not action.startswith("open"))):
             return None
@@ -163,33 +163,33 @@ class Room:
     def _do(self, verb: str, thing: str, others: list[str], goal_was_ready: bool) -> _Outcome:
         if verb == "open":
             return self._open(thing, goal_was_ready)
-        quest, where = self._quest, others[-1] if others else self._here
-        wanted, step, harmless = kind_of(thing) == quest.thing, "", False
+        chore, where = self._chore, others[-1] if others else self._here
+        wanted, step, harmless = kind_of(thing) == chore.thing, "", False
         did, objection = f"{_PAST[verb]} {thing}", "which the chore does not need"
         if verb == "close":
             self._closed.add(thing)
             harmless = True
         elif verb == "pick up":
             self._held, step = thing, f"take {thing}"
-            objection = "which was already delivered" if wanted else f"but the chore needs the {quest.thing}"
+            objection = "which was already delivered" if wanted else f"but the chore needs the {chore.thing}"
             for contents in self._contents.values():
                 contents[:] = [other for other in contents if other != thing]
         elif verb in ("put", "move"):
-            self._held, step = "", f"put {thing}" if kind_of(where) == quest.destination else ""
+            self._held, step = "", f"put {thing}" if kind_of(where) == chore.destination else ""
             self._contents.setdefault(where, []).append(thing)
             self._seen_from.setdefault(where, self._here)
             did, harmless = f"left {thing} at {where}", not wanted  # it frees the hands
             objection = self._why_not_delivered(thing, where) if wanted else objection
-        elif verb == quest.treatment:
-            objection = "which was already done" if wanted else f"but the chore needs the {quest.thing}"
+        elif verb == chore.treatment:
+            objection = "which was already done" if wanted else f"but the chore needs the {chore.thing}"
             self._treated.add(thing)
             step = f"{verb} {thing}"
-        elif {verb, quest.treatment} == {"heat", "cool"}:
+        elif {verb, chore.treatment} == {"heat", "cool"}:
             self._treated.discard(thing)
-        elif verb == "turn on" and kind_of(thing) == quest.lamp:
+        elif verb == "turn on" and kind_of(thing) == chore.lamp:
             self._lit.add(thing)
             self._same_spot |= {frozenset((self._here, place)) for lamp, place in self._lamps() if lamp == thing}
-            harmless, objection = True, f"but the agent was not holding the {quest.thing}"
+            harmless, objection = True, f"but the agent was not holding the {chore.thing}"
         if step and any(task["name"] == self._named(step) for task in self._ready):
             name = self._named(step)
             self._achieved[step] += 1
@@ -199,14 +199,14 @@ class Room:
         return _Outcome(f"{did}, {objection}")
 
     def _why_not_delivered(self, thing: str, where: str) -> str:
-        quest = self._quest
-        if quest.lamp:
-            return f"but the chore needs it to be held by the {quest.lamp}"
-        if quest.treatment and thing not in self._treated:
-            return f"but the chore needs it to be {_PAST[quest.treatment]} first"
-        if kind_of(where) == quest.destination:
-            return f"but the chore needs both at the same {quest.destination}"
-        return f"but the chore needs it at the {quest.destination}"
+        chore = self._chore
+        if chore.lamp:
+            return f"but the chore needs it to be held by the {chore.lamp}"
+        if chore.treatment and thing not in self._treated:
+            return f"but the chore needs it to be {_PAST[chore.treatment]} first"
+        if kind_of(where) == chore.destination:
+            return f"but the chore needs both at the same {chore.destination}"
+        return f"but the chore needs it at the {chore.destination}"
 
     def _standing_at(self, place: str) -> str:
         """The agent's own place, if the given one shares its spot."""
@@ -222,19 +222,19 @@ class Room:
                 self._shut[receptacle] = self._here
 
     def _delivered(self, receptacle: str) -> list[str]:
-        quest = self._quest
-        things = self._contents.get(receptacle, ()) if kind_of(receptacle) == quest.destination else ()
-        return [one for one in things if kind_of(one) == quest.thing and (not quest.treatment or one in self._treated)]
+        chore = self._chore
+        things = self._contents.get(receptacle, ()) if kind_of(receptacle) == chore.destination else ()
+        return [one for one in things if kind_of(one) == chore.thing and (not chore.treatment or one in self._treated)]
 
     def _lamps(self) -> Iterator[tuple[str, str]]:
         for receptacle, things in self._contents.items():
-            yield from ((one, self._seen_from[receptacle]) for one in things if kind_of(one) == self._quest.lamp)
+            yield from ((one, self._seen_from[receptacle]) for one in things if kind_of(one) == self._chore.lamp)
 
     def _is_won(self) -> bool:
-        if self._quest.lamp:
+        if self._chore.lamp:
             lit_here = any(self._standing_at(place) == self._here for lamp, place in self._lamps() if lamp in self._lit)
-            return lit_here and kind_of(self._held) == self._quest.thing
-        return any(len(self._delivered(receptacle)) >= self._quest.how_many for receptacle in self._contents)
+            return lit_here and kind_of(self._held) == self._chore.thing
+        return any(len(self._delivered(receptacle)) >= self._chore.how_many for receptacle in self._contents)
 
     def _named(self, step: str) -> str:
         """A thing that was put down can be fetched again, and that is progress again."""
@@ -242,28 +242,28 @@ class Room:
 
     def _ready_tasks(self) -> Iterator[dict[str, str | None]]:
         """A task's action is the next one there, which may first open the receptacle or free the hands."""
-        quest, held = self._quest, self._held
+        chore, held = self._chore, self._held
 
         def task(name: str, place: str, action: str | None) -> dict[str, str | None]:
             return {"name": name, "place": self._standing_at(place), "action": action}
 
         begun = [receptacle for receptacle in self._contents if self._delivered(receptacle)]
-        if kind_of(held) != quest.thing:
+        if kind_of(held) != chore.thing:
             for receptacle, things in self._contents.items():
                 for thing in things:
-                    if kind_of(thing) == quest.thing and begun != [receptacle]:
+                    if kind_of(thing) == chore.thing and begun != [receptacle]:
                         take = f"take {thing}"
                         action = self._put.format(held, receptacle) if held else f"{take} from {receptacle}"
                         yield task(self._named(take), self._seen_from[receptacle], self._once_open(receptacle, action))
-        elif quest.lamp:
+        elif chore.lamp:
             for lamp, place in self._lamps():
-                yield task(quest.sentence, place, None if lamp in self._lit else f"use {lamp}")
-        elif quest.treatment and held not in self._treated:
-            for place in self._of_kind(APPLIANCES[quest.treatment]):
-                yield task(self._named(f"{quest.treatment} {held}"), place, f"{quest.treatment} {held} with {place}")
+                yield task(chore.sentence, place, None if lamp in self._lit else f"use {lamp}")
+        elif chore.treatment and held not in self._treated:
+            for place in self._of_kind(APPLIANCES[chore.treatment]):
+                yield task(self._named(f"{chore.treatment} {held}"), place, f"{chore.treatment} {held} with {place}")
         else:
-            name = quest.sentence if quest.how_many == 1 or begun else self._named(f"put {held}")
-            for place in begun or self._of_kind(quest.destination):
+            name = chore.sentence if chore.how_many == 1 or begun else self._named(f"put {held}")
+            for place in begun or self._of_kind(chore.destination):
                 yield task(name, place, self._once_open(place, self._put.format(held, place)))
 
     def _once_open(self, receptacle: str, action: str) -> str:
@@ -280,7 +280,7 @@ class Room:
         exits |= {f"open {receptacle}": None for receptacle, place in self._shut.items() if place == self._here}
         if exits != self._exits_told.get(self._here):
             scene["exits"] = self._exits_told[self._here] = exits
-        ready = [] if self._quest.sentence in achieved else list(self._ready_tasks())
+        ready = [] if self._chore.sentence in achieved else list(self._ready_tasks())
         if ready != self._ready:
             scene["ready"] = self._ready = ready
         return scene

@@ -63,67 +63,37 @@ class Bitboards:
     It widens as cells come in, so it never needs the size of the grid.
     """
 
-    __slots__ = ("_even", "_flagged", "_known", "_odd", "_shapes", "_stride", "_visited", "numbers", "offsets")
-
     def __init__(self) -> None:
-        self._known = self._visited = self._flagged = 0
-        self._even = self._odd = 0
-        self.numbers: dict[Cell, int] = {}
-        """A number for each visited cell, cheaper to work with than a pair. It holds until the next `visit`."""
+        self.known = self.visited = self.flagged = 0
+        self.even = self.odd = 0  # masks for the two colours of the chessboard
+        self.numbers: dict[Cell, int] = {}  # the bit of each visited cell, which the next `visit` can change
         self._set_stride(_FIRST_STRIDE)
 
     def visit(self, cell: Cell, moves: tuple[str, ...]) -> None:
         """Adds a cell that was stood on, and the neighbours that its legal moves lead to."""
         x, y = cell
-        if x + 3 > self._stride:
+        if x + 3 > self.stride:
             self._widen((x * 3 // 2 + 3) | 1)
-        number = self.numbers[cell] = y * self._stride + x
-        self._visited |= 1 << number
-        self._known |= self._shapes[moves] << number >> self._stride
-        if self._known > self._even:
-            self._colour()
+        number = self.numbers[cell] = y * self.stride + x
+        self.visited |= 1 << number
+        self.known |= self._shapes[moves] << number >> self.stride
+        if self.known > self.even:  # extend the pattern 0b...010101 well past the highest known bit
+            self.even = ((1 << 2 * (self.known.bit_length() // 2 + 32)) - 1) // 3
+            self.odd = self.even << 1
 
     def set_flag(self, cell: Cell, flagged: bool) -> None:
-        bit = self._bits((cell,))
-        self._flagged = self._flagged | bit if flagged else self._flagged & ~bit
-
-    def known(self) -> CellSet:
-        return CellSet(self._known, self._stride)
-
-    def visited(self) -> CellSet:
-        return CellSet(self._visited, self._stride)
-
-    def unvisited(self) -> CellSet:
-        return CellSet(self._known ^ self._visited, self._stride)
-
-    def flagged(self) -> CellSet:
-        return CellSet(self._flagged, self._stride)
-
-    def unvisited_or_flagged(self) -> CellSet:
-        return CellSet(self._known ^ self._visited | self._flagged, self._stride)
-
-    def select(self, cells: Iterable[Cell]) -> CellSet:
-        return CellSet(self._bits(cells), self._stride)
-
-    def has_unvisited(self) -> bool:
-        return self._known != self._visited
-
-    def is_unvisited_or_flagged(self, number: int) -> bool:
-        return bool((self._known ^ self._visited | self._flagged) >> number & 1)
-
-    def colours(self) -> tuple[int, int, int]:
-        """The bits of the known cells, and masks for the two colours."""
-        return self._known, self._even, self._odd
+        bit = self.bits_of((cell,))
+        self.flagged = self.flagged | bit if flagged else self.flagged & ~bit
 
     def distance(self, cell: Cell, targets: Iterable[Cell]) -> int | None:
         """The distance to the nearest target, or None if there is no known way."""
-        wanted = self._bits(targets)
-        return next((n for n, front in enumerate(self._fronts(self._bits((cell,)))) if front & wanted), None)
+        wanted = self.bits_of(targets)
+        return next((n for n, front in enumerate(self._fronts(self.bits_of((cell,)))) if front & wanted), None)
 
     def distances(self, cell: Cell, targets: CellSet) -> dict[int, int]:
         """From the cell to each target, by the target's number."""
         found, left = {}, targets.bits
-        for steps, front in enumerate(self._fronts(self._bits((cell,)))):
+        for steps, front in enumerate(self._fronts(self.bits_of((cell,)))):
             hit = front & left
             left ^= hit
             while hit:
@@ -136,11 +106,11 @@ class Bitboards:
 
     def moves_toward(self, cell: Cell, targets: Iterable[Cell]) -> list[str]:
         """The moves that start a shortest way to the nearest target other than the cell itself."""
-        stride = self._stride
+        stride = self.stride
         bit = 1 << (cell[1] * stride + cell[0])
         up, down, left, right = bit << stride, bit >> stride, bit >> 1, bit << 1
         around = up | down | left | right
-        front = self._bits(targets) & self._known & ~bit
+        front = self.bits_of(targets) & self.known & ~bit
         if not front & around:
             layers = self._fronts(front)
             while front and not front & around:
@@ -157,17 +127,17 @@ class Bitboards:
         return moves
 
     def _fronts(self, front: int) -> Iterator[int]:
-        stride = self._stride
-        front &= self._known
-        free = self._known ^ front
+        stride = self.stride
+        front &= self.known
+        free = self.known ^ front
         while front:
             yield front
             front |= front << (stride - 1)
             front = (front << 1 | front >> stride) & free
             free ^= front
 
-    def _bits(self, cells: Iterable[Cell]) -> int:
-        stride = self._stride
+    def bits_of(self, cells: Iterable[Cell]) -> int:
+        stride = self.stride
         if type(cells) is CellSet and cells.stride == stride:
             return cells.bits
         bits = 0
@@ -177,16 +147,11 @@ class Bitboards:
         return bits
 
     def _widen(self, stride: int) -> None:
-        sets = self.known(), self.visited(), self.flagged()
+        sets = [CellSet(bits, self.stride) for bits in (self.known, self.visited, self.flagged)]
         self._set_stride(stride)
-        self._known, self._visited, self._flagged = map(self._bits, sets)
+        self.known, self.visited, self.flagged = map(self.bits_of, sets)
         self.numbers.update({(x, y): y * stride + x for x, y in self.numbers})
 
     def _set_stride(self, stride: int) -> None:
-        self._stride = stride
+        self.stride = stride
         self.offsets, self._shapes = _layout(stride)
-
-    def _colour(self) -> None:
-        """Extends 0b...010101 well past the highest known bit."""
-        self._even = ((1 << 2 * (self._known.bit_length() // 2 + 32)) - 1) // 3
-        self._odd = self._even << 1

@@ -17,11 +17,6 @@ _LARGE = 1 << 1024  # a known area in which a search costs more than trying to r
 class GainSearch:
     """Answers for one chart, and remembers each under `here * PAST_ANY_PLACE + there` until it is told to forget."""
 
-    __slots__ = (
-        "_beyond", "_chart", "_even", "_front", "_known", "_odd", "_rings", "_stride", "_targets",
-        "aimed_at", "answers", "ready_goal", "several",
-    )  # fmt: skip
-
     def __init__(self, chart: Bitboards) -> None:
         self._chart = chart
         self.ready_goal: Cell | None = None
@@ -32,17 +27,18 @@ class GainSearch:
     def aim(self) -> CellSet:
         """Put off until it is needed, since one progress often follows another."""
         chart = self._chart
-        targets = chart.unvisited_or_flagged() if self.ready_goal is None else chart.select([self.ready_goal])
-        self._known, self._even, self._odd = chart.colours()
-        self._stride = targets.stride
-        self._targets = self._front = targets.bits
+        bits = (
+            chart.known ^ chart.visited | chart.flagged if self.ready_goal is None else chart.bits_of([self.ready_goal])
+        )
+        self._known, self._stride = chart.known, chart.stride
+        self._targets = self._front = bits
         # A search from the targets, taken as far as needed. Its layers go into three sets in turn, latest first,
         # which is enough to tell a step inward from one along or outward.
-        self._rings = targets.bits, 0, 0
-        self._beyond = self._known ^ targets.bits
-        self.several = targets.bits & targets.bits - 1 != 0
-        self.aimed_at = targets
-        return targets
+        self._rings = bits, 0, 0
+        self._beyond = self._known ^ bits
+        self.several = bits & bits - 1 != 0
+        self.aimed_at = CellSet(bits, chart.stride)
+        return self.aimed_at
 
     def search(self, here: int, there: int) -> bool:
         """Whether the cell numbered `there`, next to `here`, is strictly closer to at least one target."""
@@ -98,7 +94,8 @@ class GainSearch:
         One search spreads from both cells at once. They differ in colour, so no cell is equally far from both, and a
         target's colour tells which of the two reached it.
         """
-        near, far = (self._odd, self._even) if end & self._odd else (self._even, self._odd)
+        odd, even = self._chart.odd, self._chart.even
+        near, far = (odd, even) if end & odd else (even, odd)
         front, remaining, stride = start | end, self._targets, self._stride
         free = self._known ^ front
         diagonal = stride - 1
@@ -122,22 +119,18 @@ def _column(stride: int, rows: int) -> int:
     return ((1 << stride * rows) - 1) // ((1 << stride) - 1)
 
 
-_update = Knowledge.update  # faster than super(), at every progress
-
-
 class GridMap(Knowledge):
     """The known cells and the targets hold still from one progress to the next, so answers are kept for that long."""
 
     def __init__(self, first: Observation) -> None:
-        self.case = 1
+        super().__init__(first)
+        self.case = 1  # no task can be ready before the first move
         self._gaining: dict[tuple[int, bool], dict[str, int]] = {}
-        self._begin(first)
         self.numbers = self.chart.numbers
         self.gain_cache = GainSearch(self.chart)
-        self.update(first)
 
     def update(self, observation: Observation) -> bool:
-        if not _update(self, observation):
+        if not Knowledge.update(self, observation):  # this is faster than super()
             return False
         search = self.gain_cache
         if search.aimed_at is not None:
@@ -149,7 +142,7 @@ class GridMap(Knowledge):
         elif goal := self._pending.get(self.goal):
             self.case, search.ready_goal = 2, goal.cell
         else:
-            self.case = 4 if self.chart.has_unvisited() else 3
+            self.case = 4 if self.chart.known != self.chart.visited else 3
         return True
 
     @property
@@ -183,7 +176,9 @@ class GridMap(Knowledge):
             chart = self.chart
             for move in self.latest.legal_moves:
                 there = here + chart.offsets[move]
-                if self._is_gain(here, there) or (or_progress and chart.is_unvisited_or_flagged(there)):
+                if self._is_gain(here, there) or (
+                    or_progress and (chart.known ^ chart.visited | chart.flagged) >> there & 1
+                ):
                     moves[move] = there
         return moves
 

@@ -1,6 +1,6 @@
 """What an agent on the grid is told, and what it can know from that. Nothing here has access to the world."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Set
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -18,7 +18,17 @@ class TaskInfo(NamedTuple):
 
 
 class Observation(NamedTuple):
-    """What an agent on the grid is told after a move."""
+    """What an agent on the grid is told at the start and after each move.
+
+    `position` is a cell (x, y), and `goal` is the name of a task. `discovered` and `achieved` are the task that this
+    move found or achieved, if any, with its `name`, its `needs` and the tasks that it `unlocks`.
+
+    Examples
+    --------
+    >>> [world] = misstep.worlds(generate={"tasks": 4}, seeds=1)
+    >>> misstep.ScoredEpisode(world).observation.position == world.start
+    True
+    """
 
     step: int  # 0 before the first move
     position: Cell
@@ -42,10 +52,6 @@ class Knowledge:
     """Built from consecutive observations. All but `latest` changes only at progress."""
 
     def __init__(self, first: Observation) -> None:
-        self._begin(first)
-        self.update(first)
-
-    def _begin(self, first: Observation) -> None:
         self.goal = first.goal
         self.latest = first
         self.last_progress = first.step
@@ -55,17 +61,14 @@ class Knowledge:
         self._achieved: dict[str, int] = {}
         self._pending: dict[str, KnownTask] = {}
         self._make_views()
+        Knowledge.update(self, first)  # a subclass has not yet set its own fields
 
     def _make_views(self) -> None:
-        """Read-only, since agents share this object with the scorer."""
-        self.first_visits: Mapping[Cell, int] = MappingProxyType(self._first_visits)
-        """The step at which each observed cell was first stood on."""
-        self.tasks: Mapping[str, KnownTask] = MappingProxyType(self._tasks)
-        """The discovered tasks, in the order found."""
-        self.achieved: Mapping[str, int] = MappingProxyType(self._achieved)
-        """The step at which each achieved task was achieved."""
-        self.pending: Mapping[str, KnownTask] = MappingProxyType(self._pending)
-        """The tasks that are discovered, have their prerequisites met, and are not yet achieved."""
+        """Makes the public mappings. They are read-only, because agents share this object with the scorer."""
+        self.first_visits = MappingProxyType(self._first_visits)  # the step at which each cell was first entered
+        self.tasks = MappingProxyType(self._tasks)  # the discovered tasks, in the order in which they were found
+        self.achieved = MappingProxyType(self._achieved)  # the step at which each task was achieved
+        self.pending = MappingProxyType(self._pending)  # the discovered tasks that are ready, and not yet achieved
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if type(value) is not MappingProxyType}
@@ -99,22 +102,22 @@ class Knowledge:
     @property
     def observed(self) -> CellSet:
         """The cells stood on."""
-        return self.chart.visited()
+        return CellSet(self.chart.visited, self.chart.stride)
 
     @property
     def unobserved(self) -> CellSet:
         """The open neighbours of observed cells, never stood on: the frontier."""
-        return self.chart.unvisited()
+        return CellSet(self.chart.known ^ self.chart.visited, self.chart.stride)
 
     @property
     def pending_cells(self) -> CellSet:
-        return self.chart.flagged()
+        return CellSet(self.chart.flagged, self.chart.stride)
 
     @property
     def walls(self) -> Set[Cell]:
         """The cells known to be blocked. The outside of the grid looks like any other wall."""
         around = {neighbour(cell, move) for cell in self._first_visits for move in MOVES}
-        return around.difference(self.chart.known())
+        return around.difference(CellSet(self.chart.known, self.chart.stride))
 
     def distance(self, targets: Iterable[Cell]) -> int | None:
         """Steps over known cells to the nearest target, or None if no way is known."""
@@ -127,9 +130,9 @@ class Knowledge:
     def next_targets(self) -> Set[Cell]:
         """The goal if it is ready, else the ready tasks, else the unvisited cells."""
         if not self._pending:
-            return self.chart.unvisited()
+            return CellSet(self.chart.known ^ self.chart.visited, self.chart.stride)
         goal = self._pending.get(self.goal)
-        return {goal.cell} if goal else self.chart.flagged()
+        return {goal.cell} if goal else self.pending_cells
 
     def frontier_moves(self) -> list[str]:
         return self.chart.moves_toward(self.latest.position, self.next_targets())

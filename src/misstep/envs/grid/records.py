@@ -14,6 +14,8 @@ from misstep.limits import MAX_TASKS, check_grid_size, check_limit
 
 FORMAT = "misstep-world/1"
 _OPTIONAL = ("seed", "default_budget", "split", "canary")
+_LEVELS = {"exploration_level": "generation.exploration_profile", "task_level": "generation.dag_profile"}
+_PLACE = re.compile(r"\s*(-?[0-9]{1,9})\s*,\s*(-?[0-9]{1,9})\s*")
 
 
 def world_to_json(world: World) -> dict[str, Any]:
@@ -43,8 +45,29 @@ def world_from_json(record: Mapping[str, Any]) -> World:
     )
 
 
-_LEVELS = {"exploration_level": "generation.exploration_profile", "task_level": "generation.dag_profile"}
-_PLACE = re.compile(r"\s*(-?[0-9]{1,9})\s*,\s*(-?[0-9]{1,9})\s*")
+def checked_record(record: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Checks that a record from a user's file has the shape that `world_from_json` expects."""
+    if record["format"] != FORMAT:
+        raise InputError(f"{fields.wrong('format', repr(FORMAT), record['format'])} Upgrade misstep if it is newer.")
+    fields.label(fields.required(record, "id", str), "id")
+    rows = [fields.of_kind(row, str, "each of rows") for row in fields.required(record, "rows", list)]
+    check_grid_size(max(map(len, rows), default=0), len(rows))
+    for y, row in enumerate(rows):
+        if len(row) != len(rows[0]) or row.strip(OPEN + BLOCKED):
+            raise fields.wrong(f"rows[{y}]", f"{len(rows[0])} of {OPEN} and {BLOCKED}", row)
+    fields.cell(fields.required(record, "start", list), "start")
+    check_limit("tasks", len(tasks := fields.required(record, "tasks", list)), MAX_TASKS)
+    for index, task in enumerate(tasks):
+        if type(task) is not list or len(task) != 3:
+            raise fields.wrong(f"tasks[{index}]", "[name, [x, y], prerequisites]", task)
+        fields.of_kind(task[0], str, f"the name of tasks[{index}]")
+        fields.cell(task[1], f"the place of tasks[{index}]")
+        fields.needs(task[2], f"the prerequisites of tasks[{index}]")
+    fields.required(record, "goal", str)
+    fields.optional(record, "seed", int)
+    fields.split(record)
+    fields.budget(fields.optional(record, "default_budget", int), "default_budget")
+    return {**record, "setting": fields.setting(fields.optional(record, "setting", dict))}
 
 
 def bench_world(record: Mapping[str, Any]) -> World:

@@ -1,10 +1,9 @@
 """Finds the move in a model's reply, and never makes one up. Every pattern is bounded, so time is linear."""
 
-import json
 import re
 
 from misstep.envs.grid.grid import MOVES, as_move
-from misstep.envs.replies import without_thinking
+from misstep.envs.replies import FENCE, json_values, without_thinking
 
 _FLAGS = re.IGNORECASE | re.MULTILINE | re.ASCII
 _DIRECTION = "(up|down|left|right)"
@@ -27,7 +26,6 @@ _LABELLED = re.compile(
     rf"|<(?:move|answer|action)>{_GAP}{_DIRECTION}{_GAP}</|\\boxed\{{(?:\\text\{{)?{_DIRECTION}\}}",
     _FLAGS,
 )
-_FENCE = re.compile(r"```(?:\w{1,12}(?=\r?\n))?")
 _STATEMENT = re.compile(
     r"(?:\bI(?: will| shall| am| choose to|['\u2019]ll|['\u2019]m)? |\blet['\u2019]s |^|[.!] )"
     rf"(?:move|moving|go|going|head|heading|choose) (?:to the )?{_DECOR}{_DIRECTION}\b"
@@ -46,38 +44,25 @@ def read_move(text: str, *, strict: bool = False, cut_off: bool = False) -> str 
 
     `strict` takes only a bare JSON object. A reply that was `cut_off` must state its move: its prose was unfinished.
     """
-    given = _bare_json_moves(text, strict)
+    given = json_values(text, ["move"], strict)
     if strict:
-        return given[0] if given and isinstance(given[0], str) and given[0] in MOVES and _same(given) else None
+        return given[0] if len(set(given)) == 1 and given[0] in MOVES else None
     if not given:
         text = without_thinking(text)
-        unfenced = _FENCE.sub("", text)
+        unfenced = FENCE.sub("", text)
         if cut_off and _in_passing(unfenced):
             return None
         given = (
-            _bare_json_moves(unfenced, strict)
+            json_values(unfenced, ["move"], strict)
             or (_found(_MOVE_PAIR, text) or _found(_OTHER_PAIR, text)) + _found(_LABELLED, text)
             or _bare_word(unfenced)
             or ([] if cut_off else _plain_statement(text))
         )
-    moves = [as_move(answer) for answer in given]
-    return moves[0] if moves and _same(moves) else None
+    moves = set(map(as_move, given))
+    return moves.pop() if len(moves) == 1 else None
 
 
-def _bare_json_moves(text: str, strict: bool) -> list[object]:
-    """The values of "move", if the text is one JSON object. JSON allows a key twice."""
-    try:
-        pairs = json.loads(text, object_pairs_hook=tuple)
-    except (ValueError, RecursionError):
-        return []
-    if not isinstance(pairs, tuple):
-        return []
-    return [
-        value if isinstance(value, str) else None for key, value in pairs if (key if strict else key.lower()) == "move"
-    ]
-
-
-def _found(pattern: re.Pattern[str], text: str) -> list[object]:
+def _found(pattern: re.Pattern[str], text: str) -> list[str]:
     return [match[match.lastindex or 0] for match in pattern.finditer(text)]
 
 
@@ -87,15 +72,11 @@ def _in_passing(text: str) -> bool:
     return "{" in text and "}" in text and any(map(str.isalpha, before)) and any(map(str.isalpha, after))
 
 
-def _bare_word(text: str) -> list[object]:
+def _bare_word(text: str) -> list[str]:
     word = text.strip(" \t\r\n*_`\"'.!").lower()
     return [word] if word in MOVES else []
 
 
-def _plain_statement(text: str) -> list[object]:
+def _plain_statement(text: str) -> list[str]:
     """As in "I will go left". Every direction named counts as an answer, and any sign of doubt leaves none."""
     return _found(_ANY_DIRECTION, text) if _STATEMENT.search(text) and not _DOUBT.search(text) else []
-
-
-def _same(answers: "list[object] | list[str | None]") -> bool:
-    return len(set(answers)) == 1

@@ -10,8 +10,8 @@ from misstep.core.tasks import NO_NEEDS
 from misstep.envs.grid.drawing import START, marks_of, needs_text
 from misstep.envs.grid.grid import BLOCKED, OPEN, Cell, Grid
 from misstep.envs.grid.world import Task, World
-from misstep.envs.typed_parts import at_line, given_as, label_of, read_extras, read_tasks, whole
-from misstep.errors import InputError, check_choice
+from misstep.envs.typed_parts import at_line, checked_keys, given_as, label_of, read_extras, read_tasks, whole
+from misstep.errors import InputError
 from misstep.io.lines import at
 from misstep.limits import MAX_GRID_SIDE, check_grid_size, check_limit
 
@@ -21,14 +21,7 @@ _MAP_FIX = "Draw it on the lines below `map: |`, indented: . is open, # is block
 
 def typed_world(document: Mapping[str, Any], place: str, default_id: str) -> World:
     """`place` names the document. YAML's keys know their lines, which go into the errors."""
-    keys = {key: key for key in document}
-    for key in keys:
-        with at_line(place, key):
-            check_choice("key", key, _KEYS)
-    for key in ("map", "tasks", "goal"):
-        if not document.get(key):
-            raise InputError(f"{place}: {key} is missing or empty. {_MAP_FIX if key == 'map' else 'Add it.'}")
-
+    keys = checked_keys(document, place, _KEYS, "map", _MAP_FIX)
     grid, marks = _read_map(document["map"], place)
     with at_line(place, keys.get("start", keys["map"])):
         start = _find(given_as(document, "start") or START, marks, "the start")
@@ -84,9 +77,7 @@ def _check_no_empty_cell(picture: str, place: str) -> None:
         for column, cell in enumerate(line.split("\t", width)[:width], 1):
             if not cell.strip():
                 with at_line(place, picture, rows_down=number):
-                    raise InputError(
-                        f"row {row}, column {column} of the map is empty. Write {OPEN} or {BLOCKED} there."
-                    )
+                    raise InputError(f"row {row}, column {column} of the map is empty. Write . or # there.")
 
 
 def _find(where: object, marks: Mapping[str, Cell], what: str) -> Cell:

@@ -58,20 +58,31 @@ class GridWording:
     strategies = STRATEGIES
     reply_formats = REPLY_FORMATS
     summary_parts = PARTS
-
-    @property
-    def move_field(self) -> tuple[str, dict[str, Any]]:
-        """It allows all four moves: one that allowed only the legal ones would hide the moves into walls."""
-        return "move", {"type": "string", "enum": list(MOVES)}
-
-    def new_map(self, first: Observation) -> GridMap:
-        return GridMap(first)
+    new_map = GridMap
+    # The schema allows all four moves. If it allowed only the legal ones, moves into walls could not be measured.
+    move_field: tuple[str, dict[str, Any]] = "move", {"type": "string", "enum": list(MOVES)}
 
     def describe(self, observation: Observation, known: Knowledge) -> str:
         return describe(observation)
 
     def summarise(self, known: Knowledge, parts: Collection[str]) -> str:
-        return summarise(known, parts)
+        """Restates what the observations imply. Cells are sorted, so that their order suggests no route."""
+        lines = ["What you know so far:"]
+        if "visited" in parts:
+            lines.append(f"Visited cells: {_cells(known.observed)}.")
+        if "frontier" in parts:
+            lines.append(f"Open cells not yet visited: {_cells(known.unobserved)}.")
+        if "walls" in parts:
+            lines.append(f"Walls: {_cells(known.walls)}.")
+        if "tasks" in parts:
+            lines.append("Discovered tasks:" if known.tasks else "Discovered tasks: none.")
+            for name, task in known.tasks.items():
+                state = "achieved" if name in known.achieved else "not achieved"
+                lines.append(f"- {quoted(name)} at {task.cell}, {state}. {describe_links(task.needs, task.unlocks)}")
+        if "ready" in parts:
+            ready = [f"{quoted(name)} at {task.cell}" for name, task in sorted(known.pending.items())]
+            lines.append(f"Tasks ready to be achieved: {', '.join(ready) or 'none'}.")
+        return "\n".join(lines)
 
     def read(self, reply: str, known: Knowledge, *, strict: bool, cut_off: bool) -> str | None:
         from misstep.envs.grid.replies import read_move  # its patterns take a while to compile
@@ -94,28 +105,8 @@ def describe(observation: Observation) -> str:
     return "\n".join(lines)
 
 
-def summarise(knowledge: Knowledge, parts: Collection[str] = PARTS) -> str:
-    """Restates what the observations imply. Cells are sorted, so that their order is neither a route nor advice."""
-    lines = ["What you know so far:"]
-    if "visited" in parts:
-        lines.append(f"Visited cells: {_cells(knowledge.observed)}.")
-    if "frontier" in parts:
-        lines.append(f"Open cells not yet visited: {_cells(knowledge.unobserved)}.")
-    if "walls" in parts:
-        lines.append(f"Walls: {_cells(knowledge.walls)}.")
-    if "tasks" in parts:
-        lines.append("Discovered tasks:" if knowledge.tasks else "Discovered tasks: none.")
-        for name, task in knowledge.tasks.items():
-            state = "achieved" if name in knowledge.achieved else "not achieved"
-            lines.append(f"- {quoted(name)} at {place(task.cell)}, {state}. {describe_links(task.needs, task.unlocks)}")
-    if "ready" in parts:
-        ready = [f"{quoted(name)} at {place(task.cell)}" for name, task in sorted(knowledge.pending.items())]
-        lines.append(f"Tasks ready to be achieved: {', '.join(ready) or 'none'}.")
-    return "\n".join(lines)
-
-
 def _cells(cells: Iterable[Cell]) -> str:
-    return ", ".join(map(place, sorted(cells))) or "none"
+    return ", ".join(map(str, sorted(cells))) or "none"
 
 
 def describe_links(needs: Needs, unlocks: tuple[str, ...]) -> str:
@@ -125,12 +116,8 @@ def describe_links(needs: Needs, unlocks: tuple[str, ...]) -> str:
     return f"It needs {needed}.{needed_by}"
 
 
-def place(cell: Cell) -> str:
-    return f"({cell[0]}, {cell[1]})"
-
-
 def _what_happened(observation: Observation) -> str:
-    here = place(observation.position)
+    here = observation.position
     if observation.step == 0:
         return f"You start at {here}."
     if observation.moved:

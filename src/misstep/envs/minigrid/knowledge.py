@@ -116,14 +116,13 @@ class Knowledge:
     def is_named(self, thing: Thing) -> bool:
         return any(self.fits(thing, one.thing) or self.fits(thing, one.next_to) for one in self.to_do)
 
-    def holds_key_to(self, door: Thing) -> bool:
-        return self.held is not None and self.held.kind == "key" and self.held.colour == door.colour
+    def unlocks(self, door: Thing) -> bool:
+        return door.state == "locked" and self.held is not None and self.held[:2] == ("key", door.colour)
 
     def needs_held(self) -> bool:
         """Whether it is the key to a locked door, or is to be put somewhere."""
-        return any(door.state == "locked" and self.holds_key_to(door) for door in self.things.values()) or any(
-            one.next_to and self.fits(self.held, one.thing) for one in self.active
-        )
+        to_put = (one.thing for one in self.active if one.next_to)
+        return any(map(self.unlocks, self.things.values())) or any(self.fits(self.held, thing) for thing in to_put)
 
     def effect(self, action: str | None) -> Effect:
         pose = self.pose
@@ -143,9 +142,7 @@ class Knowledge:
         elif action == PICKUP:
             if thing.kind in PORTABLE and self.held is None:
                 return Effect(action, pose, thing)
-        elif (
-            action == TOGGLE and thing.kind in ("box", "door") and (thing.state != "locked" or self.holds_key_to(thing))
-        ):
+        elif action == TOGGLE and (thing.kind == "box" or thing.state in ("open", "closed") or self.unlocks(thing)):
             return Effect(action, pose, thing)
         return Effect(action, pose)
 

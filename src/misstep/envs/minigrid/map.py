@@ -6,7 +6,7 @@ from typing import NamedTuple
 from misstep.core.protocols import NOWHERE
 from misstep.core.scene import Scene
 from misstep.core.verdict import CASE_MASK, GAIN, INVALID, NEW, PROGRESS
-from misstep.envs.minigrid.board import FACINGS, Pose, Ways, each, is_closer, most_gained, point_of, sees_any
+from misstep.envs.minigrid.board import Pose, Ways, each, is_closer, most_gained, point_of, sees_any
 from misstep.envs.minigrid.knowledge import Effect, Knowledge
 from misstep.envs.minigrid.scenes import (
     DONE,
@@ -28,14 +28,8 @@ Point = tuple[int, int]
 
 
 class Drawing(NamedTuple):
-    """All that is known, for a replay."""
-
     cells: dict[Point, Thing]
-    agent: Point
-    facing: str
-    held: Thing | None
-    ready: list[str]
-    done: list[str]
+    done: list[str]  # the parts of the mission
 
 
 class MinigridMap(Knowledge):
@@ -149,9 +143,8 @@ class MinigridMap(Knowledge):
         """A look or a deed is one more step beyond the way to the pose that it began in."""
         begun, ways = self._poses[start], self.now.ways
         effect = Effect(None, self.pose) if scene is self.latest else self.effect(action_played(scene))
-        if scene is not self.latest and mark & GAIN and (effect.handled or (mark & NEW and self.case != 2)):
-            return (ways.between(begun, self.pose) or 0) + 1
-        if mark & PROGRESS and self._tasks_done(effect, self.now.aims):
+        acted = scene is not self.latest and mark & GAIN and (effect.handled or (mark & NEW and self.case != 2))
+        if acted or (mark & PROGRESS and self._tasks_done(effect, self.now.aims)):
             return (ways.between(begun, self.pose) or 0) + 1
         return most_gained(ways.faced(begun), ways.faced(effect.pose), self.now.cells)
 
@@ -161,14 +154,7 @@ class MinigridMap(Knowledge):
 
     def drawing(self) -> Drawing:
         cells = dict.fromkeys(each(self.floor), FLOOR) | dict.fromkeys(each(self.walls), WALL) | self.things
-        return Drawing(
-            {point_of(cell): thing for cell, thing in cells.items()},
-            point_of(self.pose.cell),
-            FACINGS[self.pose.facing],
-            self.held,
-            sorted({task.name for task in self.now.tasks}),
-            [instruction.name for instruction in self.done],
-        )
+        return Drawing({point_of(cell): thing for cell, thing in cells.items()}, [one.name for one in self.done])
 
     def _mark(self, action: str | None) -> int:
         if (key := (self.pose, action)) not in self._marks:
@@ -195,14 +181,11 @@ class MinigridMap(Knowledge):
         if handled is None:
             return 0
         tasks = self._tasks_done(effect, now.tasks)
-        if any(
-            task.kind is not Kind.INSTRUCTION and (task.kind, handled.origin) not in self._achieved for task in tasks
-        ):
+        kinds = {task.kind for task in tasks} - {Kind.INSTRUCTION}
+        if any((kind, handled.origin) not in self._achieved for kind in kinds):
             return PROGRESS
-        opens = handled.state == "closed"
-        return (
-            PROGRESS | NEW if opens and sees_any(pose, self.view_size, now.clear | 1 << pose.front, now.unseen) else 0
-        )
+        reveals = handled.state == "closed" and sees_any(pose, self.view_size, now.clear | 1 << pose.front, now.unseen)
+        return PROGRESS | NEW if reveals else 0
 
     def _tasks_done(self, effect: Effect, tasks: list[Task]) -> list[Task]:
         """A box that is in the way can also be opened, which takes it away."""

@@ -2,25 +2,19 @@
 
 import re
 from collections.abc import Mapping
+from math import isqrt
 from numbers import Integral
 from string import ascii_letters
 from typing import Any, NamedTuple
 
-from misstep.core.protocols import Moves
 from misstep.core.scene import Scene
 from misstep.envs.minigrid.board import FACINGS, Pose, cell_at, point_of
-from misstep.envs.scenes.world import SceneWorld
 from misstep.errors import InputError, unknown
-from misstep.limits import MAX_STEPS, check_limit
 
 ACTIONS = ("left", "right", "forward", "pickup", "drop", "toggle", "done")  # in the order of their numbers
 LEFT, RIGHT, FORWARD, PICKUP, DROP, TOGGLE, DONE = ACTIONS
-_NAMES = {action: action for action in ACTIONS} | {
-    "turnleft": LEFT,
-    "turnright": RIGHT,
-    "goforward": FORWARD,
-    "moveforward": FORWARD,
-}
+_NAMES = {action: action for action in ACTIONS}
+_NAMES |= {"turnleft": LEFT, "turnright": RIGHT, "goforward": FORWARD, "moveforward": FORWARD}
 
 
 def action_named(text: str | None) -> str | None:
@@ -38,27 +32,6 @@ def action_numbered(number: object) -> str:
         numbers = ", ".join(f"{index} ({action})" for index, action in enumerate(ACTIONS))
         raise InputError(f"the action {repr(number)[:200]} is none of {numbers}.")
     return ACTIONS[int(number)]
-
-
-def recorded_actions(world: SceneWorld, record: Mapping[str, Any]) -> Moves:
-    """The actions of a walk, once its mission, if it has one, shows that it was made in this world."""
-    recorded, mission = record.get("mission"), world.definition["mission"]
-    if isinstance(recorded, str) and recorded.lower().strip(". \n") != mission:
-        raise InputError(
-            f"its mission is {recorded[:200]!r}, but that of {world.id!r} is {mission!r}, so it was played in another "
-            "game. Check the level, the seed, --set and Minigrid's version."
-        )
-    given = record.get("actions", record.get("moves"))
-    if not isinstance(given, list | tuple):
-        raise InputError('the walk needs actions: a list of names or numbers, such as ["left", "forward"] or [0, 2].')
-    check_limit("steps", len(given), MAX_STEPS)
-    actions: list[str | None] = []
-    try:
-        for one in given:
-            actions.append(recorded_action(one, exported="world_hash" in record))
-    except InputError as error:
-        raise InputError(f"step {len(actions) + 1}: {error}") from None
-    return actions
 
 
 def recorded_action(given: object, exported: bool) -> str | None:
@@ -106,6 +79,12 @@ _LETTERS = {(0, 0, 0): UNSEEN} | {
     for number, colour in enumerate(COLOURS)
     if thing.colour in ("", colour)
 }
+
+
+def things_in_view(cells: str) -> dict[tuple[int, int], Thing]:
+    """Gives what each seen cell of a view holds, by its distance to the right and its distance ahead."""
+    size = isqrt(len(cells))
+    return {(at % size - size // 2, at // size): THINGS[one] for at, one in enumerate(cells) if one != UNSEEN}
 
 
 def place_name(pose: Pose, held: Thing | None) -> str:

@@ -111,7 +111,7 @@ class Targets:
         for cell, door in known.things.items():
             if door.state != "locked":
                 continue
-            if known.holds_key_to(door):
+            if known.unlocks(door):
                 yield Task(f"unlock the {door.colour} door", Kind.UNLOCK, 1 << cell, TOGGLE)
             else:
                 keys = sum(1 << at for at, key in known.things.items() if key[:2] == ("key", door.colour))
@@ -129,9 +129,7 @@ class Targets:
                 yield Task(f"pick up what is needed to {name}", Kind.FETCH, cells, PICKUP)
             return
         if verb == OPEN:
-            locked = (
-                at for at, door in known.things.items() if door.state == "locked" and not known.holds_key_to(door)
-            )
+            locked = (at for at, door in known.things.items() if door.state == "locked" and not known.unlocks(door))
             cells &= ~sum(1 << at for at in locked)
         yield Task(name, Kind.INSTRUCTION, cells, _ACTION_OF[verb])
         if in_hand:

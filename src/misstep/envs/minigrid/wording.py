@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import groupby
-from typing import Any
 
 from misstep.core.scene import Scene
 from misstep.envs.minigrid.board import FACINGS, each, point_of
 from misstep.envs.minigrid.map import MinigridMap, Point
-from misstep.envs.minigrid.scenes import ACTIONS, FLOOR, THINGS, UNSEEN, WALL, action_named
+from misstep.envs.minigrid.scenes import ACTIONS, FLOOR, WALL, action_named, things_in_view
 from misstep.envs.replies import read_action
 from misstep.envs.scenes.live import NO_ACTION
 from misstep.envs.scenes.wording import SceneWording
@@ -44,10 +43,7 @@ class MinigridWording(SceneWording):
         "balance": "Weigh seeing new cells against going to things that you have seen and that the mission needs.",
     }
     summary_parts: Sequence[str] = ("visited", "frontier", "walls", "tasks", "ready")
-
-    @property
-    def move_field(self) -> tuple[str, dict[str, Any]]:
-        return "action", {"type": "string", "enum": list(ACTIONS)}
+    move_field = "action", {"type": "string", "enum": list(ACTIONS)}
 
     def describe(self, observation: Scene, known: MinigridMap) -> str:
         """It always gives the mission, since earlier turns may have been left out."""
@@ -56,7 +52,7 @@ class MinigridWording(SceneWording):
             [
                 f"Step {observation.step}. {unread}You are at {point_of(known.pose.cell)}, facing "
                 f"{FACINGS[known.pose.facing]}, and hold {f'a {known.held}' if known.held else 'nothing'}.",
-                *_view_in_words(known.view["cells"], known.view_size),
+                *_view_in_words(known.view["cells"]),
                 f"You can: {', '.join(known.legal_moves)}.",
                 f"Mission: {observation.goal}.",
             ]
@@ -64,7 +60,6 @@ class MinigridWording(SceneWording):
 
     def summarise(self, known: MinigridMap, parts: Collection[str]) -> str:
         """Cells are sorted, so that their order is neither a route nor advice."""
-        drawing = known.drawing()
         lines = ['What you know so far ("to" joins the corners of a rectangle):']
         if "visited" in parts:
             lines.append(f"Floor seen: {_areas_on_map(known.seen & ~known.walls)}.")
@@ -75,9 +70,9 @@ class MinigridWording(SceneWording):
         if "tasks" in parts:
             things = sorted((point_of(cell), str(thing)) for cell, thing in known.things.items())
             lines.append(f"Things seen: {_listed(f'{thing} at {point}' for point, thing in things)}.")
-            lines.append(f"Done: {_listed(drawing.done)}.")
+            lines.append(f"Done: {_listed(one.name for one in known.done)}.")
         if "ready" in parts:
-            lines.append(f"Ready to be done: {_listed(drawing.ready)}.")
+            lines.append(f"Ready to be done: {_listed(sorted({task.name for task in known.now.tasks}))}.")
         return "\n".join(lines)
 
     def read(self, reply: str, known: MinigridMap, *, strict: bool, cut_off: bool) -> str | None:
@@ -85,31 +80,23 @@ class MinigridWording(SceneWording):
         return action if action in ACTIONS else None if strict else action_named(action)
 
 
-def _view_in_words(cells: str, size: int) -> list[str]:
+def _view_in_words(cells: str) -> list[str]:
     """A point here is (cells to the right, cells ahead)."""
-    seen = {
-        (index % size - size // 2, index // size): THINGS[letter]
-        for index, letter in enumerate(cells)
-        if letter != UNSEEN
-    } | {(0, 0): FLOOR}
+    seen = things_in_view(cells) | {(0, 0): FLOOR}
     things = [
-        f"{'an' if thing.state == 'open' else 'a'} {thing} {_ahead(ahead, ahead)}, {_aside(right, right)}"
+        f"{'an' if thing.state == 'open' else 'a'} {thing} {ahead} ahead, {_aside(right, right)}"
         for (right, ahead), thing in seen.items()
         if thing not in (FLOOR, WALL)
     ]
 
     def areas(points: Iterable[Point]) -> str:
-        return _areas(points, lambda left, right, near, far: f"{_ahead(near, far)}, {_aside(left, right)}")
+        return _areas(points, lambda left, right, near, far: f"{_span(near, far)} ahead, {_aside(left, right)}")
 
     return [
         f"Things: {_listed(things)}.",
         f"Walls: {areas(point for point, thing in seen.items() if thing is WALL)}.",
         f"Floor: {areas(point for point, thing in seen.items() if thing is not WALL)}.",
     ]
-
-
-def _ahead(near: int, far: int) -> str:
-    return f"{_span(near, far)} ahead"
 
 
 def _aside(left: int, right: int) -> str:

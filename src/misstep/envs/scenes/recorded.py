@@ -55,16 +55,13 @@ def read_scenes(given: object, goal: str, spellings: SceneSpellings | None = Non
 
 def read_scene(given: Any, step: int, goal: str) -> Scene:
     """One that names its own action. A null there is a reply that named none."""
-    if isinstance(given, Scene):
-        action = given.action
-        if step and action is None and not given.step:
-            raise InputError("action is missing. Give it as in Scene(place, action=...).")
-    elif type(given) is dict or isinstance(given, Mapping):
+    action = None
+    if type(given) is dict or isinstance(given, Mapping):
         action = given.get("action")
-        if step and action is None and "action" not in given:
+        if action is None and step and "action" not in given:
             raise InputError("action is missing. Each scene after the first says what the agent did.")
-    else:
-        action = None
+    elif isinstance(given, Scene) and (action := given.action) is None and step and not given.step:
+        raise InputError("action is missing. Give it as in Scene(place, action=...).")
     if action is not None and not isinstance(action, str):
         raise fields.wrong("action", "text", action)
     if action and not step:
@@ -73,7 +70,7 @@ def read_scene(given: Any, step: int, goal: str) -> Scene:
 
 
 class SceneScorer:
-    """Takes an episode's scenes as they come, and gives the verdict on each step.
+    """Scores an episode one scene at a time, inside your own loop.
 
     Parameters
     ----------
@@ -82,7 +79,7 @@ class SceneScorer:
     first
         The scene at the start: a `misstep.Scene`, or a mapping with its fields.
     rules
-        released or written.
+        "released" or "written": the rules of the paper's released code, or those in its text.
 
     Examples
     --------

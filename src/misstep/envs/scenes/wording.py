@@ -32,17 +32,10 @@ class SceneWording:
         ),
     }
     summary_parts: Sequence[str] = ("visited", "frontier", "tasks", "ready")
+    move_field: tuple[str, dict[str, Any]] = "action", {"type": "string"}
 
-    def __init__(self, rules: str, new_map: Callable[[Scene], Map]) -> None:
-        self.rules = f"{rules.strip()}\n\n{_TURNS}".strip()
-        self._new_map = new_map
-
-    @property
-    def move_field(self) -> tuple[str, dict[str, Any]]:
-        return "action", {"type": "string"}
-
-    def new_map(self, first: Scene) -> Map:
-        return self._new_map(first)
+    def __init__(self, rules: str, new_map: Callable[..., Map]) -> None:
+        self.rules, self.new_map = f"{rules.strip()}\n\n{_TURNS}".strip(), new_map
 
     def describe(self, observation: Scene, known: Any) -> str:
         """It always names the goal, since earlier turns may have been left out."""

@@ -6,7 +6,8 @@ from functools import cached_property, partial
 from typing import Any
 
 from misstep.core.endings import steps_allowed
-from misstep.core.protocols import Map, Wording
+from misstep.core.fields import is_row_field
+from misstep.core.protocols import Map, Wording, World
 from misstep.core.scene import Scene
 from misstep.core.scene_play import Recording, ScenePlay
 from misstep.core.vocabulary import Vocabulary
@@ -20,23 +21,32 @@ FORMAT = "misstep-scene-world/1"
 
 @dataclass(frozen=True)
 class SceneWorld:
-    """All but `make`, `code` and `scenes` is stored, which is enough to score and replay the stored scenes."""
+    """One world of any environment other than the grid, as `misstep.worlds(env=...)` gives it.
+
+    Pass it to `misstep.run`, `misstep.score` or `misstep.ScoredEpisode`. It has an `id`, the name of its `env`, its
+    `seed`, the `setting` that it was made with and the `rules` that a model is told. `budget()` gives the steps allowed.
+
+    Examples
+    --------
+    >>> [world.id for world in misstep.worlds(env="minigrid:MiniGrid-Empty-5x5-v0", seeds=1)]
+    ['MiniGrid-Empty-5x5-v0-s0']
+    """
 
     id: str
     env: str
-    rules: str = ""  # in words, for a model
-    definition: Mapping[str, Any] = field(default_factory=dict, hash=False)  # with the seed, all that makes it
+    rules: str = ""
+    definition: Mapping[str, Any] = field(default_factory=dict, hash=False)  # with the seed, it defines the world
     seed: int | None = None
     setting: Mapping[str, str | int | float] = field(default_factory=dict, hash=False)
     default_budget: int | None = None
     size: int | None = None  # what --budget multiplies, if not the default budget
     places: int | None = None
     task_count: int | None = None
-    cluster: str | None = None  # equal for worlds that are not independent; by default, none are
+    cluster: str | None = None  # equal for worlds that are not independent
     split: str | None = None
     canary: object = field(default=None, hash=False)
-    make: Callable[[], Environment] | None = field(default=None, compare=False, repr=False)  # for a user's class
-    code: str | None = field(default=None, compare=False, repr=False)  # a hash of that class's source
+    make: Callable[[], Environment] | None = field(default=None, compare=False, repr=False)  # makes the environment
+    code: str | None = field(default=None, compare=False, repr=False)  # a hash of the environment class's source
     scenes: Sequence[Scene] | None = field(default=None, compare=False, repr=False)
 
     @cached_property
@@ -82,7 +92,12 @@ class SceneWorld:
 _STORED = [one.name for one in fields(SceneWorld) if one.compare]
 
 
-def scene_world_to_json(world: SceneWorld) -> dict[str, Any]:
+def column(setting: str) -> str:
+    """Gives the name of a setting in the rows, where it must not clash with a row's own field."""
+    return f"env_{setting}" if is_row_field(setting) else setting
+
+
+def scene_world_to_json(world: World) -> dict[str, Any]:
     return {"format": FORMAT, **{name: value for name in _STORED if (value := getattr(world, name)) is not None}}
 
 

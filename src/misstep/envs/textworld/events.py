@@ -45,7 +45,7 @@ _TRACE = re.compile(r"\[[^\]]+\]\n?")
 
 
 def without_prompt(output: str) -> str:
-    """The game's answer, without the prompt and the status line that follow it."""
+    """Gives the game's answer, without the prompt and the status line that follow it."""
     return re.sub(r"\n{3,}", "\n\n", _PROMPT.sub("", output)).strip()
 
 
@@ -55,32 +55,35 @@ def without_trace(output: str) -> str:
 
 _RESULT = re.compile(r"\[(?:\(\d+\) )?(.+?) - (succeeded|failed|ended)([^\]]*)\]")
 _PARTS = re.compile(r"(taking inventory|looking under|\S+) ?(.*)")
+# For each verb: its name in Inform's trace, its past tense for explanations, and the game's answer when it works.
 _VERBS = {
-    "taking": "take",
-    "removing": "take",
-    "dropping": "drop",
-    "putting": "put",
-    "inserting": "insert",
-    "opening": "open",
-    "closing": "close",
-    "locking": "lock",
-    "unlocking": "unlock",
-    "examining": "examine",
-    "searching": "search",
-    "looking": "look",
-    "looking under": "look under",
-    "taking inventory": "inventory",
-    "printing": "goal",
-    "displaying": "help",
-    "going": "go",
-    "eating": "eat",
-    "drinking": "drink",
-    "cooking": "cook",
-    "slicing": "slice",
-    "dicing": "dice",
-    "chopping": "chop",
-    "preparing": "prepare meal",
+    "take": ("taking", "took the {}", "You (?:take|pick up) {thing}"),
+    "drop": ("dropping", "dropped the {}", "You drop {thing}"),
+    "put": ("putting", "put down the {}", "You put {thing} on {other}"),
+    "insert": ("inserting", "put down the {}", "You put {thing} into {other}"),
+    "open": ("opening", "opened the {}", "You open {thing}"),
+    "close": ("closing", "closed the {}", "You close {thing}"),
+    "lock": ("locking", "locked the {}", "You lock {thing}"),
+    "unlock": ("unlocking", "", "You unlock {thing}"),
+    "eat": ("eating", "ate the {}", "You eat {thing}"),
+    "drink": ("drinking", "drank the {}", "You drink {thing}"),
+    "cook": ("cooking", "cooked the {}", "You (?P<way>fried|roasted|grilled|burned) {thing}"),
+    "slice": ("slicing", "sliced the {}", "You slice {thing}"),
+    "dice": ("dicing", "diced the {}", "You dice {thing}"),
+    "chop": ("chopping", "chopped the {}", "You chop {thing}"),
+    "examine": ("examining", "examined the {}", ""),
+    "search": ("searching", "searched the {}", ""),
+    "look": ("looking", "looked around this room", ""),
+    "look under": ("looking under", "looked under the {}", ""),
+    "inventory": ("taking inventory", "listed the things in hand", ""),
+    "goal": ("printing", "asked for the goal", ""),
+    "help": ("displaying", "asked for help", ""),
+    "go": ("going", "", ""),
+    "prepare meal": ("preparing", "", ""),
 }
+_TRACED = {traced: verb for verb, (traced, _, _) in _VERBS.items()} | {"removing": "take"}
+PAST_TENSES = {verb: past for verb, (_, past, _) in _VERBS.items() if past}
+ANSWERS = {verb: answer for verb, (_, _, answer) in _VERBS.items() if answer}
 _LINKS = {"put": "on", "insert": "into"}
 CUTS = ("slice", "dice", "chop")
 ENQUIRIES = ("examine", "search", "look", "look under", "inventory", "goal", "help")
@@ -115,7 +118,7 @@ class TraceReader:
         events = []
         for action, result, reason in _RESULT.findall(output):
             doing, rest = _PARTS.findall(action.lower())[0]
-            verb = _VERBS.get(doing, doing)
+            verb = _TRACED.get(doing, doing)
             names = [self._names[name] for name in self._named.findall(rest) if name]
             thing, other = [*names[: {"take": 1, "prepare meal": 0}.get(verb, 2)], "", ""][:2]
             events.append(Event(verb, thing, other, result == "succeeded", "carrying capacity" in reason))

@@ -7,6 +7,7 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
@@ -35,9 +36,7 @@ _GENERATOR = threading.Lock()  # TextWorld's parsers and its random generator ar
 
 
 def game_file(challenge: str, settings: Mapping[str, Any], seed: int) -> Path:
-    return _cached(
-        f"{challenge}-{digest(settings)[:12]}-s{seed}", lambda path: _compile(challenge, settings, seed, path)
-    )
+    return _cached(f"{challenge}-{digest(settings)[:12]}-s{seed}", partial(_compile, challenge, settings, seed))
 
 
 def playable_file(game: Path) -> Path:
@@ -45,7 +44,7 @@ def playable_file(game: Path) -> Path:
     if game.suffix == ".z8":
         return game
     description = game.with_suffix(".json")
-    return _cached(f"ulx-{digest(description.read_text('utf-8'))[:12]}", lambda path: _recompile(description, path))
+    return _cached(f"ulx-{digest(description.read_text('utf-8'))[:12]}", partial(_recompile, description))
 
 
 def _cached(name: str, compile_to: Callable[[Path], None]) -> Path:
@@ -96,9 +95,6 @@ def _compile(challenge: str, settings: Mapping[str, Any], seed: int, path: Path)
             continue
         textworld.generator.compile_game(game, options)
         return
-
-
-_AGAIN = ("again", "g")
 
 
 def description_of(path: Path) -> Mapping[str, Any]:
@@ -160,7 +156,7 @@ class Game:
 
     def _answer(self, command: str) -> str:
         """Until the player has typed a command, `again` would repeat the one that turned the trace on."""
-        if command.split()[0] in _AGAIN and not self._has_command:
+        if command.split()[0] in ("again", "g") and not self._has_command:
             return "You can hardly repeat that."
         self._has_command = True
         return self._send(command)

@@ -10,7 +10,7 @@ HELD = "(held)"
 OPPOSITE = {"north": "south", "east": "west", "south": "north", "west": "east"}
 
 
-class Thing(NamedTuple):
+class Entity(NamedTuple):
     kind: str  # TextWorld's type, such as d for a door, or oven
     holder: str  # a room, a container, a supporter or HELD
     shut: bool = False  # locked or not, which cannot be seen
@@ -23,7 +23,7 @@ class Sight(NamedTuple):
 
     room: str
     doors: Mapping[str, str | None]  # for each direction that has an exit
-    things: Mapping[str, Thing]
+    things: Mapping[str, Entity]
 
 
 def facts_of(propositions: Iterable[Mapping[str, Any]]) -> list[tuple[str, ...]]:
@@ -42,7 +42,7 @@ class House:
             return any((word, key) in states for word in words)
 
         self._things = {
-            name[key]: Thing(
+            name[key]: Entity(
                 info["type"],
                 "",
                 has(key, "closed", "locked"),
@@ -54,8 +54,7 @@ class House:
         }
         self._ways: dict[str, dict[str, str]] = {name[key]: {} for key, info in infos.items() if info["type"] == "r"}
         self._doors: dict[tuple[str, str], str] = {}
-        self.keys: dict[str, str] = {name[fact[2]]: name[fact[1]] for fact in facts if fact[0] == "match"}
-        """The key of each door or container that has one."""
+        self.keys = {name[fact[2]]: name[fact[1]] for fact in facts if fact[0] == "match"}  # by door or container
         self._ingredients = [name[fact[1]] for fact in facts if fact[0] == "base"]
         self.room: str = next(name[fact[2]] for fact in facts if fact[:2] == ("at", "P"))
         for relation, *keys in facts:
@@ -65,14 +64,7 @@ class House:
                 self._doors[name[keys[0]], name[keys[2]]] = name[keys[1]]
             elif (direction := relation.removesuffix("_of")) in OPPOSITE:
                 self._ways[name[keys[1]]][direction] = name[keys[0]]
-
-    @property
-    def names(self) -> list[str]:
-        return list(self._things)
-
-    @property
-    def rooms(self) -> list[str]:
-        return list(self._ways)
+        self.names, self.rooms = list(self._things), list(self._ways)
 
     def copy(self) -> "House":
         other = copy(self)

@@ -3,13 +3,14 @@
 from collections.abc import Hashable, Sequence
 
 from misstep.core.scene import Link, Scene
-from misstep.envs.textworld.events import CUTS, ENQUIRIES, Event, tidied
+from misstep.envs.textworld.events import CUTS, ENQUIRIES, PAST_TENSES, Event, tidied
 from misstep.envs.textworld.house import HELD, Sight
 from misstep.envs.textworld.notes import Notes
 from misstep.envs.textworld.tasks import Quest, Tasks
 
 _SCORED = "Your score has just gone up"
 _PUTTING_DOWN = ("drop", "put", "insert")
+_LONGEST_QUOTE = 100
 
 
 class Narrator:
@@ -41,7 +42,7 @@ class Narrator:
         # The parser can find a thing's exact name ambiguous, and a guess can do a step of an unread recipe.
         misread = event is None and tidied(typed) in {tidied(action) for action in on_offer if action}
         lucky = _SCORED in text and not (achieved or trial or lost)
-        was_needed = event is not None and event.thing in self._tasks.needed
+        was_needed, done = event is not None and event.thing in self._tasks.needed, bool(event and event.done)
 
         notes.update(events, text, sight)
         self._tasks = Tasks(notes, self._quest)
@@ -70,11 +71,7 @@ class Narrator:
             text=text,
             lost=lost,
             explanation=explained,
-            view={
-                "command": event.command if event else "",
-                "done": bool(event and event.done),
-                "trial": trial and not achieved,
-            },
+            view={"command": event.command if event else "", "done": done, "trial": trial and not achieved},
         )
 
     def _main(self, events: Sequence[Event], on_offer: set[str | None]) -> Event | None:
@@ -122,39 +119,14 @@ class Narrator:
         return tuple(links)
 
 
-_PAST = {
-    "look": "looked around this room",
-    "inventory": "listed the things in hand",
-    "goal": "asked for the goal",
-    "help": "asked for help",
-    "examine": "examined the {}",
-    "search": "searched the {}",
-    "look under": "looked under the {}",
-    "take": "took the {}",
-    "drop": "dropped the {}",
-    "put": "put down the {}",
-    "insert": "put down the {}",
-    "open": "opened the {}",
-    "close": "closed the {}",
-    "lock": "locked the {}",
-    "eat": "ate the {}",
-    "drink": "drank the {}",
-    "cook": "cooked the {}",
-    "slice": "sliced the {}",
-    "dice": "diced the {}",
-    "chop": "chopped the {}",
-}
-_LONGEST_QUOTE = 100
-
-
 def explanation(event: Event | None, text: str, notes: Notes, *, first: bool, needed: bool, lost: bool) -> str:
     """`first` is for a first try, or a command that was on offer. `needed` is for a thing that the player must hold."""
     if event is None or not event.done:
         answer = text.partition("\n")[0].rstrip(".")[:_LONGEST_QUOTE]
         return f'{"was tried for the first time" if first else "was refused"} ("{answer}")'
-    if event.verb not in _PAST:
+    if event.verb not in PAST_TENSES:
         return ""
-    deed = _PAST[event.verb].format(event.thing)
+    deed = PAST_TENSES[event.verb].format(event.thing)
     if event.verb in ENQUIRIES:
         return f"{deed} {'for the first time' if first else 'again'}"
     if event.verb in ("cook", *CUTS):

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from misstep.envs.textworld.events import Event
-from misstep.envs.textworld.house import HELD, OPPOSITE, Sight, Thing
+from misstep.envs.textworld.house import HELD, OPPOSITE, Entity, Sight
 
 COOKBOOK = "cookbook"
+_UNDESCRIBED = ("oven", "toaster")  # the game never says that an oven or a barbecue is shut
 _LOCKED = re.compile(r"You have to unlock .+ with the (.+) first\.|is welded shut\.")
 _INGREDIENTS = re.compile(r"Ingredients:\n(.+?)\n\s*Directions:\n(.+)", re.DOTALL)
 _DIRECTION = re.compile(r"^ *(slice|dice|chop|fry|roast|grill) the (.+)$", re.MULTILINE)
@@ -21,13 +22,10 @@ class Recipe(NamedTuple):
 class Notes:
     def __init__(self, first: Sight) -> None:
         self.room = first.room
-        self.doors: dict[str, dict[str, str | None]] = {}
-        """For each room stood in, the door in each direction that has an exit."""
-        self.far: dict[tuple[str, str], str] = {}
-        self.things: dict[str, Thing] = {}
-        """Each as it was last seen."""
-        self.locks: dict[str, str | None] = {}
-        """What is known to be locked, with the key that the game named."""
+        self.doors: dict[str, dict[str, str | None]] = {}  # for each visited room, the door (or None) of each exit
+        self.far: dict[tuple[str, str], str] = {}  # the room that a direction is known to lead to from a room
+        self.things: dict[str, Entity] = {}  # each as it was last seen
+        self.locks: dict[str, str | None] = {}  # what is known to be locked, with the key that the game named
         self.recipe: Recipe | None = None
         self.capacity: int | None = None
         self._tried: set[str] = set()  # doors and containers that were seen open, or that the player tried to open
@@ -75,9 +73,8 @@ class Notes:
 
     def exits(self, room: str) -> dict[str, str | None]:
         """A door that was shut again still leads where it did, by the command that opens it."""
-        exits: dict[str, str | None] = {
-            f"open {name}": None for name in self._shut_containers(room) if name not in self._tried
-        }
+        here = {name: one for name, one in self.things.items() if one.holder == room and one.kind not in _UNDESCRIBED}
+        exits: dict[str, str | None] = {f"open {n}": None for n in here if here[n].shut and n not in self._tried}
         for direction, door in self.doors[room].items():
             far = self.far.get((room, direction))
             if door is None or not self.things[door].shut:
@@ -97,14 +94,6 @@ class Notes:
             for direction, door in doors.items():
                 if door and self.things[door].shut and door in self._tried and (room, direction) not in self.far:
                     yield door, room
-
-    def _shut_containers(self, room: str) -> list[str]:
-        """The game never says that an oven or a barbecue is shut."""
-        return [
-            name
-            for name, thing in self.things.items()
-            if thing.shut and thing.holder == room and thing.kind not in ("oven", "toaster")
-        ]
 
     def _see(self, sight: Sight) -> None:
         self.room = sight.room

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from misstep.envs.textworld.events import CUTS, ENQUIRIES, HEADING, Event, without_prompt
+from misstep.envs.scenes.world import SceneWorld
+from misstep.envs.textworld.events import ANSWERS, CUTS, ENQUIRIES, HEADING, Event, without_prompt
 from misstep.envs.textworld.house import HELD, House, Sight
 from misstep.envs.textworld.notes import COOKBOOK
 from misstep.envs.textworld.tasks import APPLIANCES, KNIFE, quest_of
@@ -15,21 +17,10 @@ _NOT_PARSED = re.compile(
     r"|Wh(?:at|om) do you want to|Which do you mean|You seem to want to talk|You can't use multiple objects"
     r"|You have to be more specific|I'm not sure what|There are none at all|That noun did not make sense"
 )
-_EFFECTS = {
-    "take": "You (?:take|pick up) {thing}",
-    "drop": "You drop {thing}",
-    "put": "You put {thing} on {other}",
-    "insert": "You put {thing} into {other}",
-    "open": "You open {thing}",
-    "close": "You close {thing}",
-    "lock": "You lock {thing}",
-    "unlock": "You unlock {thing}",
-    "eat": "You eat {thing}",
-    "drink": "You drink {thing}",
-    "cook": "You (?P<way>fried|roasted|grilled|burned) {thing}",
-    **{verb: f"You {verb} {{thing}}" for verb in CUTS},
-}
 _LOCKED = ("You have to unlock {thing} with", "{thing} is welded shut")
+_STATUS_LINE = re.compile(r"-= ([^\n=]+) =- *-?\d+/\d+\s*$")  # only the interpreter of .z8 games prints one
+_CONDITIONAL = re.compile(r"\[if .*?\[end if\]|\[.*?\]", re.DOTALL)
+_NO_EXIT = "You can't go that way."
 _COOKED = {"fried": "fry", "roasted": "roast", "grilled": "grill"}
 _SYNONYMS = {
     **dict.fromkeys(("look inside", "look into", "look in", "search"), "search"),
@@ -48,7 +39,7 @@ class AnswerReader:
         self._names = {name.lower(): name for name in house.names}
         names = "|".join(map(re.escape, sorted(self._names, key=len, reverse=True))) or "(?!)"
         slots = {slot: rf"(?:the )?(?P<{slot}>{names})(?![\w'-])" for slot in ("thing", "other")}
-        self._effects = {verb: re.compile(text.format(**slots), re.IGNORECASE) for verb, text in _EFFECTS.items()}
+        self._effects = {verb: re.compile(text.format(**slots), re.IGNORECASE) for verb, text in ANSWERS.items()}
         self._locked = [re.compile(text.format(**slots), re.IGNORECASE) for text in _LOCKED]
 
     def events(self, command: str, answer: str, sight: Sight) -> list[Event]:
@@ -94,12 +85,7 @@ def _meant(typed: str, sight: Sight) -> str:
     return best if best and shared[best] else typed
 
 
-_STATUS_LINE = re.compile(r"-= ([^\n=]+) =- *-?\d+/\d+\s*$")  # only the interpreter of .z8 games prints one
-_CONDITIONAL = re.compile(r"\[if .*?\[end if\]|\[.*?\]", re.DOTALL)
-_NO_EXIT = "You can't go that way."
-
-
-class Step(NamedTuple):
+class LoggedCommand(NamedTuple):
     """One command of the log, and the game after it."""
 
     events: Sequence[Event]
@@ -108,11 +94,11 @@ class Step(NamedTuple):
     dropped: bool  # the game answered a line of an earlier reply, and never read this command
 
 
-class GameFacts:
-    """What is needed from a game's .json to follow logs, worked out once for all of them."""
+class KnownGame:
+    """Holds what is needed to follow logs through one game, so that its .json is read once for all of them."""
 
-    def __init__(self, game: Mapping[str, Any]) -> None:
-        self.house, self.quest, self.objective = House(game), quest_of(game), game["objective"]
+    def __init__(self, world: SceneWorld, game: Mapping[str, Any]) -> None:
+        self.world, self.house, self.quest, self.objective = world, House(game), quest_of(game), game["objective"]
         self.reader = AnswerReader(self.house)
         self.rooms = {info["name"].lower(): info for _, info in game["infos"] if info["type"] == "r"}
 
@@ -121,25 +107,23 @@ class _Mismatch(Exception):
     """The log shows something that this game would not have shown."""
 
 
-class Transcript:
+class FollowedLog:
     """`steps` ends where the log first contradicts the game. `rooms_matched` counts the descriptions that agreed."""
 
-    def __init__(self, game: GameFacts, opening: str, log: Sequence[tuple[str, str]]) -> None:
+    def __init__(self, game: KnownGame, opening: str, log: Sequence[tuple[str, str]]) -> None:
         self._house = house = game.house.copy()
         self._reader, self._objective, self._rooms = game.reader, game.objective, game.rooms
         self._unmentioned = {name for name, thing in house.sight().things.items() if thing.holder == HELD}
         self.rooms_matched = 0
-        self.steps: list[Step] = []
+        self.steps: list[LoggedCommand] = []
         self.start = self._shown(opening)
-        try:
+        with suppress(_Mismatch):
             if headings := list(HEADING.finditer(opening)):
                 self._check_room(headings[-1][1], opening[headings[-1].end() :])
             for step in self._follow(log):
                 self.steps.append(step)
-        except _Mismatch:
-            pass
 
-    def _follow(self, log: Sequence[tuple[str, str]]) -> Iterator[Step]:
+    def _follow(self, log: Sequence[tuple[str, str]]) -> Iterator[LoggedCommand]:
         """Given several lines at once, the interpreter of .z8 games plays one each turn, and drops what is typed."""
         waiting: list[str] = []
         for command, output in log:
@@ -150,7 +134,7 @@ class Transcript:
             events = self._events(waiting.pop(0), text)
             if status and status[1].lower() != self._house.room.lower():
                 raise _Mismatch
-            yield Step(events, text, self._shown(text), dropped)
+            yield LoggedCommand(events, text, self._shown(text), dropped)
 
     def _events(self, command: str, text: str) -> list[Event]:
         """Applies what each part of an answer shows: a chain of commands can pass through several rooms."""

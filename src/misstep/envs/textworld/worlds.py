@@ -12,7 +12,7 @@ from typing import Any
 
 from misstep.core import fields
 from misstep.core.endings import DEFAULT_MULTIPLIER
-from misstep.envs.scenes.world import SceneWorld
+from misstep.envs.scenes.world import SceneWorld, column
 from misstep.envs.textworld.events import refusal
 from misstep.envs.textworld.game import Game, description_of, game_file, playable_file
 from misstep.envs.textworld.house import House
@@ -39,6 +39,13 @@ DEFAULTS: Mapping[str, Mapping[str, Any]] = {
 _RARE: Mapping[str, Mapping[str, Any]] = {"cooking": {"recipe_seed": 0, "split": None}}  # shown only where they are set
 _MAX_SEED = 2**31 - 1
 _MAX_ROOMS = 100
+_SUFFIXES = (".ulx", ".z8")
+NOT_UNDERSTOOD = (
+    "the quest is not understood. Judged: exploring, locks, commands that fail, and commands repeated with nothing "
+    "changed. Not judged: any other command the first time, a walk back included, since it may serve the quest. So the "
+    "exploitation error says nothing of the quest. An objective with compass directions gives way to each quest's last "
+    "command, where the game records them."
+)
 
 
 def rules_of(cooking: bool) -> str:
@@ -55,15 +62,10 @@ def settings_of(challenge: str, settings: Mapping[str, Any], record: Mapping[str
     return own | dict(settings)
 
 
-def column(key: str) -> str:
-    """A setting stands beside the fields of a row."""
-    return f"env_{key}" if fields.is_row_field(key) else key
-
-
 def challenge_worlds(challenge: str, given: Mapping[str, Any], seeds: Sequence[int]) -> list[SceneWorld]:
     """No game is compiled until it is played. A seed's games are one cluster, since settings can share its map."""
     settings = _resolved(challenge, given)
-    rooms, chores = _SIZES[challenge](settings)
+    rooms, chores = _size(challenge, settings)
     rare = _RARE.get(challenge, {})
     shown = {key: value for key, value in settings.items() if key not in rare or value != rare[key]}
     stem = "-".join([challenge, *(key if value is True else f"{key}{value}" for key, value in shown.items() if value)])
@@ -106,21 +108,18 @@ def _resolved(challenge: str, given: Mapping[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def _coin_collector_size(settings: Mapping[str, Any]) -> tuple[int, int]:
-    dead_ends, length = divmod(check_whole("level", settings["level"], 1, 300) - 1, 100)
-    if (rooms := (dead_ends + 1) * (length + 1)) > _MAX_ROOMS:
-        raise InputError(
-            f"level {settings['level']} has {rooms} rooms, and TextWorld makes at most {_MAX_ROOMS}. "
-            "Give a level from 1 to 150, or from 201 to 233."
-        )
-    return rooms, 0
-
-
-def _treasure_hunter_size(settings: Mapping[str, Any]) -> tuple[int, int]:
-    return [(5, 2), (10, 10), (20, 20)][(check_whole("level", settings["level"], 1, 30) - 1) // 10]
-
-
-def _cooking_size(settings: Mapping[str, Any]) -> tuple[int, int]:
+def _size(challenge: str, settings: Mapping[str, Any]) -> tuple[int, int]:
+    """Checks the settings. Gives the number of rooms, and an allowance for the commands that do not change room."""
+    if challenge == "treasure_hunter":
+        return [(5, 2), (10, 10), (20, 20)][(check_whole("level", settings["level"], 1, 30) - 1) // 10]
+    if challenge == "coin_collector":
+        dead_ends, length = divmod(check_whole("level", settings["level"], 1, 300) - 1, 100)
+        if (rooms := (dead_ends + 1) * (length + 1)) > _MAX_ROOMS:
+            raise InputError(
+                f"level {settings['level']} has {rooms} rooms, and TextWorld makes at most {_MAX_ROOMS}. "
+                "Give a level from 1 to 150, or from 201 to 233."
+            )
+        return rooms, 0
     recipe = check_whole("recipe", settings["recipe"], 1, 5)
     take = check_whole("take", settings["take"], 0, recipe)
     if type(rooms := settings["go"]) is not int or rooms not in (1, 6, 9, 12):
@@ -130,20 +129,6 @@ def _cooking_size(settings: Mapping[str, Any]) -> tuple[int, int]:
     if settings["split"] is not None:
         check_choice("split", settings["split"], ("train", "valid", "test"))
     return rooms, 3 + take + recipe * (settings["cook"] + settings["cut"] + settings["drop"])
-
-
-# The rooms, and an allowance for the commands that are given in place.
-_SIZES = {"coin_collector": _coin_collector_size, "treasure_hunter": _treasure_hunter_size, "cooking": _cooking_size}
-
-
-ENV = "textworld"
-_SUFFIXES = (".ulx", ".z8")
-NOT_UNDERSTOOD = (
-    "the quest is not understood. Judged: exploring, locks, commands that fail, and commands repeated with nothing "
-    "changed. Not judged: any other command the first time, a walk back included, since it may serve the quest. So the "
-    "exploitation error says nothing of the quest. An objective with compass directions gives way to each quest's last "
-    "command, where the game records them."
-)
 
 
 def game_paths(path: Path) -> list[Path]:
@@ -200,7 +185,7 @@ def own_world(path: Path, named: Path) -> SceneWorld:
     size = len(house.rooms) + max(len(house.names), len(walkthrough))
     return SceneWorld(
         name.as_posix(),
-        ENV,
+        "textworld",
         rules_of(quest.cooking),
         {"game": identity, "quest_understood": quest.understood},
         setting={"game": name.parent.as_posix()} if inside and len(name.parts) > 1 else {},

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -84,12 +85,10 @@ def _widths(value: object) -> str:
 
 
 def _number(kind: type[int] | type[float], low: float, high: float, value: object) -> float:
-    try:
+    with suppress(ValueError):
         number = float(str(value))
         if low <= number <= high and kind(number) == number:
             return kind(number) + 0  # never -0.0
-    except ValueError:
-        pass
     raise ValueError(f"a {'whole ' if kind is int else ''}number from {low:g} to {high:g}")
 
 

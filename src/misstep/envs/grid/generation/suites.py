@@ -156,14 +156,19 @@ def generate_world(
 
 
 def training_world(index: int, **settings: Any) -> World:
-    """The training world of that number.
+    """Generates a grid world to train on.
 
     Parameters
     ----------
     index
-        Its number, from 0.
+        The world's number, from 0. The same number and settings always give the same world.
     settings
-        Generator settings. Successive numbers take turns over lists. By default, the 25 of the `wide` suite.
+        Generator settings. Successive numbers cycle through any lists. The default is the `wide` suite's settings.
+
+    Returns
+    -------
+    World
+        A grid world in the split "train". No suite, seed or generator setting draws the same random numbers.
 
     Examples
     --------
