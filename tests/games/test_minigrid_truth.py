@@ -14,7 +14,7 @@ import misstep
 from misstep.agents.lm.conversation import Conversation
 from misstep.agents.lm.factors import Factors
 from misstep.envs.minigrid import adapter as game
-from misstep.envs.minigrid.board import Pose, Ways, cell_at, is_closer, most_gained
+from misstep.envs.minigrid.board import Pose, PoseDistances, cell_at, is_closer, most_gained, point_of
 from misstep.envs.minigrid.scenes import ACTIONS, THINGS, UNSEEN
 from misstep.envs.minigrid.wording import _view_in_words
 from tests.support.babyai import started
@@ -86,8 +86,8 @@ def test_the_map_is_true_and_foresees_each_verdict(level):
             assert won == (not known.to_do)
             if hasattr(env, "instrs"):
                 assert len(drawing.done) == done_by_verifier(env.instrs, won)
-            assert drawing.agent == (env.agent_pos[0] - x0, env.agent_pos[1] - y0)
-            assert str(drawing.held or "floor") == name_of(env.carrying)
+            assert point_of(known.pose.cell) == (env.agent_pos[0] - x0, env.agent_pos[1] - y0)
+            assert str(known.held or "floor") == name_of(env.carrying)
         cells = {(x + x0, y + y0): str(thing) for (x, y), thing in drawing.cells.items()}
         assert cells.keys() == seen
         on_grid = [(x, y) for x, y in seen if 0 <= x < env.width and 0 <= y < env.height]
@@ -155,7 +155,7 @@ def test_distances_are_those_of_a_plain_search(seed):
     rng = random.Random(seed)
     passable = {(x, y) for x in range(-4, 5) for y in range(-4, 5) if rng.random() < 0.7} | {(0, 0), (1, 0)}
     closed = {cell for cell in sorted(passable) if rng.random() < 0.15} - {(0, 0), (1, 0)}
-    ways = Ways(*(sum(1 << cell_at(*cell) for cell in cells) for cells in (passable, closed)))
+    ways = PoseDistances(*(sum(1 << cell_at(*cell) for cell in cells) for cells in (passable, closed)))
     start, before = Pose(cell_at(0, 0), 0), plain_distances((0, 0, 0), passable, closed)
     assert {cell: ways.to_face(start, 1 << cell_at(*cell)) for cell in before} == before
     for x, y, facing in ((1, 0, 0), (0, 0, 1), (0, 0, 3)):
@@ -170,5 +170,5 @@ def test_distances_are_those_of_a_plain_search(seed):
 @settings(max_examples=25)
 def test_the_words_tell_every_cell_of_the_view(cells, index):
     """All but the agent's own, where Minigrid shows what is held."""
-    words = {tuple(_view_in_words(cells[:index] + letter + cells[index + 1 :], 7)) for letter in [*THINGS, UNSEEN]}
+    words = {tuple(_view_in_words(cells[:index] + letter + cells[index + 1 :])) for letter in [*THINGS, UNSEEN]}
     assert len(words) == (1 if index == 3 else len(THINGS) + 1)

@@ -7,7 +7,7 @@ import pandas
 import pytest
 
 import misstep
-from misstep.core.row import FIELDS
+from misstep.core.row import COLUMNS
 from tests.support.plain_scenes import random_episode
 
 HALL = {"place": "hall", "exits": {"north": None, "south": None}}
@@ -142,7 +142,7 @@ def test_stored_scenes_give_the_same_rows_under_both_rules_and_are_stored_once(c
         for row in misstep.score(records, rules=rules, chance=True):
             assert {name: stored[row["id"]][name] for name in row} == row
     assert [stored[n]["repeat"] for n in (0, 6, 24, 12)] == [0, 1, 2, 0]
-    assert set(FIELDS) <= stored[0].keys()
+    assert set(COLUMNS) <= stored[0].keys()
     assert (stored[0]["budget"], stored[0]["env"]) == (None, "scenes")
     assert cli("compare", out).code == cli("report", out, "--out", tmp_path / "page.html").code == 0
     for name in ("rows.csv", "rows.parquet"):

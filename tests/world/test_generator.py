@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from misstep.core.tasks import achievable
-from misstep.envs.grid.world import ALPHABET
 from misstep.envs.grid.generation.suites import suite_worlds
 from misstep.envs.grid.generation.task_graph import layers_of, leading_to
+from misstep.envs.grid.world import ALPHABET
 from misstep.errors import InputError
 from tests.support.suites import frontier_episode, suite
 

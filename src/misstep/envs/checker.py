@@ -157,16 +157,16 @@ def _repeat(world: SceneWorld, scenes: list[Scene]) -> Iterator[Finding]:
     """Two plays in turn, as in a run, so that state which instances share shows too."""
     with closing(world.open(None)) as one, closing(world.open(None)) as other:
         for scene in scenes:
-            again = [next(p.take([scene.action]), None) if scene.step else p.observations[0] for p in (one, other)]
-            if changed := [
-                key for seen in again for key in scene._fields if getattr(seen, key, 0) != getattr(scene, key)
-            ]:
-                yield (
-                    "repeat",
-                    f"step {scene.step}: the same seed and actions gave another {changed}, so a run could not resume. "
-                    "Draw from your own random.Random(seed), and keep no state outside the instance.",
-                )
-                return
+            for play in (one, other):
+                again = next(play.take([scene.action]), None) if scene.step else play.observations[0]
+                if again != scene:
+                    field = next(key for key in scene._fields if getattr(again, key, None) != getattr(scene, key))
+                    yield (
+                        "repeat",
+                        f"step {scene.step}: the same seed and actions gave another {field}, so a run could not "
+                        "resume. Draw from your own random.Random(seed), and keep no state outside the instance.",
+                    )
+                    return
 
 
 class Cautions:

@@ -60,7 +60,7 @@ def read_action(text: str, on_offer: Sequence[str], *, strict: bool = False, cut
 
 
 def json_values(text: str, keys: Sequence[str], strict: bool) -> list[str]:
-    """Gives the values of the keys if the text is one JSON object, which may repeat a key. `strict` takes only keys[0]."""
+    """Gives the values of the keys, if the text is one JSON object. If `strict`, only the first key counts."""
     try:
         pairs = json.loads(text, object_pairs_hook=tuple)
     except (ValueError, RecursionError):

@@ -69,9 +69,7 @@ class SceneSpellings:
                         f"the {kind} {_shown(other)} is also spelt {_shown(name)}. If they are one, spell them "
                         "alike. If they are two, make them differ in more than letter case or spaces."
                     )
-        self._untried.update(
-            [(here, one) for one in exits if exits[one] is None and ("action", here, one) not in known]
-        )
+        self._untried |= {(here, one) for one in exits if exits[one] is None and ("action", here, one) not in known}
         known.update(names)
         self._first |= new
         self._exits[here] = scene.exits

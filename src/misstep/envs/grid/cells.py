@@ -85,6 +85,9 @@ class Bitboards:
         bit = self.bits_of((cell,))
         self.flagged = self.flagged | bit if flagged else self.flagged & ~bit
 
+    def unvisited_or_flagged(self) -> int:
+        return self.known ^ self.visited | self.flagged
+
     def distance(self, cell: Cell, targets: Iterable[Cell]) -> int | None:
         """The distance to the nearest target, or None if there is no known way."""
         wanted = self.bits_of(targets)

@@ -27,9 +27,7 @@ class GainSearch:
     def aim(self) -> CellSet:
         """Put off until it is needed, since one progress often follows another."""
         chart = self._chart
-        bits = (
-            chart.known ^ chart.visited | chart.flagged if self.ready_goal is None else chart.bits_of([self.ready_goal])
-        )
+        bits = chart.unvisited_or_flagged() if self.ready_goal is None else chart.bits_of([self.ready_goal])
         self._known, self._stride = chart.known, chart.stride
         self._targets = self._front = bits
         # A search from the targets, taken as far as needed. Its layers go into three sets in turn, latest first,
@@ -176,9 +174,7 @@ class GridMap(Knowledge):
             chart = self.chart
             for move in self.latest.legal_moves:
                 there = here + chart.offsets[move]
-                if self._is_gain(here, there) or (
-                    or_progress and (chart.known ^ chart.visited | chart.flagged) >> there & 1
-                ):
+                if self._is_gain(here, there) or (or_progress and chart.unvisited_or_flagged() >> there & 1):
                     moves[move] = there
         return moves
 

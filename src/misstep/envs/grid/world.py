@@ -44,8 +44,8 @@ class World:
     """A grid world, which is always valid and solvable. Agents never see it: they are given observations.
 
     Get one from `misstep.worlds`. It has an `id`, a `start` cell, `tasks` (each with `name`, `cell` and `needs`), the
-    name of its `goal`, and a `grid` with `width`, `height`, `is_open(cell)` and `open_cells()`. Its `setting` holds what
-    it was made with, such as its exploration level.
+    name of its `goal`, and a `grid` with `width`, `height`, `is_open(cell)` and `open_cells()`. Its `setting` holds
+    what it was made with, such as its exploration level.
 
     Examples
     --------

@@ -13,24 +13,9 @@ from misstep.core.protocols import Moves
 from misstep.core.scene import Scene, diverged_scenes
 from misstep.core.vocabulary import Vocabulary
 from misstep.envs.adapters import Adapter, Settings
-from misstep.envs.minigrid.levels import (
-    check_settings,
-    hides_things_in_boxes,
-    minigrid_worlds,
-    new_game,
-    started_game,
-    world_of,
-)
+from misstep.envs.minigrid import levels
 from misstep.envs.minigrid.map import MinigridMap
-from misstep.envs.minigrid.scenes import (
-    ACTIONS,
-    FLOOR,
-    WALL,
-    SceneMaker,
-    action_named,
-    recorded_action,
-    things_in_view,
-)
+from misstep.envs.minigrid.scenes import ACTIONS, FLOOR, WALL, SceneMaker, action_named, recorded_action, things_in_view
 from misstep.envs.minigrid.wording import MinigridWording
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.walks import Walk, logged_action, seed_of
@@ -49,7 +34,7 @@ def read_log(name: str, settings: Settings, episode: LoggedEpisode) -> Walk:
     level, is_balrog = name or logged_level, episode.format == "balrog"
     if is_balrog and level.rpartition(":")[2] != logged_level:
         raise InputError(f"it was played in {logged_level}, and --env names {level}.")
-    check_settings(settings)
+    levels.check_settings(settings)
     if is_balrog and kind and not settings:
         # BALROG does not log its settings. Most submissions have its default, and some the level's own.
         with suppress(InputError):
@@ -60,7 +45,7 @@ def read_log(name: str, settings: Settings, episode: LoggedEpisode) -> Walk:
 def _walk(level: str, kind: str, settings: Settings, episode: LoggedEpisode) -> Walk:
     seed = seed_of(episode.fields)
     game = _game_with_mission(level, settings, seed, episode.fields.get("mission"))
-    world = world_of(game, level, settings, seed)
+    world = levels.world_of(game, level, settings, seed)
     if kind:  # one seed gives another game for each kind of mission
         world = replace(world, id=f"{world.id}-{kind}", setting={"game": kind, **settings})
     scenes = _replay(game, level, episode)
@@ -71,14 +56,14 @@ def _game_with_mission(level: str, settings: Settings, seed: int, mission: objec
     """A level that draws its kind of mission before it is seeded is made again until it draws the logged kind."""
     wanted = mission.lower().strip(". \n") if isinstance(mission, str) else None
     for draw in range(_MOST_DRAWS):
-        game = started_game(level, settings, seed, draw)
+        game = levels.started_game(level, settings, seed, draw)
         if wanted in (None, game.mission):
             return game
     raise InputError(f"its mission is {wanted!r:.200}, which {level} does not give with seed {seed}, {_ANOTHER_GAME}")
 
 
 def _replay(game: Any, level: str, episode: LoggedEpisode) -> list[Scene]:
-    maker = SceneMaker(game.gen_obs(), hides_things_in_boxes(level))
+    maker = SceneMaker(game.gen_obs(), levels.hides_things_in_boxes(level))
     scenes = [maker.latest._replace(goal=maker.mission)]
     steps = [(turn.text, call) for turn in episode.turns for call in turn.calls]
     has_views = any(_SIGHTING.search(str(call.result)) for _, call in steps)
@@ -144,11 +129,11 @@ class MinigridGame:
     def __init__(self, world: SceneWorld) -> None:
         self.rules, self.goal = world.rules, world.definition["mission"]
         self._level = world.env.partition(":")[2]
-        self._game = new_game(self._level, world.definition["settings"], world.seed or 0)
+        self._game = levels.new_game(self._level, world.definition["settings"], world.seed or 0)
 
     def reset(self, seed: int) -> Scene:
         observation, _ = self._game.reset(seed=seed)
-        self._scenes = SceneMaker(observation, hides_things_in_boxes(self._level))
+        self._scenes = SceneMaker(observation, levels.hides_things_in_boxes(self._level))
         return self._scenes.latest
 
     def step(self, action: str) -> Scene:
@@ -174,7 +159,7 @@ VOCABULARY = Vocabulary(
 )
 ADAPTER = Adapter(
     vocabulary=VOCABULARY,
-    worlds=minigrid_worlds,
+    worlds=levels.minigrid_worlds,
     start=MinigridGame,
     new_map=MinigridMap,
     wording=MinigridWording,

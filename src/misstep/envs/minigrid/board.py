@@ -100,16 +100,16 @@ def sees_any(pose: Pose, size: int, clear: int, cells: int) -> bool:
     return False
 
 
-class Ways:
+class PoseDistances:
     """Searches go only as far as a question needs, and are kept."""
 
     def __init__(self, passable: int, closed: int) -> None:
         self._open, self._closed = passable & ~closed, closed
         self._searches: dict[Pose, Iterator[int]] = {}
 
-    def __reduce__(self) -> tuple[type["Ways"], tuple[int, int]]:
+    def __reduce__(self) -> tuple[type["PoseDistances"], tuple[int, int]]:
         """A search under way cannot be copied, and planners copy their environments."""
-        return Ways, (self._open | self._closed, self._closed)
+        return PoseDistances, (self._open | self._closed, self._closed)
 
     def faced(self, start: Pose) -> Iterator[int]:
         """The cells that can be faced within 0, 1, 2... actions."""
@@ -143,7 +143,7 @@ class Ways:
 
 
 def is_closer(before: Iterator[int], after: Iterator[int], targets: int) -> bool:
-    """Whether one of the targets is faced sooner after a move than before it. Both are as from `Ways.faced`."""
+    """Whether one of the targets is faced sooner after a move than before it. Both are as from `PoseDistances.faced`."""
     for faced_before, faced_after in zip(before, after, strict=False):
         if not (targets := targets & ~faced_before):
             return False

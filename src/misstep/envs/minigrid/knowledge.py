@@ -77,7 +77,7 @@ class Effect(NamedTuple):
     handled: Thing | None = None  # what is picked up, dropped or toggled
 
 
-class Knowledge:
+class MinigridKnowledge:
     """It is built from scenes alone. Nothing changes in these worlds but by the agent's own hand."""
 
     def __init__(self, first: Scene) -> None:
@@ -239,3 +239,6 @@ class Knowledge:
         step = STEPS[(self._start.facing + turns) % 4]
         axis = 0 if abs(step) == 1 else 1
         return (point_of(thing.origin)[axis] - point_of(self._start.cell)[axis]) * step > 0
+
+
+Knowledge = MinigridKnowledge

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from misstep.core.protocols import NOWHERE
 from misstep.core.scene import Scene
 from misstep.core.verdict import CASE_MASK, GAIN, INVALID, NEW, PROGRESS
-from misstep.envs.minigrid.board import Pose, Ways, each, is_closer, most_gained, point_of, sees_any
-from misstep.envs.minigrid.knowledge import Effect, Knowledge
+from misstep.envs.minigrid.board import Pose, PoseDistances, each, is_closer, most_gained, point_of, sees_any
+from misstep.envs.minigrid.knowledge import Effect, MinigridKnowledge
 from misstep.envs.minigrid.scenes import (
     DONE,
     DROP,
@@ -22,7 +22,7 @@ from misstep.envs.minigrid.scenes import (
     action_played,
     place_name,
 )
-from misstep.envs.minigrid.targets import Kind, Targets, Task, frontier_moves
+from misstep.envs.minigrid.targets import MinigridTask, Targets, TaskKind, frontier_moves
 
 Point = tuple[int, int]
 
@@ -32,7 +32,7 @@ class Drawing(NamedTuple):
     done: list[str]  # the parts of the mission
 
 
-class MinigridMap(Knowledge):
+class MinigridMap(MinigridKnowledge):
     """A step is judged by what its action was known to do, so the moves not made are judged in the same way."""
 
     gain_cache = None
@@ -41,7 +41,7 @@ class MinigridMap(Knowledge):
         super().__init__(first)
         self.numbers = {first.place: 0}
         self._poses: dict[Hashable, Pose] = {first.place: self.pose}
-        self._achieved: set[tuple[Kind, int]] = set()  # with the origin of the thing that was handled
+        self._achieved: set[tuple[TaskKind, int]] = set()  # with the origin of the thing that was handled
         self._tried: set[tuple[str | None, int]] = set()  # the same, for actions
         self._cleared: list[int] = []  # cells in which a thing was in the way, the latest first
         self._marks: dict[tuple[Pose, str | None], int] = {}
@@ -106,7 +106,7 @@ class MinigridMap(Knowledge):
             self._tried.add((action, effect.handled.origin))
             for task in self._tasks_done(effect, self.now.tasks):
                 self._achieved.add((task.kind, effect.handled.origin))
-                if task.kind is Kind.CLEAR:
+                if task.kind is TaskKind.CLEAR:
                     self._cleared = [*dict.fromkeys([self.pose.front, *self._cleared])]
             self._reached = 0
         if self.learn(scene):
@@ -181,20 +181,20 @@ class MinigridMap(Knowledge):
         if handled is None:
             return 0
         tasks = self._tasks_done(effect, now.tasks)
-        kinds = {task.kind for task in tasks} - {Kind.INSTRUCTION}
+        kinds = {task.kind for task in tasks} - {TaskKind.INSTRUCTION}
         if any((kind, handled.origin) not in self._achieved for kind in kinds):
             return PROGRESS
         reveals = handled.state == "closed" and sees_any(pose, self.view_size, now.clear | 1 << pose.front, now.unseen)
         return PROGRESS | NEW if reveals else 0
 
-    def _tasks_done(self, effect: Effect, tasks: list[Task]) -> list[Task]:
+    def _tasks_done(self, effect: Effect, tasks: list[MinigridTask]) -> list[MinigridTask]:
         """A box that is in the way can also be opened, which takes it away."""
         thing, front = effect.handled, self.pose.front
         smashes = thing is not None and effect.action == TOGGLE and thing.kind == "box" and not self.is_named(thing)
         return [
             task
             for task in tasks
-            if task.cells >> front & 1 and (task.action == effect.action or (smashes and task.kind is Kind.CLEAR))
+            if task.cells >> front & 1 and (task.action == effect.action or (smashes and task.kind is TaskKind.CLEAR))
         ]
 
     def _gains(self, effect: Effect) -> bool:
@@ -208,12 +208,12 @@ class MinigridMap(Knowledge):
         elif action == DROP:
             return now.wants_room and not now.cut_off_by_a_drop()
         elif handled.state == "closed":
-            ways = Ways(now.passable, now.closed ^ 1 << pose.front)
+            ways = PoseDistances(now.passable, now.closed ^ 1 << pose.front)
         else:
             return False
         return any(self._nearer(ways, pose))
 
-    def _nearer(self, ways: Ways, pose: Pose) -> Iterator[bool]:
+    def _nearer(self, ways: PoseDistances, pose: Pose) -> Iterator[bool]:
         now = self.now
         yield is_closer(now.ways.faced(self.pose), ways.faced(pose), now.cells)
         if now.wants_room:

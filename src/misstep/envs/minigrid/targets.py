@@ -6,14 +6,14 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from misstep.envs.minigrid.board import Ways, beside, bottlenecks, flood
-from misstep.envs.minigrid.knowledge import ENTER, GO, OPEN, PICK, PUT, Instruction, Knowledge
+from misstep.envs.minigrid.board import PoseDistances, beside, bottlenecks, flood
+from misstep.envs.minigrid.knowledge import ENTER, GO, OPEN, PICK, PUT, Instruction, MinigridKnowledge
 from misstep.envs.minigrid.scenes import DONE, DROP, FORWARD, LEFT, PICKUP, PORTABLE, RIGHT, TOGGLE
 
 _ACTION_OF = {GO: None, PICK: PICKUP, OPEN: TOGGLE, ENTER: FORWARD}
 
 
-class Kind(IntEnum):
+class TaskKind(IntEnum):
     """In an order in which they can be done without swapping two things back and forth."""
 
     UNLOCK = 0
@@ -24,9 +24,9 @@ class Kind(IntEnum):
     PUT_DOWN = 5  # what is held has to be on the floor: to be gone to, or opened
 
 
-class Task(NamedTuple):
+class MinigridTask(NamedTuple):
     name: str
-    kind: Kind
+    kind: TaskKind
     cells: int  # it is done facing any of them
     action: str | None  # None is on facing one
 
@@ -37,7 +37,7 @@ class Targets:
     `reached` are cells that are already known to be within reach, to save searching them again.
     """
 
-    def __init__(self, known: Knowledge, reached: int = 0) -> None:
+    def __init__(self, known: MinigridKnowledge, reached: int = 0) -> None:
         self._known = known
         cells: defaultdict[str, int] = defaultdict(int)
         for cell, thing in known.things.items():
@@ -49,7 +49,7 @@ class Targets:
         self.clear = known.seen & ~(known.walls | self.closed | cells["locked"])
         self.unseen = beside(known.seen & ~known.walls) & ~known.seen
         self.boxes = cells["box"] if known.boxes_hide_things else 0
-        self.ways = Ways(self.passable, self.closed)
+        self.ways = PoseDistances(self.passable, self.closed)
         self.reach = flood(reached | 1 << known.pose.cell, self.passable)
         self._faceable = beside(self.reach)
 
@@ -58,7 +58,7 @@ class Targets:
         self.unexplored = ((self.unseen | self.boxes) & self._faceable) | lookouts
         beyond = self.unseen & ~self._faceable & ~beside(lookouts)
         self.tasks = self._ready_tasks([beyond, (self.boxes | cells["locked"]) & ~self._faceable])
-        goal = [task for task in self.tasks if task.kind is Kind.INSTRUCTION] if len(known.to_do) == 1 else []
+        goal = [task for task in self.tasks if task.kind is TaskKind.INSTRUCTION] if len(known.to_do) == 1 else []
         self.aims = goal or self.tasks
         self.case = 2 if goal else (4 if self.tasks else 1) if self.unexplored else 3 if self.tasks else 0
         self.cells = 0 if goal else self.unexplored
@@ -66,9 +66,9 @@ class Targets:
             self.cells |= task.cells
         self.wants_room = any(map(self.needs_room, self.aims))
 
-    def needs_room(self, task: Task) -> bool:
+    def needs_room(self, task: MinigridTask) -> bool:
         """Whether what is held has to be dropped first."""
-        return task.kind is Kind.PUT_DOWN or (task.action == PICKUP and self._known.held is not None)
+        return task.kind is TaskKind.PUT_DOWN or (task.action == PICKUP and self._known.held is not None)
 
     def cut_off_by_a_drop(self) -> bool:
         """Whether a thing in the cell ahead would block the only known way to a target."""
@@ -87,10 +87,10 @@ class Targets:
             needed |= beside(self._known.cells_of(instruction.next_to))
         return self.drop_cells & ~needed
 
-    def _ready_tasks(self, out_of_reach: list[int]) -> list[Task]:
+    def _ready_tasks(self, out_of_reach: list[int]) -> list[MinigridTask]:
         tasks = []
         for task in self._known_tasks():
-            if task.kind is Kind.PUT_DOWN:
+            if task.kind is TaskKind.PUT_DOWN:
                 tasks.append(task)
             elif cells := task.cells & self._faceable & (self._known.floor if task.action == DROP else -1):
                 tasks.append(task._replace(cells=cells))
@@ -102,9 +102,9 @@ class Targets:
         blockers = 0
         for cells in filter(None, out_of_reach):
             blockers |= self._blockers(cells)
-        return [*tasks, Task("clear the way", Kind.CLEAR, blockers, PICKUP)] if blockers else tasks
+        return [*tasks, MinigridTask("clear the way", TaskKind.CLEAR, blockers, PICKUP)] if blockers else tasks
 
-    def _known_tasks(self) -> Iterator[Task]:
+    def _known_tasks(self) -> Iterator[MinigridTask]:
         known = self._known
         for instruction in known.active:
             yield from self._tasks_of(instruction)
@@ -112,28 +112,28 @@ class Targets:
             if door.state != "locked":
                 continue
             if known.unlocks(door):
-                yield Task(f"unlock the {door.colour} door", Kind.UNLOCK, 1 << cell, TOGGLE)
+                yield MinigridTask(f"unlock the {door.colour} door", TaskKind.UNLOCK, 1 << cell, TOGGLE)
             else:
                 keys = sum(1 << at for at, key in known.things.items() if key[:2] == ("key", door.colour))
-                yield Task(f"pick up a {door.colour} key", Kind.FETCH_KEY, keys, PICKUP)
+                yield MinigridTask(f"pick up a {door.colour} key", TaskKind.FETCH_KEY, keys, PICKUP)
         if known.boxes_hide_things and known.held and known.held.kind == "box":
-            yield Task("put the box down", Kind.PUT_DOWN, 0, DROP)
+            yield MinigridTask("put the box down", TaskKind.PUT_DOWN, 0, DROP)
 
-    def _tasks_of(self, instruction: Instruction) -> Iterator[Task]:
+    def _tasks_of(self, instruction: Instruction) -> Iterator[MinigridTask]:
         known, name, verb = self._known, instruction.name, instruction.verb
         cells, in_hand = known.cells_of(instruction.thing), known.fits(known.held, instruction.thing)
         if verb == PUT:
             if in_hand:
-                yield Task(name, Kind.INSTRUCTION, self._spots(instruction), DROP)
+                yield MinigridTask(name, TaskKind.INSTRUCTION, self._spots(instruction), DROP)
             else:
-                yield Task(f"pick up what is needed to {name}", Kind.FETCH, cells, PICKUP)
+                yield MinigridTask(f"pick up what is needed to {name}", TaskKind.FETCH, cells, PICKUP)
             return
         if verb == OPEN:
             locked = (at for at, door in known.things.items() if door.state == "locked" and not known.unlocks(door))
             cells &= ~sum(1 << at for at in locked)
-        yield Task(name, Kind.INSTRUCTION, cells, _ACTION_OF[verb])
+        yield MinigridTask(name, TaskKind.INSTRUCTION, cells, _ACTION_OF[verb])
         if in_hand:
-            yield Task(name, Kind.PUT_DOWN, 0, DROP)
+            yield MinigridTask(name, TaskKind.PUT_DOWN, 0, DROP)
 
     def _spots(self, instruction: Instruction) -> int:
         """Where its thing is to be put, once whatever lies there is taken away."""
@@ -148,9 +148,9 @@ class Targets:
         return cells & self._portable & self._faceable
 
 
-def frontier_moves(known: Knowledge, now: Targets, drop_cells: int) -> list[str]:
+def frontier_moves(known: MinigridKnowledge, now: Targets, drop_cells: int) -> list[str]:
     # Were it to swap one thing that it needs for another, it would swap them back.
-    tasks = [task for task in now.aims if not (task.kind is Kind.FETCH and known.needs_held())]
+    tasks = [task for task in now.aims if not (task.kind is TaskKind.FETCH and known.needs_held())]
     if not tasks:
         return _toward(known, now, {TOGGLE: now.unexplored})
     first = min((task.kind, now.needs_room(task)) for task in tasks)
@@ -163,7 +163,7 @@ def frontier_moves(known: Knowledge, now: Targets, drop_cells: int) -> list[str]
     return _toward(known, now, deeds)
 
 
-def _toward(known: Knowledge, now: Targets, deeds: dict[str, int]) -> list[str]:
+def _toward(known: MinigridKnowledge, now: Targets, deeds: dict[str, int]) -> list[str]:
     """`deeds` has the cells to face for each action."""
     pose, cells = known.pose, 0
     for action, own in deeds.items():
@@ -176,3 +176,6 @@ def _toward(known: Knowledge, now: Targets, deeds: dict[str, int]) -> list[str]:
         action for action in (FORWARD, LEFT, RIGHT) if now.ways.to_face(known.effect(action).pose, cells) == steps - 1
     ]
     return moves or [TOGGLE]  # the way leads through the closed door ahead
+
+
+Task = MinigridTask

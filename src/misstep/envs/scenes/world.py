@@ -24,7 +24,7 @@ class SceneWorld:
     """One world of any environment other than the grid, as `misstep.worlds(env=...)` gives it.
 
     Pass it to `misstep.run`, `misstep.score` or `misstep.ScoredEpisode`. It has an `id`, the name of its `env`, its
-    `seed`, the `setting` that it was made with and the `rules` that a model is told. `budget()` gives the steps allowed.
+    `seed`, the `setting` that it was made with and the `rules` that a model is told. `budget()` gives its step limit.
 
     Examples
     --------
