@@ -154,7 +154,7 @@ def _in_step(before: Scene, ready: Any, promised: str | None, scene: Scene) -> I
 
 
 def _repeat(world: SceneWorld, scenes: list[Scene]) -> Iterator[Finding]:
-    """Two plays in turn, as in a run, so that state which instances share shows too."""
+    """Replays the actions in two instances side by side, which also reveals any state that the instances share."""
     with closing(world.open(None)) as one, closing(world.open(None)) as other:
         for scene in scenes:
             for play in (one, other):
@@ -170,7 +170,7 @@ def _repeat(world: SceneWorld, scenes: list[Scene]) -> Iterator[Finding]:
 
 
 class Cautions:
-    """Counts over episodes of scenes."""
+    """Collects counts from episodes of scenes, and warns if they suggest that the scenes were written wrongly."""
 
     def __init__(self) -> None:
         self._steps = self._unjudged = self._repeats = 0
@@ -184,7 +184,7 @@ class Cautions:
         self._tasks.update(known.achieved, (task.name for task in known.ready))
 
     def count(self, row: Mapping[str, Any], new_places: int) -> None:
-        """A reply without an action goes nowhere, however places are named."""
+        """Adds one episode's steps. An unreadable reply never moves the agent, so it does not count as a repeat."""
         self._steps += row["steps"]
         self._unjudged += row["unjudged_steps"]
         self._repeats += max(0, row["steps"] - row["unreadable_replies"] - new_places)
@@ -211,7 +211,7 @@ class Cautions:
 
 
 def run_cautions(rows: Iterable[Mapping[str, Any]]) -> list[str]:
-    """From stored rows. Only episodes that ran out of steps count, since a quick win need not pass a place twice."""
+    """Gives warnings for stored rows. Only episodes that ran out of steps count: a quick win may repeat no place."""
     cautions = Cautions()
     for row in rows:
         if row["terminated_reason"] == BUDGET_EXHAUSTED and not row["assisted_steps"]:

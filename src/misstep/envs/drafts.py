@@ -1,4 +1,4 @@
-"""Worlds that are named and not yet made, so that a plan is checked and cut before the time goes into generating it."""
+"""A draft describes a world that is not yet generated, so that a plan can be checked and trimmed quickly."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence

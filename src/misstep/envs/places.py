@@ -97,7 +97,7 @@ class Places:
 
 
 def places_world(document: Mapping[str, Any], where: str, default_id: str) -> SceneWorld:
-    """`where` names the document. The start is the first place, unless one is named."""
+    """Reads a typed world of places. `where` names the document in error messages."""
     keys = checked_keys(document, where, _KEYS, "places", "Add it.")
     places = _read_places(document["places"], where)
     with at_line(where, keys.get("start", keys["places"])):
@@ -135,7 +135,7 @@ def places_world(document: Mapping[str, Any], where: str, default_id: str) -> Sc
 
 
 def places_document(world: SceneWorld) -> dict[str, Any]:
-    """What `places_world` reads back as the same world."""
+    """Gives the document that `places_world` reads back as the same world."""
     made = world.definition
     tasks = {
         name: _given({"at": place, "action": action, "needs": None if needs == [[]] else needs})
@@ -173,7 +173,7 @@ def _read_places(given: object, where: str) -> _Places:
 
 
 def _read_exits(given: object, places: _Places) -> list[list[str]]:
-    """A list of places is short for exits that are called `go to PLACE`."""
+    """Reads a place's exits. A plain list of places stands for exits that are called `go to PLACE`."""
     if isinstance(given, list):
         given = {f"go to {label_of(far, 'an exit')}": far for far in given}
     if not isinstance(given, dict):

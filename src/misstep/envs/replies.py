@@ -13,7 +13,7 @@ _THINKING_MARK = re.compile(
 
 
 def without_thinking(text: str) -> str:
-    """A block that is never closed runs to the end. One that was opened by the chat template runs from the start."""
+    """Removes a model's thinking. An unclosed block runs to the end, and an unopened one runs from the start."""
     kept: list[str] = []
     start: int | None = 0
     for mark in _THINKING_MARK.finditer(text):
@@ -44,9 +44,9 @@ _COMMAND = re.compile(r"(?!I\b)[\w'/-]{1,40}+(?: [\w'/-]{1,40}+){0,9}")  # a few
 
 
 def read_action(text: str, on_offer: Sequence[str], *, strict: bool = False, cut_off: bool = False) -> str | None:
-    """The one action that a reply gives, or None. One that is on offer but for its letter case is given as offered.
+    """Gives the one action in a reply, or None. An action on offer is matched in any letter case.
 
-    `strict` takes only a bare JSON object. A reply that was `cut_off` must have its action in JSON.
+    `strict` accepts only a bare JSON object. A reply that was `cut_off` must give its action in JSON.
     """
     given = json_values(text, _KEYS, strict)
     if not given and not strict:

@@ -33,7 +33,7 @@ DEFAULT_STEPS = 100
 
 
 def select_worlds(**selection: Any) -> list[World]:
-    """It takes the arguments of `select_drafts`."""
+    """Selects worlds and generates them. It takes the arguments of `select_drafts`."""
     return made(select_drafts(**selection))
 
 
@@ -48,7 +48,7 @@ def select_drafts(
     split: str | None = None,
     ids: Sequence[str] | None = None,
 ) -> list[Draft[World]]:
-    """Worlds of an environment, a suite, generator settings (which can amend a suite's) or a file; then filtered."""
+    """Selects worlds without generating them. The arguments are those of `misstep.worlds`."""
     found: Iterable[Draft[World]]
     if env is not None and env != GRID:
         if suite is not None or worlds is not None:
@@ -122,7 +122,7 @@ def _with_ids(worlds: list[Draft[World]], ids: Sequence[str] | None) -> list[Dra
 
 
 def named(world: World, names: str | None) -> World:
-    """The world under the task names of a condition. None keeps its own."""
+    """Gives the world with its tasks renamed as --names asks. With None, it keeps its own names."""
     from misstep.envs.grid.generation.names import renamed
 
     return world if names is None else renamed(only_grids([world], "--names")[0], names)
@@ -175,7 +175,7 @@ def one_value_each(settings: Mapping[str, Any] | None) -> dict[str, Any]:
 
 
 def _levels(settings: Mapping[str, Any] | None, texts: Container[str] = ()) -> dict[str, list[Any]]:
-    """The command line gives all values as text."""
+    """Lists the values of each setting. Text is read as a number where it can be, except for keys in `texts`."""
     levels: dict[str, list[Any]] = {}
     for key, given in (settings or {}).items():
         values = given if isinstance(given, list | tuple | range) else [given]
@@ -190,7 +190,7 @@ def _levels(settings: Mapping[str, Any] | None, texts: Container[str] = ()) -> d
 def _class_worlds(
     name: str, factory: Callable[..., Environment], settings: Mapping[str, Any], seeds: Sequence[int]
 ) -> list[SceneWorld]:
-    """Checks the class by making one, so that a mistake shows before anything runs."""
+    """Makes the worlds of an environment class. It makes one instance first, so that mistakes show before a run."""
     resolved = resolve_settings(name, factory, settings)
     make = partial(factory, **settings)
     with at(f"environment {name!r}"):
@@ -208,7 +208,7 @@ def _class_worlds(
 
 
 def _text_settings(factory: Callable[..., Environment]) -> set[str]:
-    """The arguments that take text, by their annotation or else their default. There, "1.10" is no number."""
+    """Gives the arguments whose annotation or default is text, so that "1.10" is not turned into a number for them."""
     try:
         parameters = inspect.signature(factory).parameters.values()
     except ValueError:  # a class written in C

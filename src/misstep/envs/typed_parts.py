@@ -1,4 +1,4 @@
-"""What typed worlds share, of the grid and of places: tasks, their needs, and the YAML that they are written as."""
+"""Reads and writes the parts that typed grid worlds and worlds of places share, such as tasks and their needs."""
 
 import re
 import unicodedata
@@ -22,7 +22,7 @@ _NOTHING = ("", "~", "null", "none", "nothing")
 
 
 def tidied(text: str) -> str:
-    """Makes letters and spaces that look the same be the same, or a name could match no task."""
+    """Normalises accents and no-break spaces, so that two names that look the same are the same."""
     return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
@@ -60,7 +60,7 @@ def label_of(value: object, name: str) -> str:
 
 
 def given_as(mapping: Mapping[str, Any], key: str) -> Any:
-    """An optional key's value. A bare null is none, as a program dumps it; but ~ can be a mark on a map."""
+    """Gives an optional key's value. An unquoted null is None, except for ~ where it can be a mark on the map."""
     value = mapping.get(key)
     is_mark = value == "~" and key in ("at", "start")
     return None if isinstance(value, Text) and literal(value) is None and not is_mark else value
@@ -71,7 +71,7 @@ def whole(value: object) -> object:
 
 
 def read_extras(document: Mapping[str, Any]) -> dict[str, Any]:
-    """The optional keys, under the names of a world's fields."""
+    """Reads the optional keys of a document, under the names of a world's fields."""
     numbers = {key: whole(document.get(key)) for key in ("seed", "budget_steps")}
     return {
         "setting": fields.setting(fields.optional({"setting": literal(document.get("setting"))}, "setting", dict)),
@@ -83,7 +83,7 @@ def read_extras(document: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def read_tasks(given: object, place: str, keys: Sequence[str]) -> Iterator[tuple[str, Mapping[str, Any], Needs]]:
-    """Each task's name, which knows its line, with its details and its needs."""
+    """Yields each task's name, its details and its needs. The name carries its line number, for error messages."""
     with at(place):
         if not isinstance(given, dict):
             raise fields.wrong("tasks", "a mapping from each name to its details, with no dashes", literal(given))

@@ -1,4 +1,4 @@
-"""The records of a file of walks: JSON, or CSV as spreadsheets, data frames and `misstep export` write it."""
+"""Reads files of walks: JSON, or CSV as spreadsheets, data frames and `misstep export` write it."""
 
 import ast
 import os
@@ -30,7 +30,7 @@ _DECIMAL_COMMA = re.compile(r"(?![1-9][0-9]{0,2},[0-9]{3}$)[0-9]+,[0-9]+([eE]-?[
 
 
 def walk_files(paths: Iterable[PathLike], skip: PathLike | None) -> Iterator[PathLike]:
-    """The named files and those in the named folders, each once, without the one to `skip`."""
+    """Yields the named files and the data files in the named folders, each once, leaving out `skip`."""
     seen = set() if skip is None else {os.path.realpath(skip)}
     for file in (file for path in paths for file in _files_at(path)):
         if (real := os.path.realpath(file)) not in seen:
@@ -48,7 +48,7 @@ def _files_at(path: PathLike) -> Iterator[PathLike]:
 
 
 def holds_walks(file: PathLike, replayed: bool) -> bool:
-    """Whether its first record is a walk, and not a log. `actions` count only where they can be `replayed`."""
+    """Tells whether a file holds walks and not logs. `actions` make a walk only if they can be `replayed`."""
     try:
         with closing(walk_records(file)) as records:
             _, first = next(records, ("", None))
@@ -62,7 +62,7 @@ def holds_walks(file: PathLike, replayed: bool) -> bool:
 
 
 def walk_records(path: PathLike) -> Generator[tuple[str, Any], None, None]:
-    """Each with its place."""
+    """Yields each record of a file of walks, with its place in the file."""
     name = file_name(path)
     table, lines = as_table(read_lines(path), name, _is_header)
     if table is None:
@@ -101,7 +101,7 @@ def _record(cells: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _is_lost(name: str, cell: str) -> bool:
-    """Then the world's own stands. A spreadsheet takes some hashes for numbers, and rounds them."""
+    """Tells whether a cell that identifies the world is empty, or is a hash that a spreadsheet rounded as a number."""
     return name in ("setting", "world_hash", "graph_id") and bool(re.fullmatch(r"|[0-9.,]+E[-+][0-9]+", cell))
 
 
@@ -115,13 +115,13 @@ def _value(name: str, cell: str) -> Any:
         return text
     if text.lower() in _SWITCHES:
         return _SWITCHES[text.lower()]
-    if name not in _TYPES and name != "seed":  # a user's own: 1.10 and 007 stay as they were typed
+    if name not in _TYPES and name != "seed":  # in the user's own fields, 1.10 and 007 stay as they were typed
         return found if str(found := number(text)) == text else text
     return _figure(name, text)
 
 
 def _figure(name: str, text: str) -> Any:
-    """A field of the rows that is not text. Those that are measured again may hold anything."""
+    """Reads a row's field that is a number or a truth value. A field that scoring recomputes may hold anything."""
     kinds = _TYPES.get(name, (int,))
     value = number(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
     if float in kinds and type(value) in (int, float):

@@ -25,7 +25,7 @@ _log = logging.getLogger("misstep")
 
 
 class WalkReader:
-    """`selection` holds the arguments of `select_worlds`."""
+    """Reads records as walks on the selected worlds. `selection` holds the arguments of `select_worlds`."""
 
     def __init__(self, selection: Mapping[str, Any]) -> None:
         self._selection = {key: value for key, value in selection.items() if value is not None}
@@ -83,7 +83,7 @@ class ScoredWalk(NamedTuple):
 
 
 class Contradiction(InputError):
-    """A walk, played again, does not end as its record says."""
+    """A walk's recorded outcome differs from the outcome of playing it again."""
 
 
 class WalkScorer:
@@ -122,7 +122,7 @@ class WalkScorer:
         return ScoredWalk(walk, episode, row)
 
     def warn(self, storing: bool) -> None:
-        """Says once what several walks have in common."""
+        """Logs each warning once, however many walks it applies to."""
         for caution, places in sorted(self._noted.items(), key=lambda item: -len(item[1]))[:_MOST_CAUTIONS]:
             _log.warning(f"in {count(len(places), 'walk')}, the first at {places[0]}: {caution}")
         for ending, places in self._overlong.items():
@@ -139,7 +139,7 @@ def is_recording(world: World) -> bool:
 
 
 def _check_outcome(walk: Walk, episode: ScoredEpisode, claimed: bool) -> None:
-    """A replay that parted from its log ends as the log does, so any difference here is a real one."""
+    """Raises `Contradiction` if the replay's outcome is not the recorded one, unless the budget cut it short."""
     steps = len(episode.scorer.marks)
     cut_by_budget = episode.ending == BUDGET_EXHAUSTED and steps < len(walk.moves)
     if cut_by_budget or claimed == (episode.ending == GOAL_ACTIVATED):

@@ -85,7 +85,7 @@ def check_writable(path: PathLike) -> None:
 
 
 def write_worlds(worlds: Sequence[World], path: PathLike) -> None:
-    """The same worlds always give the same bytes, and read back equal."""
+    """Writes worlds in the format that the file's name asks for. The same worlds always give the same bytes."""
     check_writable(path)
     if _suffix(path) in (".yaml", ".yml"):
         from misstep.envs.grid.typed import grid_document

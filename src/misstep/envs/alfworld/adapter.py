@@ -58,7 +58,7 @@ class Dialogue(NamedTuple):
 
 
 def read_dialogue(episode: LoggedEpisode) -> Dialogue:
-    """The agent's own game is the last one that opens. Games before it are the worked examples of its prompt."""
+    """Finds the agent's own game, which is the last one in the log. Earlier games are the prompt's worked examples."""
     opening, examples = None, 0
     calls: list[ToolCall] = []
     earlier_text = ""
@@ -82,7 +82,7 @@ def read_dialogue(episode: LoggedEpisode) -> Dialogue:
 
 
 def _texts(episode: LoggedEpisode) -> Iterator[tuple[str, ToolCall | None]]:
-    """All that the agent was told, in order, each with the call that it answers."""
+    """Yields each text that the agent was told, in order, with the call that it answers, if any."""
     yield from ((turn.text, None) for turn in episode.turns if turn.role == "system")
     yield episode.task, None
     for turn in episode.turns:
@@ -104,7 +104,7 @@ def _opening_in(text: str) -> GameOpening | None:
 
 
 def _steps(calls: list[ToolCall]) -> tuple[list[tuple[str, str]], str | None]:
-    """Thoughts and other notes are no steps, because the game is never sent them."""
+    """Gives the answered commands, and a last unanswered one. Thoughts are left out, since the game never gets them."""
     steps: list[tuple[str, str]] = []
     unanswered = None
     for call in calls:
@@ -124,7 +124,7 @@ def _steps(calls: list[ToolCall]) -> tuple[list[tuple[str, str]], str | None]:
 
 
 def _command_of(call: ToolCall) -> str:
-    """The game may be a tool, which takes the command as its argument."""
+    """Gives the command of a call. If the game is a tool, the command is in the call's arguments."""
     command = call.arguments
     if isinstance(command, dict):
         command = names.first(command, names.ACTION) or " ".join(map(text_of, command.values()))
@@ -144,22 +144,19 @@ class RoomMap(GraphMap):
         return super().update(scene)
 
     def judge(self, scene: Scene) -> int:
-        """Heating the wrong thing is an error, but no invalid action."""
+        """Marks a step. Only a refused command is invalid: heating the wrong thing is an error, but a valid action."""
         mark = super().judge(scene) & ~INVALID
         return mark | INVALID if scene.view == FAILED and not scene.neutral else mark
 
     def gaining_moves(self, or_progress: bool) -> Mapping[str, int]:
-        """GameOpening the goal's receptacle is an untried exit, and yet the way to the goal.
-
-        A move that the game refused may work from another place, so it is given there if it is the only way on.
-        """
+        """Adds the goal's next action here, and leaves out refused moves, unless no other move gains."""
         here = (task.action for task in self.ready if task.name == self.goal and task.place == self.position)
         moves = {**super().gaining_moves(or_progress), **dict.fromkeys(filter(None, here), NOWHERE)}
         never_refused = {move: far for move, far in moves.items() if move not in self._refused_at}
         return never_refused or {move: far for move, far in moves.items() if self._refused_at[move] != self.position}
 
     def failure_cause(self) -> str:
-        """Every task here is a part of the goal, so a ready one means that the object was found."""
+        """Gives "not_returned" if a task is ready, since every task here means that the object was found."""
         return "not_returned" if self.ready else "never_found"
 
 
@@ -215,7 +212,7 @@ def _scenes(dialogue: Dialogue, chore: Chore, success: bool | None) -> list[dict
 
 
 def _logged_name(episode: LoggedEpisode) -> str | None:
-    """An id that was made from the file's name does not pair the episode with another agent's."""
+    """Gives the game's name in the log. An id made from the file's name is skipped, as it differs by agent."""
     own_id = None if str(episode.id).startswith(episode.file) else episode.id
     field = episode.fields.get
     given = field("world_id"), field("game"), field("gamefile"), episode.task_id, own_id, field("name")
@@ -223,7 +220,7 @@ def _logged_name(episode: LoggedEpisode) -> str | None:
 
 
 def _put_command(texts: list[str]) -> str:
-    """How this version of the game spells putting a thing down. The one with `move` names the receptacle on arrival."""
+    """Gives this game version's command for putting a thing down. Versions with `move` also say "You arrive at"."""
     verb = next((said[1].lower() for said in map(_PUT.search, texts) if said), None)
     moving = verb == "move" if verb else any(map(ARRIVAL.search, texts))
     return "move {} to {}" if moving else "put {} in/on {}"

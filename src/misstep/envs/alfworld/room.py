@@ -62,7 +62,7 @@ _PAST |= {"cool": "cooled", "turn on": "turned on", "turn off": "turned off", "s
 
 
 class _Outcome(NamedTuple):
-    """What an action did: in words for the verdict's reason, the task that it achieved, and whether to judge it."""
+    """What an action did: a phrase that explains it, the task that it achieved, and whether it is left unjudged."""
 
     explanation: str
     achieved: str = ""
@@ -74,7 +74,7 @@ def tells_of_an_effect(text: str) -> bool:
 
 
 class Room:
-    """Each receptacle is a place, one step from every other. `put` is how this game spells putting a thing down."""
+    """Follows one episode. Each receptacle is a place, one step from all others. `put` is the game's put command."""
 
     def __init__(self, chore: Chore, receptacles: Sequence[str], put: str) -> None:
         self._chore, self._receptacles, self._put = chore, receptacles, put
@@ -118,7 +118,7 @@ class Room:
         return self._scene(text, outcome) | {"action": action}
 
     def win_by(self, action: str, logged_as_won: bool) -> dict[str, Any] | None:
-        """The scene after an action whose answer is unknown, if that action is sure to have won."""
+        """Gives the winning scene for an unanswered last action, if that action is sure to have won."""
         goal = self._chore.sentence
         is_ready = {"name": goal, "place": self._here, "action": action} in self._ready
         if not (logged_as_won or (is_ready and not action.startswith("open"))):
@@ -132,9 +132,9 @@ class Room:
         return first
 
     def _is_fair_try(self, action: str, blocked: str) -> bool:
-        """The game refuses to go to a receptacle that shares a spot with this one, which no agent can know.
+        """Tells whether a refusal is excused. The game refuses a move between two receptacles that share a spot.
 
-        It matches commands exactly, so any other spelling is the agent's own mistake.
+        No agent can know which do, so the first such try is excused. A misspelt command is the agent's own mistake.
         """
         to = action.removeprefix("go to ")
         if to != action and to in self._receptacles and self._here not in (to, START):
@@ -209,7 +209,7 @@ class Room:
         return f"but the chore needs it at the {chore.destination}"
 
     def _standing_at(self, place: str) -> str:
-        """The agent's own place, if the given one shares its spot."""
+        """Gives the agent's own place if the given place shares its spot, and otherwise the given place."""
         return self._here if frozenset((self._here, place)) in self._same_spot else place
 
     def _see(self, told: str) -> None:
@@ -237,11 +237,11 @@ class Room:
         return any(len(self._delivered(receptacle)) >= self._chore.how_many for receptacle in self._contents)
 
     def _named(self, step: str) -> str:
-        """A thing that was put down can be fetched again, and that is progress again."""
+        """Names a task. A repeat gets a new name, because fetching a thing that was put down is progress again."""
         return f"{step} (repeat {self._achieved[step]})" if self._achieved[step] else step
 
     def _ready_tasks(self) -> Iterator[dict[str, str | None]]:
-        """A task's action is the next one there, which may first open the receptacle or free the hands."""
+        """Yields the ready tasks. A task's action is the next one needed, such as opening a door or freeing a hand."""
         chore, held = self._chore, self._held
 
         def task(name: str, place: str, action: str | None) -> dict[str, str | None]:

@@ -1,1 +1,1 @@
-"""The paper's partly seen grid, with its hidden graph of tasks."""
+"""The paper's environment: a grid that the agent discovers by walking, with a hidden graph of tasks."""

@@ -1,7 +1,7 @@
-"""Sets of cells as integers, one bit a cell, so that a breadth-first layer is a few shifts and a mask.
+"""Stores a set of cells as one integer with a bit for each cell, which makes a breadth-first search very fast.
 
-Cell (x, y) is bit `y * stride + x`. The stride is odd, which makes a bit's parity its colour on a chessboard, and it
-always leaves the last column empty, so that a shift never wraps into the next row.
+Cell (x, y) is bit `y * stride + x`. The stride is odd, so a bit's parity is the cell's colour on a chessboard. The last
+column is always empty, so a shift never wraps into the next row.
 """
 
 from collections.abc import Iterable, Iterator, Set
@@ -17,7 +17,7 @@ class CellSet(Set[Cell]):
     """A frozen set of cells."""
 
     __slots__ = ("bits", "stride")
-    words = "unvisited cell", "entered a new cell"  # for a verdict's reason
+    words = "unvisited cell", "entered a new cell"  # these phrases go into a verdict's reason
 
     def __init__(self, bits: int, stride: int) -> None:
         self.bits = bits
@@ -51,17 +51,14 @@ class CellSet(Set[Cell]):
 
 @cache
 def _layout(stride: int) -> tuple[dict[str | None, int], dict[tuple[str, ...], int]]:
-    """What each move adds to a cell's number; and for each set of legal moves, the bits around the cell (0, 1)."""
+    """Gives what each move adds to a cell's number, and the bits that each set of legal moves reveals from (0, 1)."""
     offsets: dict[str | None, int] = {move: dy * stride + dx for move, (dx, dy) in MOVES.items()}
     choices = (moves for size in range(len(MOVES) + 1) for moves in permutations(MOVES, size))
     return offsets, {moves: sum(1 << stride + offsets[move] for move in moves) | 1 << stride for moves in choices}
 
 
 class Bitboards:
-    """The open cells known so far, some visited and some flagged, and distances over them.
-
-    It widens as cells come in, so it never needs the size of the grid.
-    """
+    """Holds the known, visited and flagged cells, and measures distances over them. It grows as cells are added."""
 
     def __init__(self) -> None:
         self.known = self.visited = self.flagged = 0
@@ -89,12 +86,12 @@ class Bitboards:
         return self.known ^ self.visited | self.flagged
 
     def distance(self, cell: Cell, targets: Iterable[Cell]) -> int | None:
-        """The distance to the nearest target, or None if there is no known way."""
+        """Gives the distance to the nearest target, or None if no way is known."""
         wanted = self.bits_of(targets)
         return next((n for n, front in enumerate(self._fronts(self.bits_of((cell,)))) if front & wanted), None)
 
     def distances(self, cell: Cell, targets: CellSet) -> dict[int, int]:
-        """From the cell to each target, by the target's number."""
+        """Gives the distance from the cell to each target, by the target's number."""
         found, left = {}, targets.bits
         for steps, front in enumerate(self._fronts(self.bits_of((cell,)))):
             hit = front & left
@@ -108,7 +105,7 @@ class Bitboards:
         return found
 
     def moves_toward(self, cell: Cell, targets: Iterable[Cell]) -> list[str]:
-        """The moves that start a shortest way to the nearest target other than the cell itself."""
+        """Gives the moves that start a shortest way to the nearest target other than the cell itself."""
         stride = self.stride
         bit = 1 << (cell[1] * stride + cell[0])
         up, down, left, right = bit << stride, bit >> stride, bit >> 1, bit << 1

@@ -25,7 +25,7 @@ def plain(lines: list[list[Piece]]) -> str:
 
 
 def marks_of(world: World) -> dict[str, str]:
-    """A short mark for each task, shallow tasks first: a, b, ... or the names themselves if all are one character."""
+    """Gives each task a short mark for the map: a, b and so on, or its own name if all names are one character."""
     layers = layers_of({task.name: task.needs for task in world.tasks})
     names = sorted(layers, key=lambda name: (name == world.goal and layers[name] == max(layers.values()), layers[name]))
     if all(len(name) == 1 and name.isascii() and name.isalnum() for name in names):
@@ -42,7 +42,7 @@ def needs_text(needs: Needs) -> str:
 
 
 def draw_world(world: World) -> list[list[Piece]]:
-    """A heading, the map and the task graph."""
+    """Draws a heading, the map and the task graph."""
     facts = f"{count(len(world.tasks), 'task')}, {count(world.grid.open_count, 'open cell')}, "
     heading = [Piece(world.id), Piece(f": {facts}a budget of {count(world.budget(), 'step')}", "faint")]
     legend = [Piece(f"{START} start  {OPEN} open  {BLOCKED} blocked", "faint")]
@@ -50,7 +50,7 @@ def draw_world(world: World) -> list[list[Piece]]:
 
 
 def draw_map(world: World) -> list[list[Piece]]:
-    """Top row first, with y down the side and x along the bottom."""
+    """Draws the map with its top row first, y down the side and x along the bottom."""
     marks, roles = marks_of(world), _roles(world)
     shown = {cell: Piece(marks[name], roles[name]) for name, cell, _ in world.tasks}
     shown[world.start] = Piece(START + shown.get(world.start, Piece("")).text, "start")
@@ -74,7 +74,7 @@ def draw_map(world: World) -> list[list[Piece]]:
 
 
 def draw_task_graph(world: World) -> list[list[Piece]]:
-    """One task a line, prerequisites first. A line runs down from each task to the tasks that need it."""
+    """Lists the tasks with prerequisites first, and draws a line from each task down to the tasks that need it."""
     marks, roles = marks_of(world), _roles(world)
     tasks = {task.name: task for task in world.tasks}
     wires = list(_wires({name: {parent for group in tasks[name].needs for parent in group} for name in marks}))
@@ -100,7 +100,7 @@ def _roles(world: World) -> dict[str, str]:
 
 
 def _wires(parents: Mapping[str, set[str]]) -> Iterator[str]:
-    """Each task holds a lane from its own line to that of the last task that needs it."""
+    """Yields the connecting lines beside each task. A task keeps a column until the last task that needs it."""
     last_use = {parent: name for name, needed in parents.items() for parent in needed}
     lanes: list[str | None] = []
     for name, needed in parents.items():
@@ -134,13 +134,13 @@ def task_state(knowledge: Knowledge, name: str) -> str:
 
 
 def known_cells(knowledge: Knowledge) -> dict[Cell, str]:
-    """Each known cell's kind: wall, frontier or visited."""
+    """Gives the kind of each known cell: wall, frontier or visited."""
     kinds = {"wall": knowledge.walls, "frontier": knowledge.unobserved, "visited": knowledge.observed}
     return {cell: kind for kind, cells in kinds.items() for cell in cells}
 
 
 def viewport(cells: dict[Cell, str], position: Cell, width: int, height: int) -> tuple[range, range]:
-    """The columns and rows of the known cells, or as many as fit around the position."""
+    """Gives the columns and rows to draw: all the known ones, or as many as fit around the position."""
 
     def span(axis: int, most: int) -> range:
         low, high = min(cell[axis] for cell in cells), max(cell[axis] for cell in cells) + 1
@@ -151,7 +151,7 @@ def viewport(cells: dict[Cell, str], position: Cell, width: int, height: int) ->
 
 
 def map_lines(knowledge: Knowledge, columns: int = 200, lines: int = 100) -> list[list[Piece]]:
-    """Top row first, within so many columns and lines of text."""
+    """Draws the known map with its top row first, in at most this many columns and lines of text."""
     cells, marks = known_cells(knowledge), _marks(knowledge)
     shown = {task.cell: Piece(marks[name], task_state(knowledge, name)) for name, task in knowledge.tasks.items()}
     shown[knowledge.position] = Piece("@", "you")
@@ -167,7 +167,7 @@ def map_lines(knowledge: Knowledge, columns: int = 200, lines: int = 100) -> lis
 
 
 def task_lines(knowledge: Knowledge) -> list[list[Piece]]:
-    """The discovered tasks. Achieved ones come last, where a small screen cuts the list."""
+    """Lists the discovered tasks. Achieved ones come last, so that a small screen cuts those off first."""
     marks = _marks(knowledge)
     lines = []
     for name in sorted(marks, key=lambda name: _STATES.index(task_state(knowledge, name))):

@@ -20,7 +20,7 @@ def neighbour(cell: Cell, move: str) -> Cell:
 
 @dataclass(frozen=True, slots=True)
 class Grid:
-    """`rows[y][x]` is OPEN or BLOCKED, so the first row is the bottom one."""
+    """The open and blocked cells. `rows[y][x]` is OPEN or BLOCKED, so the first row is the bottom one."""
 
     rows: tuple[str, ...]
 
@@ -49,7 +49,7 @@ class Grid:
         return [(x, y) for y, row in enumerate(self.rows) for x, mark in enumerate(row) if mark == OPEN]
 
     def distances(self, start: Cell) -> dict[Cell, int]:
-        """The steps from the start to each cell that can be reached."""
+        """Gives the number of steps from the start to each cell that can be reached."""
         unreached = set(self.open_cells()) - {start}
         distances, queue = {start: 0}, [start]
         for x, y in queue:
@@ -66,7 +66,7 @@ LETTER_OF_MOVE: Mapping[str | None, str] = {move: letter for letter, move in MOV
 
 
 def as_move(answer: object) -> str | None:
-    """The move that a word or a letter names, in any letter case. Anything else is None."""
+    """Gives the move that a word or a letter names, in any letter case, or None if it names none."""
     if not isinstance(answer, str):
         return None
     if answer in MOVES:

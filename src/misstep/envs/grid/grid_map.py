@@ -11,11 +11,11 @@ from misstep.envs.grid.cells import Bitboards, CellSet
 from misstep.envs.grid.grid import Cell
 from misstep.envs.grid.knowledge import Knowledge, Observation
 
-_LARGE = 1 << 1024  # a known area in which a search costs more than trying to rule it out
+_LARGE = 1 << 1024  # beyond this known area, `_leads_nowhere` is tried before a full search
 
 
 class GainSearch:
-    """Answers for one chart, and remembers each under `here * PAST_ANY_PLACE + there` until it is told to forget."""
+    """Finds whether a move comes closer to a target, and keeps each answer under `here * PAST_ANY_PLACE + there`."""
 
     def __init__(self, chart: Bitboards) -> None:
         self._chart = chart
@@ -25,13 +25,13 @@ class GainSearch:
         self.several = False
 
     def aim(self) -> CellSet:
-        """Put off until it is needed, since one progress often follows another."""
+        """Finds the targets and restarts the search. It is called only when a move has to be judged."""
         chart = self._chart
         bits = chart.unvisited_or_flagged() if self.ready_goal is None else chart.bits_of([self.ready_goal])
         self._known, self._stride = chart.known, chart.stride
         self._targets = self._front = bits
-        # A search from the targets, taken as far as needed. Its layers go into three sets in turn, latest first,
-        # which is enough to tell a step inward from one along or outward.
+        # The search spreads out from the targets only as far as needed. Its layers go into three sets in turn, which
+        # is enough to tell a step towards the targets from a step away.
         self._rings = bits, 0, 0
         self._beyond = self._known ^ bits
         self.several = bits & bits - 1 != 0
@@ -39,7 +39,7 @@ class GainSearch:
         return self.aimed_at
 
     def search(self, here: int, there: int) -> bool:
-        """Whether the cell numbered `there`, next to `here`, is strictly closer to at least one target."""
+        """Tells whether the cell numbered `there`, next to `here`, is strictly closer to at least one target."""
         if self.aimed_at is None:
             self.aim()
         start, end = 1 << here, 1 << there
@@ -57,7 +57,7 @@ class GainSearch:
             inner = second if first & start else third if second & start else first
         answer = inner & end != 0
         if not (answer and self.several):
-            # Unless it is closer to the nearest target, the way back is closer to that one.
+            # If this move leads away from the nearest target, the move back leads towards it.
             self.answers[there * PAST_ANY_PLACE + here] = not answer
             if not answer and self.several and (self._known < _LARGE or not self._leads_nowhere(here, there)):
                 answer = self._wins_a_target(start, end)
@@ -65,10 +65,10 @@ class GainSearch:
         return answer
 
     def _leads_nowhere(self, here: int, there: int) -> bool:
-        """Whether the move is plainly away from every target, as it is when it goes back into a large open area.
+        """Tells cheaply whether a move goes away from every target, as a move back into a large open area does.
 
-        Take the line through `here`, across the move. If no target lies on the move's side, any way to one crosses
-        that line; and if all crossings lie in one straight open run with `here`, each is closer to `here`.
+        Take the line through `here` at right angles to the move. If no target is on the move's side, every path to one
+        crosses that line. If all crossings are in one straight open run with `here`, each is closer to `here`.
         """
         stride, known, move = self._stride, self._known, there - here
         rows = 1 << (known.bit_length() // stride).bit_length()
@@ -87,10 +87,10 @@ class GainSearch:
         return not line & highest - lowest & ~known
 
     def _wins_a_target(self, start: int, end: int) -> bool:
-        """Whether `end` is the closer of the two to any target.
+        """Tells whether `end` is closer than `start` to any target.
 
-        One search spreads from both cells at once. They differ in colour, so no cell is equally far from both, and a
-        target's colour tells which of the two reached it.
+        One search spreads from both cells. They have different chessboard colours, so no cell is equally far from both,
+        and a target's colour tells which of the two reached it first.
         """
         odd, even = self._chart.odd, self._chart.even
         near, far = (odd, even) if end & odd else (even, odd)
@@ -113,12 +113,12 @@ class GainSearch:
 
 @lru_cache(maxsize=8)
 def _column(stride: int, rows: int) -> int:
-    """The cells with x = 0."""
+    """Gives the bits of the cells with x = 0."""
     return ((1 << stride * rows) - 1) // ((1 << stride) - 1)
 
 
 class GridMap(Knowledge):
-    """The known cells and the targets hold still from one progress to the next, so answers are kept for that long."""
+    """Judges moves on the grid. The targets change only when there is progress, so answers are kept until then."""
 
     def __init__(self, first: Observation) -> None:
         super().__init__(first)
@@ -153,15 +153,12 @@ class GridMap(Knowledge):
         return bool(self.targets) and self.gain_cache.several
 
     def judge(self, observation: Observation) -> int:
-        """Only progress comes here. Outside case 2, every cell that gives progress is a target."""
+        """Marks a step that made progress. Such a step is always a gain, unless the goal was ready (case 2)."""
         mark = self.case | (PROGRESS if observation.position in self.numbers else PROGRESS | NEW)
         if self.case != 2:
             return mark | GAIN
         here = self.numbers[self.latest.position]
         return mark | GAIN if self._is_gain(here, here + self.chart.offsets[observation.move]) else mark
-
-    def is_neutral(self, observation: Observation) -> bool:
-        return False
 
     def is_news(self, observation: Observation) -> bool:
         return False

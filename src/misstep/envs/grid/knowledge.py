@@ -10,7 +10,7 @@ from misstep.envs.grid.grid import MOVES, Cell, neighbour
 
 
 class TaskInfo(NamedTuple):
-    """Names are sorted, so that their order gives nothing away."""
+    """What an agent is told about a task. The names are sorted, so that their order gives nothing away."""
 
     name: str
     needs: Needs
@@ -49,7 +49,7 @@ class KnownTask(NamedTuple):
 
 
 class Knowledge:
-    """Built from consecutive observations. All but `latest` changes only at progress."""
+    """What an agent can know from its observations. Apart from `latest`, it changes only when there is progress."""
 
     def __init__(self, first: Observation) -> None:
         self.goal = first.goal
@@ -101,12 +101,12 @@ class Knowledge:
 
     @property
     def observed(self) -> CellSet:
-        """The cells stood on."""
+        """The cells that the agent has stood on."""
         return CellSet(self.chart.visited, self.chart.stride)
 
     @property
     def unobserved(self) -> CellSet:
-        """The open neighbours of observed cells, never stood on: the frontier."""
+        """The open cells next to observed ones that the agent has not yet stood on."""
         return CellSet(self.chart.known ^ self.chart.visited, self.chart.stride)
 
     @property
@@ -120,15 +120,15 @@ class Knowledge:
         return around.difference(CellSet(self.chart.known, self.chart.stride))
 
     def distance(self, targets: Iterable[Cell]) -> int | None:
-        """Steps over known cells to the nearest target, or None if no way is known."""
+        """Gives the steps over known cells to the nearest target, or None if no way is known."""
         return self.chart.distance(self.latest.position, targets)
 
     def moves_toward(self, targets: Iterable[Cell]) -> list[str]:
-        """The moves that start a shortest known way to the nearest target."""
+        """Gives the moves that start a shortest known way to the nearest target."""
         return self.chart.moves_toward(self.latest.position, targets)
 
     def next_targets(self) -> Set[Cell]:
-        """The goal if it is ready, else the ready tasks, else the unvisited cells."""
+        """Gives the goal's cell if it is ready, or else the cells of ready tasks, or else the unvisited cells."""
         if not self._pending:
             return CellSet(self.chart.known ^ self.chart.visited, self.chart.stride)
         goal = self._pending.get(self.goal)

@@ -19,7 +19,7 @@ _PLACE = re.compile(r"\s*(-?[0-9]{1,9})\s*,\s*(-?[0-9]{1,9})\s*")
 
 
 def world_to_json(world: World) -> dict[str, Any]:
-    """`rows[y][x]` is a cell, so the bottom row comes first. A task is `[name, [x, y], prerequisites]`."""
+    """Gives the record that run files store. The bottom row comes first, and a task is [name, [x, y], needs]."""
     return {
         "format": FORMAT,
         "id": world.id,
@@ -33,7 +33,7 @@ def world_to_json(world: World) -> dict[str, Any]:
 
 
 def world_from_json(record: Mapping[str, Any]) -> World:
-    """Trusts the record's shape. `read_worlds` checks it first for files from users."""
+    """Makes a world from a record without checking its shape. A user's record goes through `checked_record` first."""
     return World(
         record["id"],
         Grid(tuple(record["rows"])),
@@ -71,7 +71,7 @@ def checked_record(record: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def bench_world(record: Mapping[str, Any]) -> World:
-    """Node ids give away depth and the goal, so the world keeps the visible names only."""
+    """Reads an (EXPLO)²-Bench record. Only the visible task names are kept, since node ids would reveal the goal."""
     map_id = fields.label(fields.required(record, "map_id", str), "map_id")
     with at(f"world {map_id!r}"):
         _check_checksum(record)
@@ -115,7 +115,7 @@ def _grid(record: Mapping[str, Any]) -> Grid:
 
 
 def _tasks(record: Mapping[str, Any]) -> dict[str, Task]:
-    """By node id."""
+    """Reads the record's tasks, by their node ids."""
     nodes = fields.required(record, "episode.task_graph.nodes", dict)
     check_limit("tasks", len(nodes), MAX_TASKS)
     places = _places(record, nodes)

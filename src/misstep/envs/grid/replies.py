@@ -1,4 +1,4 @@
-"""Finds the move in a model's reply, and never makes one up. Every pattern is bounded, so time is linear."""
+"""Finds the grid move in a model's reply. Every pattern is bounded, so the time is linear in the reply's length."""
 
 import re
 
@@ -13,7 +13,7 @@ _DECOR = r"""[ \t*_`"'#>-]{0,12}+"""  # Markdown around a word
 
 
 def _pair(key: str) -> re.Pattern[str]:
-    """A key and its value in JSON, or in something close to it. A value of several words is caught, to be refused."""
+    """Makes a pattern for a key and its value in loose JSON. It also matches several words, so they can be refused."""
     value = rf"(?:{_QUOTE}([a-z][a-z ,|/]{{0,40}}+)\.?{_QUOTE}|{_DIRECTION}(?={_GAP}\}}))"
     return re.compile(rf"(?:{_QUOTE}(?:{key}){_QUOTE}|\{{{_GAP}(?:{key})){_GAP}:{_GAP}{value}", _FLAGS)
 
@@ -40,10 +40,7 @@ _DOUBT = re.compile(
 
 
 def read_move(text: str, *, strict: bool = False, cut_off: bool = False) -> str | None:
-    """The one move that a reply gives, or None if it is unreadable.
-
-    `strict` takes only a bare JSON object. A reply that was `cut_off` must state its move: its prose was unfinished.
-    """
+    """Gives the one move in a reply, or None. `strict` accepts only JSON, and a `cut_off` reply's prose is ignored."""
     given = json_values(text, ["move"], strict)
     if strict:
         return given[0] if len(set(given)) == 1 and given[0] in MOVES else None
@@ -67,7 +64,7 @@ def _found(pattern: re.Pattern[str], text: str) -> list[str]:
 
 
 def _in_passing(text: str) -> bool:
-    """Whether the JSON is quoted in prose that goes on. So it is in thinking that the chat template opened."""
+    """Tells whether the JSON is only quoted in the middle of a sentence, as it is in unfinished thinking."""
     before, after = text.partition("{")[0].rpartition("\n")[2], text.rpartition("}")[2]
     return "{" in text and "}" in text and any(map(str.isalpha, before)) and any(map(str.isalpha, after))
 
@@ -78,5 +75,5 @@ def _bare_word(text: str) -> list[str]:
 
 
 def _plain_statement(text: str) -> list[str]:
-    """As in "I will go left". Every direction named counts as an answer, and any sign of doubt leaves none."""
+    """Finds the directions in a statement such as "I will go left". A reply with any sign of doubt gives none."""
     return _found(_ANY_DIRECTION, text) if _STATEMENT.search(text) and not _DOUBT.search(text) else []

@@ -20,7 +20,7 @@ _MAP_FIX = "Draw it on the lines below `map: |`, indented: . is open, # is block
 
 
 def typed_world(document: Mapping[str, Any], place: str, default_id: str) -> World:
-    """`place` names the document. YAML's keys know their lines, which go into the errors."""
+    """Reads a typed grid world. `place` names the document in error messages."""
     keys = checked_keys(document, place, _KEYS, "map", _MAP_FIX)
     grid, marks = _read_map(document["map"], place)
     with at_line(place, keys.get("start", keys["map"])):
@@ -41,7 +41,7 @@ def typed_world(document: Mapping[str, Any], place: str, default_id: str) -> Wor
 
 
 def _read_map(picture: object, place: str) -> tuple[Grid, dict[str, Cell]]:
-    """A cell is one character or, if the rows have spaces in them, one word."""
+    """Reads a drawn map into a grid and its marks. A cell is one character, or one word if the rows have spaces."""
     with at_line(place, picture):
         if not isinstance(picture, str) or getattr(picture, "folded", False):
             raise InputError(f"the map must be one block of text that keeps its line breaks. {_MAP_FIX}")
@@ -68,7 +68,7 @@ def _read_map(picture: object, place: str) -> tuple[Grid, dict[str, Cell]]:
 
 
 def _check_no_empty_cell(picture: str, place: str) -> None:
-    """A spreadsheet parts cells with tabs. An empty one would vanish, and shift the rest of its row."""
+    """Refuses an empty cell in a map pasted from a spreadsheet, since it would shift the rest of its row."""
     lines = {number: line for number, line in enumerate(dedent(picture).split("\n"), 1) if line.strip()}
     if not any("\t" in line.strip() for line in lines.values()):
         return
@@ -90,7 +90,7 @@ def _find(where: object, marks: Mapping[str, Cell], what: str) -> Cell:
 
 
 def grid_document(world: World) -> dict[str, Any]:
-    """What `typed_world` reads back as the same world."""
+    """Gives the document that `typed_world` reads back as the same world."""
     marks = marks_of(world)
     shown = {cell: marks[name] for name, cell, _ in world.tasks} | {world.start: START}
     size = max(map(len, shown.values()))

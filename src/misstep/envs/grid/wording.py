@@ -94,7 +94,7 @@ GRID_WORDING = GridWording()
 
 
 def describe(observation: Observation) -> str:
-    """One observation in plain words. It always names the goal, since earlier turns may have been left out."""
+    """Describes one observation for a model. It always names the goal, since earlier turns may have been left out."""
     lines = [f"Step {observation.step}. {_what_happened(observation)}"]
     if task := observation.discovered:
         lines.append(f"You discovered {quoted(task.name)} here. {describe_links(task.needs, task.unlocks)}")

@@ -75,7 +75,7 @@ class World:
             raise InputError(f"world {self.id!r}: {error}") from None
 
     def budget(self, multiplier: float | None = None) -> int:
-        """The steps allowed: floor(multiplier x open cells), else the world's own default, else 3 x."""
+        """Gives the steps allowed: `multiplier` times the open cells, or else the world's default, or else 3 times."""
         return steps_allowed(self.id, self.grid.open_count, self.default_budget, multiplier)
 
     def open(self, budget: int | None) -> "GridPlay":
@@ -88,12 +88,12 @@ class World:
 
     @property
     def graph_id(self) -> str:
-        """Equal for worlds that share a task graph. Statistics cluster on it."""
+        """An id that is equal for worlds with the same task graph, which the statistics treat as one cluster."""
         return task_graphs.graph_id(((task.name, task.needs) for task in self.tasks), self.goal)
 
     @property
     def content_hash(self) -> str:
-        """Covers all that decides how an episode goes."""
+        """A hash of everything that decides how an episode goes."""
         places = sorted((task.name, task.cell) for task in self.tasks)
         return digest([self.grid.rows, self.start, places, self.graph_id, self.budget()])
 
@@ -122,16 +122,13 @@ class World:
 
 
 def naming_of(world: World) -> str:
-    """The naming that a world comes with: symbolic if no name holds a word (K2AZ, B, 17), else meaningful.
-
-    Names alone cannot show that they mislead, so ask this of the world before `renamed`, not after.
-    """
+    """Gives "symbolic" if no task's name holds a word, and otherwise "meaningful". Use it before `renamed`."""
     has_words = any(_WORD.search(name) and not _SYMBOL.fullmatch(name) for name, _, _ in world.tasks)
     return "meaningful" if has_words else "symbolic"
 
 
 class _NumberedCells(dict[int, Place | None]):
-    """Maps a cell's number to its place, or to None for a wall."""
+    """Maps a cell's number to its `Place`, or to None for a wall. Each cell is worked out when it is first entered."""
 
     def __init__(self, world: World) -> None:
         grid, unlocks = world.grid, dependents(world.tasks)
@@ -171,7 +168,7 @@ def dependents(tasks: Sequence[Sequence[Any]]) -> dict[str, tuple[str, ...]]:
 
 
 class GridPlay:
-    """One play of a world. `budget` is in steps; None is no limit."""
+    """Plays one episode of a world. `budget` is the number of steps allowed, or None for no limit."""
 
     no_move = LETTER_OF_MOVE[None]
     as_move = staticmethod(as_move)
@@ -189,7 +186,7 @@ class GridPlay:
 
     @property
     def moves(self) -> str:
-        """The moves so far, a letter each."""
+        """The moves so far, with one letter for each."""
         return "".join(itemgetter(*map(_move_of, self.observations))(LETTER_OF_MOVE))[1:]
 
     def unpack(self, moves: Iterable[Any]) -> Iterator[str | None]:
@@ -199,7 +196,7 @@ class GridPlay:
         return visited / self._grid.open_count
 
     def close(self) -> None:
-        """It holds nothing."""
+        """Does nothing, since a grid holds no resources."""
 
     def take(self, moves: Iterable[str | None]) -> Iterator[Observation]:
         """Plays "up", "down", "left", "right", or None for an unreadable reply."""
@@ -226,7 +223,7 @@ class GridPlay:
                 return
 
     def _enter_task(self, task: TaskInfo) -> tuple[TaskInfo | None, TaskInfo | None]:
-        """What entering the task's cell discovers and achieves."""
+        """Enters a task's cell. Gives the task if it is discovered now, and again if it is achieved now."""
         if task.name in self._achieved:
             return None, None
         discovered = None if task.name in self._discovered else task

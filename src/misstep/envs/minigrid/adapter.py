@@ -29,7 +29,7 @@ _SIGHTING = re.compile(r"^(?:You see )?(a [a-z ]+ \d+ steps? (?:forward|left|rig
 
 
 def read_log(name: str, settings: Settings, episode: LoggedEpisode) -> Walk:
-    """`name` is a level, with or without its module. It may be left out where the log names the level."""
+    """Turns a log into scenes. `name` is the level, and may be empty if the log names the level."""
     logged_level, _, kind = str(episode.fields.get("level") or episode.fields.get("task") or "").partition("/")
     level, is_balrog = name or logged_level, episode.format == "balrog"
     if is_balrog and level.rpartition(":")[2] != logged_level:
@@ -53,7 +53,7 @@ def _walk(level: str, kind: str, settings: Settings, episode: LoggedEpisode) -> 
 
 
 def _game_with_mission(level: str, settings: Settings, seed: int, mission: object) -> Any:
-    """A level that draws its kind of mission before it is seeded is made again until it draws the logged kind."""
+    """Makes the game with the logged mission. Some levels draw it before they are seeded, so it may take retries."""
     wanted = mission.lower().strip(". \n") if isinstance(mission, str) else None
     for draw in range(_MOST_DRAWS):
         game = levels.started_game(level, settings, seed, draw)
@@ -109,7 +109,7 @@ def recorded_actions(world: SceneWorld, record: Mapping[str, Any]) -> Moves:
 
 
 def _sightings(scene: Scene) -> set[str]:
-    """The lines in which BabyAI-Text gives a view: each thing, and the walls straight ahead, left and right."""
+    """Gives the lines that BabyAI-Text would print for a view: each thing, and the walls ahead, left and right."""
     size = isqrt(len(scene.view["cells"]))
     seen = {point: thing for point, thing in things_in_view(scene.view["cells"]).items() if thing is not FLOOR}
     lines = {f"You carry a {seen.pop((0, 0))}"} if (0, 0) in seen else set()
@@ -124,7 +124,7 @@ def _sightings(scene: Scene) -> set[str]:
 
 
 class MinigridGame:
-    """It plays on past Minigrid's own limit on steps, since the budget is the episode's to keep."""
+    """A running game. It ignores Minigrid's own step limit, because the episode enforces the budget."""
 
     def __init__(self, world: SceneWorld) -> None:
         self.rules, self.goal = world.rules, world.definition["mission"]

@@ -13,7 +13,7 @@ STEPS = (1, SIDE, -1, -SIDE)
 
 
 def cell_at(x: int, y: int) -> int:
-    """The start is (0, 0), and y grows to the south."""
+    """Gives the number of a cell. The start is (0, 0), and y grows to the south."""
     return (y + RADIUS) * SIDE + x + RADIUS
 
 
@@ -56,7 +56,7 @@ def flood(cells: int, through: int) -> int:
 
 
 def bottlenecks(passable: int) -> int:
-    """The cells whose passable neighbours are not all joined by way of the eight cells around."""
+    """Gives the cells where a thing may block a path, because their passable neighbours are not joined around them."""
     one = two = 0
     for facing, step in enumerate(STEPS):
         left = STEPS[facing - 1]
@@ -68,7 +68,7 @@ def bottlenecks(passable: int) -> int:
 
 @cache
 def view_offsets(size: int, facing: int) -> tuple[int, ...]:
-    """From the agent to each cell of its view: its own row first, and each row from left to right."""
+    """Gives the offset from the agent to each cell in its view, nearest row first and each row from left to right."""
     ahead, right = STEPS[facing], STEPS[(facing + 1) % 4]
     return tuple(row * ahead + (column - size // 2) * right for row in range(size) for column in range(size))
 
@@ -79,12 +79,12 @@ def _window_at_start(size: int, facing: int) -> int:
 
 
 def window(pose: Pose, size: int) -> int:
-    """The cells that would be in view if nothing hid them."""
+    """Gives the cells that would be in view if nothing hid them."""
     return shifted(_window_at_start(size, pose.facing), pose.cell - cell_at(0, 0))
 
 
 def sees_any(pose: Pose, size: int, clear: int, cells: int) -> bool:
-    """As in Minigrid, sight passes from a clear cell to those at its sides and to the three ahead."""
+    """Tells whether any of the cells is visible. Sight passes from a clear cell to its sides and the three ahead."""
     in_window = window(pose, size)
     if not (cells := cells & in_window):
         return False
@@ -101,24 +101,24 @@ def sees_any(pose: Pose, size: int, clear: int, cells: int) -> bool:
 
 
 class PoseDistances:
-    """Searches go only as far as a question needs, and are kept."""
+    """Measures distances in actions: a turn or a step takes one, and a step through a closed door takes two."""
 
     def __init__(self, passable: int, closed: int) -> None:
         self._open, self._closed = passable & ~closed, closed
         self._searches: dict[Pose, Iterator[int]] = {}
 
     def __reduce__(self) -> tuple[type["PoseDistances"], tuple[int, int]]:
-        """A search under way cannot be copied, and planners copy their environments."""
+        """Leaves the cached searches out of a copy, since they are generators and cannot be copied."""
         return PoseDistances, (self._open | self._closed, self._closed)
 
     def faced(self, start: Pose) -> Iterator[int]:
-        """The cells that can be faced within 0, 1, 2... actions."""
+        """Yields the cells that can be faced within 0, 1, 2 and more actions. Each search is lazy, and is cached."""
         if start not in self._searches:
             self._searches[start] = tee((layer[4] for layer in self._search(start)), 1)[0]
         return copy(self._searches[start])
 
     def to_face(self, start: Pose, cells: int) -> int | None:
-        """To the nearest of them."""
+        """Gives the number of actions needed to face the nearest of the cells, or None if none can be faced."""
         return next((steps for steps, faced in enumerate(self.faced(start)) if faced & cells), None)
 
     def between(self, start: Pose, end: Pose) -> int | None:
@@ -126,7 +126,7 @@ class PoseDistances:
         return next((steps for steps, layer in layers if layer[end.facing] >> end.cell & 1), None)
 
     def _search(self, start: Pose) -> Iterator[tuple[int, int, int, int, int]]:
-        """For each number of actions: the cells where the agent can be with each facing, and the cells it can face."""
+        """Yields, for each number of actions, the cells reachable with each facing, and the cells faced."""
         free, closed = self._open, self._closed
         east, south, west, north = (1 << start.cell if facing == start.facing else 0 for facing in range(4))
         door_e = door_s = door_w = door_n = 0
@@ -143,7 +143,7 @@ class PoseDistances:
 
 
 def is_closer(before: Iterator[int], after: Iterator[int], targets: int) -> bool:
-    """Whether one of the targets is faced sooner after a move than before it. Both are as from `PoseDistances.faced`."""
+    """Tells whether some target can be faced sooner after a move than before it. Both inputs come from `faced`."""
     for faced_before, faced_after in zip(before, after, strict=False):
         if not (targets := targets & ~faced_before):
             return False
@@ -153,7 +153,7 @@ def is_closer(before: Iterator[int], after: Iterator[int], targets: int) -> bool
 
 
 def most_gained(before: Iterator[int], after: Iterator[int], targets: int) -> int:
-    """The most actions by which any one target is faced sooner."""
+    """Gives the largest number of actions by which a move shortens the way to facing any one target."""
     earlier, later = _first_faced(before, targets), _first_faced(after, targets)
     return max([0, *(far - near for far, cells in earlier for near, others in later if cells & others)])
 

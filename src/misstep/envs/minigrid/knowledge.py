@@ -78,7 +78,7 @@ class Effect(NamedTuple):
 
 
 class MinigridKnowledge:
-    """It is built from scenes alone. Nothing changes in these worlds but by the agent's own hand."""
+    """What the agent can know from its scenes. It relies on nothing changing except by the agent's own actions."""
 
     def __init__(self, first: Scene) -> None:
         self.latest, self.view = first, first.view
@@ -120,7 +120,7 @@ class MinigridKnowledge:
         return door.state == "locked" and self.held is not None and self.held[:2] == ("key", door.colour)
 
     def needs_held(self) -> bool:
-        """Whether it is the key to a locked door, or is to be put somewhere."""
+        """Tells whether the held thing is still needed: as the key to a locked door, or to be put somewhere."""
         to_put = (one.thing for one in self.active if one.next_to)
         return any(map(self.unlocks, self.things.values())) or any(self.fits(self.held, thing) for thing in to_put)
 
@@ -147,7 +147,7 @@ class MinigridKnowledge:
         return Effect(action, pose)
 
     def finished_by(self, effect: Effect) -> list[Instruction]:
-        """The action that ends one stage may also count for the next, unless that is to put something down."""
+        """Gives the instructions that an action completes. It may also count for the next stage, except for a "put"."""
         finished: list[Instruction] = []
         if effect.action is None or not self.to_do:
             return finished

@@ -1,4 +1,4 @@
-"""Which of Minigrid's levels are modelled, and their worlds. Only this file imports Minigrid."""
+"""Makes Minigrid's games and their worlds, and refuses levels whose rules misstep does not model."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -24,7 +24,7 @@ _UNMODELLED = {
     "Dynamic-Obstacles": "has obstacles that move",
     "Debug|Fetch|GoToDoor|GoToObject|Memory|PutNear|RedBlueDoors": "ends at a wrong choice",
 }
-SETTINGS = ("agent_view_size", "max_steps", "num_cols", "num_dists", "num_rows", "room_size", "size")  # change no rule
+SETTINGS = ("agent_view_size", "max_steps", "num_cols", "num_dists", "num_rows", "room_size", "size")
 _PREFIXES = ("BabyAI-", "MiniGrid-")
 _MODELLED_STEPS = (  # the modules whose `step` a user's level may inherit
     "minigrid.minigrid_env",
@@ -57,9 +57,9 @@ def check_level(level: str) -> None:
 
 
 def new_game(level: str, settings: Mapping[str, Any], seed: int) -> Any:
-    """Minigrid's environment, with no wrapper. As in Gymnasium, `my.module:Level-v0` imports the module first.
+    """Makes Minigrid's environment, with no wrapper. As in Gymnasium, `my.module:Level-v0` imports the module first.
 
-    Some levels draw their kind of mission when they are made, before `reset` takes a seed. `seed` decides that draw.
+    Some levels draw their kind of mission when they are made, before `reset`. `seed` decides that draw.
     """
     import_minigrid()
     from gymnasium.envs.registration import load_env_creator, registry
@@ -94,7 +94,7 @@ def new_game(level: str, settings: Mapping[str, Any], seed: int) -> Any:
 
 
 def started_game(level: str, settings: Mapping[str, Any], seed: int, draw: int) -> Any:
-    """A game that has been reset with `seed`. `draw` is the seed that it was made with."""
+    """Makes a game with the seed `draw`, resets it with `seed`, and checks that misstep can judge it."""
     try:
         game = new_game(level, settings, draw)
         check_size(game)
@@ -130,7 +130,7 @@ def minigrid_worlds(level: str, settings: Mapping[str, Any], seeds: Sequence[int
 
 
 def _limit_draws(game: Any) -> None:
-    """Where the things do not fit into the rooms, Minigrid would try for ever."""
+    """Limits the game's random draws, since Minigrid would try for ever if the things do not fit into the rooms."""
     draw, drawn = game._rand_int, count()
 
     def limited(low: int, high: int) -> Any:
@@ -148,7 +148,7 @@ def check_size(game: Any) -> None:
 
 
 def world_of(game: Any, level: str, settings: Mapping[str, Any], seed: int | None) -> SceneWorld:
-    """Of a game that has just been reset. Seeds that give the same game are one cluster."""
+    """Gives the world of a game that has just been reset. Seeds that give the same game form one cluster."""
     hidden = [thing.contains.encode() for thing in game.grid.grid if thing is not None and thing.contains]
     layout = digest([game.hash(), hidden, game.mission])[:12]
     stem = "-".join([level.rpartition(":")[2], *(f"{name}={value}" for name, value in sorted(settings.items()))])

@@ -1,4 +1,4 @@
-"""Minigrid's map. The agent sees at a distance and has a facing, so a place is a pose, with what it holds."""
+"""Minigrid's map for the scorer. A place is the agent's cell, the way it faces and the thing that it holds."""
 
 from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
@@ -33,7 +33,7 @@ class Drawing(NamedTuple):
 
 
 class MinigridMap(MinigridKnowledge):
-    """A step is judged by what its action was known to do, so the moves not made are judged in the same way."""
+    """Judges a step by its action's predicted effect, so the actions that were not taken are judged in the same way."""
 
     gain_cache = None
 
@@ -42,7 +42,7 @@ class MinigridMap(MinigridKnowledge):
         self.numbers = {first.place: 0}
         self._poses: dict[Hashable, Pose] = {first.place: self.pose}
         self._achieved: set[tuple[TaskKind, int]] = set()  # with the origin of the thing that was handled
-        self._tried: set[tuple[str | None, int]] = set()  # the same, for actions
+        self._tried: set[tuple[str | None, int]] = set()  # each action, with the origin of the thing it handled
         self._cleared: list[int] = []  # cells in which a thing was in the way, the latest first
         self._marks: dict[tuple[Pose, str | None], int] = {}
         self._now: Targets | None = None
@@ -71,7 +71,7 @@ class MinigridMap(MinigridKnowledge):
 
     @property
     def several(self) -> bool:
-        """There are many cells to make room in."""
+        """Whether there are several targets. Needing a free hand counts as several, since many cells allow a drop."""
         return self.now.cells.bit_count() > 1 or self.now.wants_room
 
     @property
@@ -91,9 +91,6 @@ class MinigridMap(MinigridKnowledge):
         if scene.view and "default" in scene.view:  # whatever the harness's move gained, the reply was an error
             return self.case | INVALID | mark & (PROGRESS | NEW)
         return mark
-
-    def is_neutral(self, scene: Scene) -> bool:
-        return bool(self.case) and not self.judge(scene) & CASE_MASK
 
     def is_news(self, scene: Scene) -> bool:
         return self.effect(action_played(scene)).handled is not None
@@ -117,7 +114,7 @@ class MinigridMap(MinigridKnowledge):
         return progress
 
     def gaining_moves(self, or_progress: bool) -> Mapping[str, int]:
-        """Those that are neutral too, since they are no error."""
+        """Gives the moves that would be a gain. Neutral moves are included, since they are not errors."""
         moves = {}
         for action in self.legal_moves:
             mark = self._mark(action)
@@ -133,14 +130,14 @@ class MinigridMap(MinigridKnowledge):
         return frontier_moves(self, self.now, self.tidy_cells())
 
     def tidy_cells(self) -> int:
-        """The best cells to drop a thing in: out of the way, else any but those that were cleared most lately."""
+        """Gives the best cells for a drop: those that block nothing, or else those that were not just cleared."""
         cells = self.now.drop_cells
         for cell in self._cleared:
             cells = cells & ~(1 << cell) or cells
         return cells & self.now.out_of_the_way or cells
 
     def ground(self, start: Hashable, scene: Scene, mark: int) -> int:
-        """A look or a deed is one more step beyond the way to the pose that it began in."""
+        """Gives the actions usefully spent since `start`. Revealing or handling something counts as one more action."""
         begun, ways = self._poses[start], self.now.ways
         effect = Effect(None, self.pose) if scene is self.latest else self.effect(action_played(scene))
         acted = scene is not self.latest and mark & GAIN and (effect.handled or (mark & NEW and self.case != 2))
@@ -149,7 +146,7 @@ class MinigridMap(MinigridKnowledge):
         return most_gained(ways.faced(begun), ways.faced(effect.pose), self.now.cells)
 
     def failure_cause(self) -> str:
-        """With no target left, something that was needed has been destroyed, or was never there."""
+        """Gives the cause of a failure. It is unclear if no target is left, as when a needed thing was destroyed."""
         return {1: "never_found", 2: "not_returned", 3: "not_returned"}.get(self.case, "unclear")
 
     def drawing(self) -> Drawing:
@@ -188,7 +185,7 @@ class MinigridMap(MinigridKnowledge):
         return PROGRESS | NEW if reveals else 0
 
     def _tasks_done(self, effect: Effect, tasks: list[MinigridTask]) -> list[MinigridTask]:
-        """A box that is in the way can also be opened, which takes it away."""
+        """Gives the tasks that an action achieves. Opening a box destroys it, so that also clears it out of the way."""
         thing, front = effect.handled, self.pose.front
         smashes = thing is not None and effect.action == TOGGLE and thing.kind == "box" and not self.is_named(thing)
         return [
@@ -221,7 +218,7 @@ class MinigridMap(MinigridKnowledge):
                 yield (ways.to_face(pose, cells) or 0) < (now.ways.to_face(self.pose, cells) or 0)
 
     def _is_prudent(self, effect: Effect) -> bool:
-        """Taking along what may be needed, and putting down what is not, are neutral once, unless the goal is ready."""
+        """Tells whether a step is neutral, as a first pickup of a useful thing or a first drop of a useless one is."""
         action, _, thing = effect
         if thing is None or self.case == 2 or (action, thing.origin) in self._tried:
             return False

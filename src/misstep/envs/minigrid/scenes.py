@@ -18,12 +18,12 @@ _NAMES |= {"turnleft": LEFT, "turnright": RIGHT, "goforward": FORWARD, "moveforw
 
 
 def action_named(text: str | None) -> str | None:
-    """Also reads the names that text harnesses use, such as "turn left" and "Pick_Up"."""
+    """Gives the action that a text names, or None. It also reads spellings such as "turn left" and "Pick_Up"."""
     return text and (_NAMES.get(text) or _NAMES.get(re.sub(r"[\s_-]", "", text.lower())))
 
 
 def action_played(scene: Scene) -> str | None:
-    """The scene's own action, unless another harness played its default in place of a reply that named none."""
+    """Gives the action that was played. Another harness may have played a default action for an unreadable reply."""
     return (scene.view or {}).get("default") or action_named(scene.action)
 
 
@@ -35,7 +35,7 @@ def action_numbered(number: object) -> str:
 
 
 def recorded_action(given: object, exported: bool) -> str | None:
-    """In misstep an unknown name does nothing. Other harnesses play some action in its place, so theirs is refused."""
+    """Reads a recorded name or number. An unknown name is refused, since its harness played some unknown action."""
     if not isinstance(given, str):
         return None if given is None else action_numbered(given)
     if re.fullmatch("[0-9]", given.strip()) and not exported:
@@ -92,9 +92,9 @@ def place_name(pose: Pose, held: Thing | None) -> str:
 
 
 class SceneMaker:
-    """Follows one episode. A view has the agent's pose, and a letter for each cell in the order of `view_offsets`.
+    """Makes the scenes of one episode. A `view` holds the agent's pose, counted from the start, and a letter per cell.
 
-    The position is counted from the start. As in Minigrid, the agent's own cell shows what it holds.
+    The letters are in the order of `view_offsets`. As in Minigrid, the agent's own cell shows what it holds.
     """
 
     def __init__(self, observation: Mapping[str, Any], boxes_hide_things: bool) -> None:
@@ -123,7 +123,7 @@ class SceneMaker:
         return self.latest
 
     def _explanation(self, action: str | None, held: Thing, ahead: Thing) -> str:
-        """What an action on the cell ahead did, from what is held and ahead before it and after it."""
+        """Says what an action did to the cell ahead, by comparing what is held and faced before and after it."""
         faced = self._ahead
         if action == FORWARD:
             return f"ran into the {faced}"

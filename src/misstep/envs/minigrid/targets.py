@@ -14,28 +14,25 @@ _ACTION_OF = {GO: None, PICK: PICKUP, OPEN: TOGGLE, ENTER: FORWARD}
 
 
 class TaskKind(IntEnum):
-    """In an order in which they can be done without swapping two things back and forth."""
+    """The kinds of task, in an order that can be followed without swapping two things back and forth."""
 
     UNLOCK = 0
     INSTRUCTION = 1
     CLEAR = 2  # pick up a thing that blocks the only known way
     FETCH_KEY = 3
     FETCH = 4  # pick up a thing that is to be put somewhere
-    PUT_DOWN = 5  # what is held has to be on the floor: to be gone to, or opened
+    PUT_DOWN = 5  # put down the held thing, because the agent has to go to it or open it
 
 
 class MinigridTask(NamedTuple):
     name: str
     kind: TaskKind
-    cells: int  # it is done facing any of them
-    action: str | None  # None is on facing one
+    cells: int  # the task can be done while facing any of these
+    action: str | None  # None means that facing the cell is enough
 
 
 class Targets:
-    """Holds until the knowledge changes, wherever the agent walks. Whatever no known way reaches is left out.
-
-    `reached` are cells that are already known to be within reach, to save searching them again.
-    """
+    """The reachable targets, valid until the knowledge changes. `reached` gives cells already known to be reachable."""
 
     def __init__(self, known: MinigridKnowledge, reached: int = 0) -> None:
         self._known = known
@@ -67,11 +64,11 @@ class Targets:
         self.wants_room = any(map(self.needs_room, self.aims))
 
     def needs_room(self, task: MinigridTask) -> bool:
-        """Whether what is held has to be dropped first."""
+        """Tells whether the held thing has to be dropped before the task can be done."""
         return task.kind is TaskKind.PUT_DOWN or (task.action == PICKUP and self._known.held is not None)
 
     def cut_off_by_a_drop(self) -> bool:
-        """Whether a thing in the cell ahead would block the only known way to a target."""
+        """Tells whether dropping a thing in the cell ahead would block the only known way to a target."""
         pose = self._known.pose
         return bool(self.cells & ~beside(flood(1 << pose.cell, self.passable & ~(1 << pose.front))))
 
@@ -81,7 +78,7 @@ class Targets:
 
     @cached_property
     def out_of_the_way(self) -> int:
-        """The drop cells in which a thing would block nothing."""
+        """The cells in which a dropped thing would block nothing."""
         needed = bottlenecks(self.passable | self._doors) | beside(self._doors)
         for instruction in self._known.to_do:
             needed |= beside(self._known.cells_of(instruction.next_to))
@@ -136,11 +133,11 @@ class Targets:
             yield MinigridTask(name, TaskKind.PUT_DOWN, 0, DROP)
 
     def _spots(self, instruction: Instruction) -> int:
-        """Where its thing is to be put, once whatever lies there is taken away."""
+        """Gives the cells where the instruction's thing can be put, once whatever lies there is taken away."""
         return beside(self._known.cells_of(instruction.next_to)) & (self._known.floor | self._portable)
 
     def _blockers(self, cells: int) -> int:
-        """The first things to move on those ways to any of the cells that have the fewest things in them."""
+        """Gives the things to move first in order to reach one of the cells, on the ways with the fewest obstacles."""
         before = 0
         while cells != before and not cells & self._portable & self._faceable:
             before, cells = cells, flood(cells, self.passable)
@@ -149,7 +146,7 @@ class Targets:
 
 
 def frontier_moves(known: MinigridKnowledge, now: Targets, drop_cells: int) -> list[str]:
-    # Were it to swap one thing that it needs for another, it would swap them back.
+    # It never drops a needed thing to fetch another, since it would then swap them back and forth.
     tasks = [task for task in now.aims if not (task.kind is TaskKind.FETCH and known.needs_held())]
     if not tasks:
         return _toward(known, now, {TOGGLE: now.unexplored})
@@ -164,7 +161,7 @@ def frontier_moves(known: MinigridKnowledge, now: Targets, drop_cells: int) -> l
 
 
 def _toward(known: MinigridKnowledge, now: Targets, deeds: dict[str, int]) -> list[str]:
-    """`deeds` has the cells to face for each action."""
+    """Gives the moves towards the nearest cell in `deeds`, which maps each action to the cells to use it on."""
     pose, cells = known.pose, 0
     for action, own in deeds.items():
         if own >> pose.front & 1:

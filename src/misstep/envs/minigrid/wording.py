@@ -1,4 +1,4 @@
-"""The words that a model is told in Minigrid. They give the whole view, since the scorer counts it all as seen."""
+"""The words that a model is told in Minigrid. They give the whole view, since the scorer counts all of it as seen."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import groupby
@@ -46,7 +46,7 @@ class MinigridWording(SceneWording):
     move_field = "action", {"type": "string", "enum": list(ACTIONS)}
 
     def describe(self, observation: Scene, known: MinigridMap) -> str:
-        """It always gives the mission, since earlier turns may have been left out."""
+        """Describes one view for a model. It always gives the mission, since earlier turns may have been left out."""
         unread = f"{NO_ACTION} " if observation.step and not action_named(observation.action) else ""
         return "\n".join(
             [
@@ -59,7 +59,7 @@ class MinigridWording(SceneWording):
         )
 
     def summarise(self, known: MinigridMap, parts: Collection[str]) -> str:
-        """Cells are sorted, so that their order is neither a route nor advice."""
+        """Restates what the views imply. Cells are sorted, so that their order suggests no route."""
         lines = ['What you know so far ("to" joins the corners of a rectangle):']
         if "visited" in parts:
             lines.append(f"Floor seen: {_areas_on_map(known.seen & ~known.walls)}.")
@@ -81,7 +81,7 @@ class MinigridWording(SceneWording):
 
 
 def _view_in_words(cells: str) -> list[str]:
-    """A point here is (cells to the right, cells ahead)."""
+    """Describes the things, walls and floor in a view, by their distances ahead and to the side."""
     seen = things_in_view(cells) | {(0, 0): FLOOR}
     things = [
         f"{'an' if thing.state == 'open' else 'a'} {thing} {ahead} ahead, {_aside(right, right)}"
@@ -113,7 +113,7 @@ def _areas_on_map(cells: int) -> str:
 
 
 def _areas(points: Iterable[Point], name: Callable[[int, int, int, int], str]) -> str:
-    """The points as rectangles, each named from its first and last x and its first and last y."""
+    """Lists the points as rectangles. `name` describes one from its first and last x and its first and last y."""
     ordered = sorted(points, key=lambda point: point[::-1])
     first_rows: dict[tuple[int, int, int], int] = {}  # under the first x, the last x and the last y
     for (y, _), run in groupby(enumerate(ordered), lambda item: (item[1][1], item[1][0] - item[0])):

@@ -1,1 +1,1 @@
-"""What all environments of scenes share: their worlds, live plays, recordings and words."""
+"""The code that all environments except the grid share: worlds of scenes, live play, recordings and wording."""

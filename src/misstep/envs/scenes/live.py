@@ -17,7 +17,7 @@ _READ_BEFORE_RESET = {
 
 
 class Environment(Protocol):
-    """A user's environment. Each episode gets a new instance, made with the settings of --set.
+    """What your own environment class must have. Each episode gets a new instance, made with the settings of --set.
 
     It may also have `max_steps`, the steps allowed (100 without it), and a method `close()`.
 
@@ -46,19 +46,19 @@ class Environment(Protocol):
         """Starts a world. The same seed and actions must always give the same scenes."""
 
     def step(self, action: str) -> Scene | Mapping[str, Any]:
-        """Answers any text, also one that is no action here."""
+        """Takes an action, and gives the next scene. It must also answer text that is not a valid action."""
 
 
 class EnvError(MisstepError):
-    """The environment failed. That is never scored: the episode is interrupted."""
+    """The environment failed. The episode is interrupted, and the failure is not scored."""
 
 
 class CouldNotStart(EnvError):
-    """It raised an exception before the first scene. There is nothing to store, and other worlds may well start."""
+    """The environment failed before its first scene. There is nothing to store, and other worlds may still start."""
 
 
 class LiveScenes:
-    """`is_users` is whether the environment is a user's own, whose names may be spelt in two ways by mistake."""
+    """Runs an environment and checks its scenes. If it `is_users`, names that are spelt in two ways are refused."""
 
     def __init__(self, make: Callable[[], Environment], seed: int, world_id: str, is_users: bool = False) -> None:
         self._make, self._seed, self._world_id, self._is_users = make, seed, world_id, is_users
@@ -121,7 +121,7 @@ class LiveScenes:
 
 
 def _check_playable(scene: Scene) -> None:
-    """A blank answer counts as none, so a blank action would be a target that no agent can take."""
+    """Refuses a blank action. A blank reply counts as no action, so no agent could ever take it."""
     if scene.exits or scene.links or scene.ready:
         linked, of_tasks = [link[1] for link in scene.links], [task.action for task in scene.ready or ()]
         if any(action is not None and not action.strip() for action in (*(scene.exits or ()), *linked, *of_tasks)):
@@ -129,7 +129,7 @@ def _check_playable(scene: Scene) -> None:
 
 
 def described(error: BaseException) -> str:
-    """With its line, unless the call itself failed, as with wrong arguments."""
+    """Describes an exception, with the file and line if it was raised inside the code that was called."""
     frames = traceback.extract_tb(error.__traceback__)[1:]
     where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{where}."

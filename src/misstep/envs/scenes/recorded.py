@@ -20,7 +20,7 @@ SCENES = "scenes"  # the environment's name in the rows
 
 
 def read_episode(place: str, record: Mapping[str, Any], number: int) -> Walk:
-    """Episodes with the same `world_id`, or else `id`, are taken for plays of one world."""
+    """Reads a recorded episode of scenes. Episodes with the same `world_id`, or else `id`, are plays of one world."""
     goal = read_goal(record.get("goal"))
     name = next((record[key] for key in ("world_id", "id") if record.get(key) is not None), None)
     if name is not None and type(name) not in (str, int):
@@ -54,7 +54,7 @@ def read_scenes(given: object, goal: str, spellings: SceneSpellings | None = Non
 
 
 def read_scene(given: Any, step: int, goal: str) -> Scene:
-    """One that names its own action. A null there is a reply that named none."""
+    """Reads one scene, which names the action that led to it. A null action stands for an unreadable reply."""
     action = None
     if type(given) is dict or isinstance(given, Mapping):
         action = given.get("action")
@@ -103,11 +103,11 @@ class SceneScorer:
 
     @property
     def knowledge(self) -> SceneKnowledge:
-        """What follows from the scenes so far. Read it, and never change it."""
+        """What the agent can know from the scenes so far. Do not change it."""
         return self._episode.knowledge  # type: ignore[no-any-return]
 
     def step(self, scene: Scene | Mapping[str, Any]) -> Verdict:
-        """Takes the scene that followed an action, with that as its `action`. A bad scene changes nothing."""
+        """Takes the next scene, which must name its `action`, and gives the verdict. A bad scene changes nothing."""
         if self.ending:
             raise MisstepError(f"the episode has ended ({self.ending}), and takes no more scenes.")
         with at(f"scene {len(self._scenes)}"):
@@ -116,9 +116,9 @@ class SceneScorer:
         return self._episode.verdict
 
     def sound_moves(self) -> list[str]:
-        """The actions on offer that would be error-free now."""
+        """Gives the actions on offer that would not be errors now."""
         return self._episode.sound_moves()
 
     def row(self) -> dict[str, Any]:
-        """The row that `misstep score --chance` gives for the scenes so far."""
+        """Gives the row that `misstep score --chance` would give for the scenes so far."""
         return self._episode.row()

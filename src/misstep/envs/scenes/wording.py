@@ -1,4 +1,4 @@
-"""The words that a model is told in an environment of scenes. They follow from the scenes alone."""
+"""The words that a model is told in an environment of scenes. They use only what the scenes say."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
@@ -38,12 +38,12 @@ class SceneWording:
         self.rules, self.new_map = f"{rules.strip()}\n\n{_TURNS}".strip(), new_map
 
     def describe(self, observation: Scene, known: Any) -> str:
-        """It always names the goal, since earlier turns may have been left out."""
+        """Describes one scene for a model. It always names the goal, since earlier turns may have been left out."""
         text = observation.text.strip() or _in_words(observation, known)
         return f"Step {observation.step}. {text}\nGoal: {quoted(observation.goal)}."
 
     def summarise(self, known: Any, parts: Collection[str]) -> str:
-        """Places are sorted, so that their order is neither a route nor advice."""
+        """Restates what the scenes imply. Places are sorted, so that their order suggests no route."""
         lines = ["What you know so far:"]
         if "visited" in parts:
             lines.append("Visited places, with the exits whose far side you know:")
@@ -73,7 +73,7 @@ class SceneWording:
 
 
 def _in_words(scene: Scene, known: SceneKnowledge) -> str:
-    """For an environment that gives no text."""
+    """Describes a scene whose environment gave no text."""
     lines = [NO_ACTION] if scene.step and scene.action is None else []
     lines.append(f"You are at {quoted(scene.place)}. Exits: {_exits(known.ways.exits_of(scene.place))}.")
     lines += [f"At {quoted(start)}: {_exits({action: far})}." for start, action, far in scene.links]

@@ -1,4 +1,4 @@
-"""A world that is played through scenes."""
+"""Defines the world of every environment except the grid, and its form in a run file."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -85,7 +85,7 @@ class SceneWorld:
         return {"tasks": self.task_count, "open_cells": self.places, "density": None, "names": None}
 
     def recorded(self, scenes: Sequence[Scene]) -> "SceneWorld":
-        """The same world, answering with these scenes."""
+        """Gives a copy of the world that plays back these scenes instead of running its environment."""
         return replace(self, scenes=scenes)
 
 

@@ -63,7 +63,7 @@ def _check(name: str, settings: Settings, *, plays: bool = True) -> None:
 
 
 def read_walk(name: str, settings: Settings, place: str, record: Mapping[str, Any]) -> Walk:
-    """`name` is a challenge, a game, or a folder of games. An empty one is the current folder."""
+    """Reads a walk of commands that another harness recorded. An empty `name` means the current folder."""
     _check(name, settings)
     actions, exported = actions_of(record), "world_hash" in record
     if name in DEFAULTS:
@@ -120,7 +120,7 @@ def read_log(name: str, settings: Settings, episode: LoggedEpisode) -> Walk:
 
 
 def _games(name: str, settings: Settings, episode: LoggedEpisode) -> list[KnownGame]:
-    """The games that the episode may have been played in. Of copies of one game, the first is kept."""
+    """Gives the games that the episode may have been played in. Of several copies of a game, the first is kept."""
     if name in DEFAULTS:
         if episode.format == "balrog":
             raise InputError("BALROG's seed does not make its games. Name their folder: --env textworld:FOLDER.")
@@ -165,7 +165,7 @@ def _scenes(game: KnownGame, transcript: FollowedLog, episode: LoggedEpisode, lo
 
 
 def _knows_treasure(game: KnownGame, episode: LoggedEpisode) -> bool:
-    """It does if its task names the treasure before describing a room, or if the game holds nothing else to take."""
+    """Tells whether the player knew what to find: its task named the treasure, or the game holds nothing else."""
     told = HEADING.split(episode.task)[0]
     named = re.search(rf"\b{re.escape(game.quest.treasure or '')}\b", told, re.IGNORECASE)
     return bool(named) or game.house.names == [game.quest.treasure]
@@ -174,9 +174,9 @@ def _knows_treasure(game: KnownGame, episode: LoggedEpisode) -> bool:
 def _in_an_unknown_game(
     episode: LoggedEpisode, worlds: Sequence[SceneWorld], readings: Sequence[Sequence[Scene]]
 ) -> tuple[SceneWorld, list[Scene]]:
-    """An agent that never left its first room or looked at it gives no text to tell the game by.
+    """Gives a stand-in world for a log that fits several games, because the agent never saw a room's description.
 
-    Leaving those episodes out would flatter weak agents, so they are scored if all games that fit judge them alike.
+    Leaving such episodes out would flatter weak agents, so they are scored if all the games judge them alike.
     """
     judged = {
         tuple(

@@ -1,4 +1,4 @@
-"""The graph map, for commands that have many spellings and tasks that can take more than one."""
+"""TextWorld's map for the scorer. A command can have many spellings, and a task can take several commands."""
 
 from collections.abc import Hashable, Mapping
 
@@ -10,9 +10,9 @@ from misstep.envs.textworld.tasks import UNKNOWN_GOAL
 
 
 class CommandMap(GraphMap):
-    """A step in place gains if it prepares a target, once between one progress and the next.
+    """A graph map that also counts a preparing command as a gain, once between one progress and the next.
 
-    Such steps are making room in full hands, taking back what was dropped, and opening again what is in the way.
+    Such commands free a hand, take back what was dropped, or reopen something that is in the way.
     """
 
     def __init__(self, first: Scene) -> None:
@@ -28,8 +28,8 @@ class CommandMap(GraphMap):
         self.latest = scene
         return progress
 
-    def is_neutral(self, scene: Scene) -> bool:
-        """With the goal ready, there is nothing left to try out."""
+    def _is_neutral(self, scene: Scene) -> bool:
+        """Tells whether a step goes unjudged. A first try of a command does, unless the goal is ready."""
         return scene.neutral or (scene.view is not None and scene.view["trial"] and self.case != 2)
 
     def move_of(self, scene: Scene) -> str | None:
@@ -64,7 +64,7 @@ class CommandMap(GraphMap):
     def _meant(self, scene: Scene) -> Scene:
         if scene.view is None:
             return scene
-        return scene._replace(action=scene.view["command"] or None, neutral=self.is_neutral(scene))
+        return scene._replace(action=scene.view["command"] or None, neutral=self._is_neutral(scene))
 
     def _has_prepared(self, meant: Scene) -> bool:
         here = self.latest.place

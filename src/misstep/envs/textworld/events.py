@@ -22,12 +22,12 @@ def tidied(line: str) -> str:
 
 
 def runs_differently_elsewhere(line: str) -> bool:
-    """Whether the line is refused here, and may have changed the game in a harness that passed it on."""
+    """Tells whether misstep refuses a line that may have changed the game in the harness that recorded it."""
     return bool(refusal(line)) and any(_CHANGES_THE_GAME.match(part.strip()) for part in _CHAINED.split(tidied(line)))
 
 
 def refusal(line: str) -> str | None:
-    """What the player is told, if the line is refused."""
+    """Gives the refusal for a line that would cheat, write a file or take several steps, and None for any other."""
     command = tidied(line)
     if _CHAINED.search(command):
         return "Give one command at a time."
@@ -102,7 +102,7 @@ class Event(NamedTuple):
 
     @property
     def command(self) -> str:
-        """One spelling for all that the parser takes to mean the same."""
+        """The command in a standard spelling, which is the same for all wordings that the parser accepts."""
         rest = f" {_LINKS.get(self.verb, 'with')} {self.other}" if self.other else ""
         return f"{self.verb} {self.thing}".strip() + rest
 
@@ -114,7 +114,7 @@ class TraceReader:
         self._named = re.compile(rf"(?<!\S)(?:{longest_first})(?!\S)")
 
     def events(self, output: str) -> list[Event]:
-        """An action that the game turned into another gives both, the inner one first."""
+        """Reads the events from the trace in an answer. If the game turned one action into another, both are given."""
         events = []
         for action, result, reason in _RESULT.findall(output):
             doing, rest = _PARTS.findall(action.lower())[0]

@@ -40,7 +40,7 @@ def game_file(challenge: str, settings: Mapping[str, Any], seed: int) -> Path:
 
 
 def playable_file(game: Path) -> Path:
-    """TextWorld no longer runs .ulx games, so one is compiled again, from its .json."""
+    """Gives a game that can be played. TextWorld no longer runs .ulx games, so they are compiled again."""
     if game.suffix == ".z8":
         return game
     description = game.with_suffix(".json")
@@ -48,7 +48,7 @@ def playable_file(game: Path) -> Path:
 
 
 def _cached(name: str, compile_to: Callable[[Path], None]) -> Path:
-    """The compiled game, with its .json beside it. Of several workers that ask, one makes it and the others wait."""
+    """Gives a game from the cache, and compiles it if it is missing. Other workers wait for the one that compiles."""
     from filelock import FileLock
     from platformdirs import user_cache_path
 
@@ -67,7 +67,7 @@ def _cached(name: str, compile_to: Callable[[Path], None]) -> Path:
 
 
 def _holds_game(folder: Path) -> bool:
-    """A cleaner of caches can take a file and leave its folder."""
+    """Tells whether both files of a game are there, since a cache cleaner may delete a file and leave its folder."""
     return all((folder / name).exists() for name in ("game.z8", "game.json"))
 
 
@@ -80,11 +80,11 @@ def _recompile(description: Path, path: Path) -> None:
 
 
 def _compile(challenge: str, settings: Mapping[str, Any], seed: int, path: Path) -> None:
-    """A seed whose map holds no quest of the level's length, which `tw-make` refuses, gives way to a spare one."""
+    """Generates and compiles a game. If the seed's map has no quest of the right length, a spare seed is used."""
     import textworld
     import textworld.challenges
 
-    warnings.simplefilter("ignore", textworld.GenerationWarning)  # of how it names things
+    warnings.simplefilter("ignore", textworld.GenerationWarning)  # these only concern the names of things
     _, make, _ = textworld.challenges.CHALLENGES[f"tw-{challenge}"]
     for spare in count(seed, SPARE_SEEDS_APART):
         options = textworld.GameOptions()
@@ -98,13 +98,13 @@ def _compile(challenge: str, settings: Mapping[str, Any], seed: int, path: Path)
 
 
 def description_of(path: Path) -> Mapping[str, Any]:
-    """The .json that TextWorld writes beside a compiled game."""
+    """Reads the .json that TextWorld writes beside a compiled game."""
     description: Mapping[str, Any] = json.loads(path.with_suffix(".json").read_bytes())
     return description
 
 
 class Game:
-    """`find` gives the compiled game, and may have to make it first."""
+    """A running game. `find` gives the path of the compiled game, and may have to compile it first."""
 
     rules = goal = ""
 
@@ -152,10 +152,10 @@ class Game:
         return self._narrator.next(action, events, text, house.sight(), WON in output, LOST in output)
 
     def close(self) -> None:
-        self._interpreter = None  # which unloads its library
+        self._interpreter = None  # this unloads the interpreter's library
 
     def _answer(self, command: str) -> str:
-        """Until the player has typed a command, `again` would repeat the one that turned the trace on."""
+        """Sends a command. A first `again` is refused, since it would repeat the command that turned the trace on."""
         if command.split()[0] in ("again", "g") and not self._has_command:
             return "You can hardly repeat that."
         self._has_command = True

@@ -1,4 +1,4 @@
-"""The whole state of a game, hidden parts too. All that leaves it is a Sight."""
+"""Tracks the whole state of a game, including hidden things. The player is only ever given a `Sight` of it."""
 
 from collections.abc import Iterable, Mapping
 from copy import copy
@@ -19,7 +19,7 @@ class Entity(NamedTuple):
 
 
 class Sight(NamedTuple):
-    """What the description of a room and the inventory show."""
+    """What the player can see now, from the room's description and the inventory."""
 
     room: str
     doors: Mapping[str, str | None]  # for each direction that has an exit
@@ -31,7 +31,7 @@ def facts_of(propositions: Iterable[Mapping[str, Any]]) -> list[tuple[str, ...]]
 
 
 class House:
-    """Starts from a game's .json, and follows the events."""
+    """The state of a game. It starts from the game's .json, and is updated by each event."""
 
     def __init__(self, game: Mapping[str, Any]) -> None:
         infos, facts = dict(game["infos"]), facts_of(game["world"])

@@ -14,7 +14,7 @@ _LONGEST_QUOTE = 100
 
 
 class Narrator:
-    """A scene's `view` holds `command` in its one spelling, whether it was `done`, and whether it was a `trial`."""
+    """Makes one episode's scenes. A `view` holds the `command`, and whether it was `done` and a first `trial`."""
 
     def __init__(self, quest: Quest, first: Sight) -> None:
         self._quest, self._notes = quest, Notes(first)
@@ -48,7 +48,7 @@ class Narrator:
         self._tasks = Tasks(notes, self._quest)
         self._ready = self._tasks.ready()
         links = self._renew_exits(left)
-        found_hands_full = notes.capacity != capacity and not achieved  # which only trying can show
+        found_hands_full = notes.capacity != capacity and not achieved  # the player can learn this only by trying
         if found_hands_full:
             explained = "showed for the first time that the agent's hands were full"
         elif misread:
@@ -75,7 +75,7 @@ class Narrator:
         )
 
     def _main(self, events: Sequence[Event], on_offer: set[str | None]) -> Event | None:
-        """Of several, as from `take apple and knife`, the one that speaks best for the player."""
+        """Picks the event to judge. A command such as `take apple and knife` has several, and the best one counts."""
         if not events:
             return None
         event = max(events, key=lambda one: (one.done and one.verb == "go", one.command in on_offer, one.done))
@@ -83,7 +83,7 @@ class Narrator:
         return dropping if event.verb in _PUTTING_DOWN and dropping.command in on_offer else event
 
     def _is_new_trial(self, event: Event, sight: Sight) -> bool:
-        """Whether this is the first time for something that a player may reasonably try once."""
+        """Tells whether this is the first try of something that a player may reasonably try once."""
         notes, verb = self._notes, event.verb
         key: Hashable
         if not self._quest.understood and event.done and verb not in ENQUIRIES:
@@ -107,7 +107,7 @@ class Narrator:
         return new
 
     def _renew_exits(self, left: str) -> tuple[Link, ...]:
-        """Gives the changes in other rooms. A link cannot take an exit away, so one that is gone leads nowhere else."""
+        """Updates the exits, and gives the changes in other rooms as links. A removed exit links to its own room."""
         notes, links = self._notes, list[Link]()
         for room, doors in notes.doors.items():
             if room in (left, notes.room) or any(doors.values()):
@@ -120,7 +120,7 @@ class Narrator:
 
 
 def explanation(event: Event | None, text: str, notes: Notes, *, first: bool, needed: bool, lost: bool) -> str:
-    """`first` is for a first try, or a command that was on offer. `needed` is for a thing that the player must hold."""
+    """Says what a command did. `first` marks a first try or an offered command, and `needed` a thing to be kept."""
     if event is None or not event.done:
         answer = text.partition("\n")[0].rstrip(".")[:_LONGEST_QUOTE]
         return f'{"was tried for the first time" if first else "was refused"} ("{answer}")'

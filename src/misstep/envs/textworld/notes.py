@@ -1,4 +1,4 @@
-"""What a player who forgets nothing knows. It is given sights, events and the game's words, and never the house."""
+"""Tracks what a player with a perfect memory knows, from sights, events and answers. It never reads hidden state."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -61,18 +61,18 @@ class Notes:
         return name in self.things and self.things[name].holder == HELD
 
     def room_of(self, name: str) -> str | None:
-        """None for what is held."""
+        """Gives the room that a thing is in, or None if the player holds it."""
         holder = self.things[name].holder
         return None if holder == HELD else self.things[holder].holder if holder in self.things else holder
 
     def opening(self, name: str) -> str | None:
-        """The next command towards opening something that is shut, if there is one to give."""
+        """Gives the next command towards opening a door or container, or None if the player lacks its key."""
         if name not in self.locks:
             return f"open {name}"
         return f"unlock {name} with {self.locks[name]}" if self.holds(self.locks[name]) else None
 
     def exits(self, room: str) -> dict[str, str | None]:
-        """A door that was shut again still leads where it did, by the command that opens it."""
+        """Gives a room's exits. A door that was shut again is still an exit, through the command that opens it."""
         here = {name: one for name, one in self.things.items() if one.holder == room and one.kind not in _UNDESCRIBED}
         exits: dict[str, str | None] = {f"open {n}": None for n in here if here[n].shut and n not in self._tried}
         for direction, door in self.doors[room].items():
@@ -86,7 +86,7 @@ class Notes:
         return exits
 
     def barriers(self) -> Iterator[tuple[str, str]]:
-        """What was tried, and is still shut on something unseen, with the room that it is in."""
+        """Yields each door or container that was tried and still hides something unseen, with its room."""
         for name, thing in self.things.items():
             if thing.shut and name in self._tried and thing.kind != "d" and name not in self._searched:
                 yield name, thing.holder

@@ -15,7 +15,7 @@ APPLIANCES = {"fry": "stove", "roast": "oven", "grill": "toaster"}
 
 
 class Quest(NamedTuple):
-    """What the player is told to do. With neither a treasure nor cooking, it is not understood."""
+    """What the player is told to do. misstep understands a quest only if it is to find a treasure or to cook."""
 
     objective: str
     treasure: str | None = None
@@ -32,7 +32,7 @@ class Quest(NamedTuple):
 
 
 class Tasks:
-    """For one moment. They come in an order that a player can follow without going round in circles."""
+    """Works out the tasks that are ready now. Each is named after the command that achieves it."""
 
     def __init__(self, notes: Notes, quest: Quest) -> None:
         self._notes, self._quest = notes, quest
@@ -44,7 +44,7 @@ class Tasks:
 
     @property
     def needed(self) -> list[str]:
-        """What the player knows that it must hold. A key is needed only once a lock has named it: it may be a decoy."""
+        """The things that the player knows it must hold. A key may be a decoy, so it counts only if a lock named it."""
         notes = self._notes
         keys = [notes.locks.get(name) for name, _ in self._barriers]
         knife = [KNIFE] if self._uncut else []
@@ -93,7 +93,7 @@ class Tasks:
         return [ReadyTask(command, notes.room_of(name), action) for action in actions]
 
     def _making_room(self, wanted: str) -> list[str]:
-        """With nothing to spare, the hands hold one thing fewer than the ingredients and the knife."""
+        """Gives the held things that may be dropped to make room for `wanted`. Things that are not needed go first."""
         held, needed = self._notes.held, self.needed
         if spare := [name for name in held if name not in needed]:
             return spare
@@ -124,7 +124,7 @@ def quest_of(game: Mapping[str, Any]) -> Quest:
 
 
 def _aims(game: Mapping[str, Any]) -> Iterator[str]:
-    """How each quest that is needed ends, or nothing where the game does not say."""
+    """Yields the last command of each required quest, or an empty text if the game does not record it."""
     for quest in game["quests"]:
         if quest["win_events"] and not quest.get("optional"):
             event = quest["win_events"][0]
@@ -137,7 +137,7 @@ def _aims(game: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _treasure(game: Mapping[str, Any]) -> str | None:
-    """The thing whose taking wins, if nothing but doors, containers and their keys stands in the way."""
+    """Gives the thing to take in order to win, if only doors, containers and their keys stand in the way."""
     if [len(quest["win_events"]) for quest in game["quests"]] != [1]:
         return None
     [quest] = game["quests"]

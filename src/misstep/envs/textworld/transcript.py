@@ -32,7 +32,7 @@ _TYPED = re.compile(rf"({'|'.join(_SYNONYMS)}|[a-z]*)\b *(.*?)(?: (?:with|from) 
 
 
 class AnswerReader:
-    """Gives the events of one game, but for walks, which show in a room's heading."""
+    """Works out events from the game's answers, since logs have no trace. Moves between rooms are read elsewhere."""
 
     def __init__(self, house: House) -> None:
         self._keys = house.keys
@@ -43,7 +43,7 @@ class AnswerReader:
         self._locked = [re.compile(text.format(**slots), re.IGNORECASE) for text in _LOCKED]
 
     def events(self, command: str, answer: str, sight: Sight) -> list[Event]:
-        """The answer says what happened. The typed words only name what was looked at, or tried in vain."""
+        """Reads what happened from the answer. The command is used only to name what was looked at or tried in vain."""
         if _NOT_PARSED.match(answer):
             return []
         typed = _TYPED.match(command.strip().lower())
@@ -63,7 +63,7 @@ class AnswerReader:
         return [Event(verb, thing, "" if verb == "take" else other, verb in ENQUIRIES, hands_full)]
 
     def _find_effects(self, answer: str, typed_tool: str, sight: Sight) -> Iterator[tuple[int, Event]]:
-        """Each with its position in the answer."""
+        """Yields each successful action that the answer reports, with its position in the answer."""
         for verb, pattern in self._effects.items():
             for found in pattern.finditer(answer):
                 thing = self._names[found["thing"].lower()]
@@ -78,7 +78,7 @@ class AnswerReader:
 
 
 def _meant(typed: str, sight: Sight) -> str:
-    """The thing in sight whose name is most like the typed words, or else those words."""
+    """Gives the thing in sight whose name best matches the typed words, or else the words themselves."""
     words = set(typed.split())
     shared = {name: len(words & set(name.lower().split())) for name in sight.things}
     best = max(shared, key=lambda name: (shared[name], -len(name)), default=None)
@@ -86,7 +86,7 @@ def _meant(typed: str, sight: Sight) -> str:
 
 
 class LoggedCommand(NamedTuple):
-    """One command of the log, and the game after it."""
+    """One command of a log: its events, the game's answer, and what the player could see afterwards."""
 
     events: Sequence[Event]
     text: str
@@ -108,7 +108,7 @@ class _Mismatch(Exception):
 
 
 class FollowedLog:
-    """`steps` ends where the log first contradicts the game. `rooms_matched` counts the descriptions that agreed."""
+    """Follows a log through a game. `steps` ends at the first contradiction, and `rooms_matched` counts the rooms."""
 
     def __init__(self, game: KnownGame, opening: str, log: Sequence[tuple[str, str]]) -> None:
         self._house = house = game.house.copy()
@@ -124,7 +124,7 @@ class FollowedLog:
                 self.steps.append(step)
 
     def _follow(self, log: Sequence[tuple[str, str]]) -> Iterator[LoggedCommand]:
-        """Given several lines at once, the interpreter of .z8 games plays one each turn, and drops what is typed."""
+        """Yields each step. Given several lines at once, the .z8 interpreter plays one a turn and ignores new input."""
         waiting: list[str] = []
         for command, output in log:
             status, dropped = _STATUS_LINE.search(output), bool(waiting)
@@ -177,7 +177,7 @@ class FollowedLog:
         return event
 
     def _check_room(self, heading: str, description: str) -> None:
-        """It must have the room's own sentences, and name all that the scorer will count as seen."""
+        """Checks that a room's description has the room's own sentences, and names all that will count as seen."""
         house, shown = self._house, _letters(description)
         if heading.lower() != house.room.lower():
             raise _Mismatch
@@ -188,7 +188,7 @@ class FollowedLog:
         self.rooms_matched += 1
 
     def _shown(self, text: str) -> Sight:
-        """What the player began with is unknown to it until it reads its inventory, or uses the thing."""
+        """Gives what the player can see. What it held at the start is hidden until it is listed or used."""
         sight = self._house.sight()
         if "You are carrying" in text:
             self._unmentioned.clear()
@@ -196,7 +196,7 @@ class FollowedLog:
 
 
 def described(sight: Sight) -> str:
-    """Stands in for the game's first text, where a log leaves that out."""
+    """Describes the first room, for a log that leaves out the game's opening text."""
     exits = [
         f"{direction} ({'closed' if sight.things[door].shut else 'open'} {door})" if door else direction
         for direction, door in sight.doors.items()
@@ -209,5 +209,5 @@ def described(sight: Sight) -> str:
 
 
 def _letters(text: str) -> str:
-    """Inform changes spaces and quotation marks as it prints."""
+    """Keeps only the letters of a text, since Inform changes spaces and quotation marks as it prints."""
     return re.sub(r"[^a-z]", "", text.lower())

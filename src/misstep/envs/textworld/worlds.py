@@ -36,7 +36,7 @@ DEFAULTS: Mapping[str, Mapping[str, Any]] = {
     "treasure_hunter": {"level": 20},
     "cooking": {"recipe": 2, "take": 2, "go": 6, "open": True, "cook": True, "cut": True, "drop": False},
 }
-_RARE: Mapping[str, Mapping[str, Any]] = {"cooking": {"recipe_seed": 0, "split": None}}  # shown only where they are set
+_RARE: Mapping[str, Mapping[str, Any]] = {"cooking": {"recipe_seed": 0, "split": None}}  # in the setting only if given
 _MAX_SEED = 2**31 - 1
 _MAX_ROOMS = 100
 _SUFFIXES = (".ulx", ".z8")
@@ -63,7 +63,7 @@ def settings_of(challenge: str, settings: Mapping[str, Any], record: Mapping[str
 
 
 def challenge_worlds(challenge: str, given: Mapping[str, Any], seeds: Sequence[int]) -> list[SceneWorld]:
-    """No game is compiled until it is played. A seed's games are one cluster, since settings can share its map."""
+    """Makes a world for each seed, without compiling it. Worlds with one seed may share a map, so form a cluster."""
     settings = _resolved(challenge, given)
     rooms, chores = _size(challenge, settings)
     rare = _RARE.get(challenge, {})
@@ -89,7 +89,7 @@ def challenge_worlds(challenge: str, given: Mapping[str, Any], seeds: Sequence[i
 
 
 def challenge_file(world: SceneWorld) -> Path:
-    """The compiled game of a challenge's world."""
+    """Gives the path of the compiled game of a challenge's world."""
     settings = {key: value for key, value in world.definition.items() if key != "textworld"}
     return game_file(world.env.partition(":")[2], settings, world.seed or 0)
 
@@ -132,7 +132,7 @@ def _size(challenge: str, settings: Mapping[str, Any]) -> tuple[int, int]:
 
 
 def game_paths(path: Path) -> list[Path]:
-    """A game, or those in a folder and the folders below it. Of a game in both formats, the .z8 is taken."""
+    """Lists one game, or all those under a folder. If a game is there in both formats, the .z8 is taken."""
     if not path.is_dir():
         return [path]
     games = {game.with_suffix(""): game for suffix in _SUFFIXES for game in path.rglob(f"*{suffix}")}
@@ -142,7 +142,7 @@ def game_paths(path: Path) -> list[Path]:
 
 
 def find_game(named: Path, game: str) -> Path:
-    """The game that a walk or a log names. Its path may be another machine's, so the end of the path decides."""
+    """Finds the game that a walk or a log names. It matches the end of the path, which may be from another machine."""
     parts = PureWindowsPath(game).parts  # which splits at both kinds of slash
     wanted = (*parts[:-1], re.sub(r"\.(?:z8|ulx|json)$", "", parts[-1] if parts else ""))
     if named.is_dir() and (exact := named / game).suffix in _SUFFIXES and exact.is_file():
@@ -161,9 +161,9 @@ def _shared_ending(one: Sequence[str], other: Sequence[str]) -> int:
 
 
 def own_world(path: Path, named: Path) -> SceneWorld:
-    """It is the same world wherever the file lies, and after it is compiled again.
+    """Makes the world of a compiled game. Moving or recompiling the file does not change the world's hash.
 
-    `named` is what --env names. Below it, each folder of games is a setting, and is a part of its games' ids.
+    `named` is the path in --env. Each folder below it becomes a setting, and a part of its games' ids.
     """
     _check_compiled(path)
     inside = named.is_dir() and path.is_relative_to(named)
@@ -198,7 +198,7 @@ def own_world(path: Path, named: Path) -> SceneWorld:
 
 
 def _check_compiled(path: Path) -> None:
-    """The interpreter ends the whole process on a damaged game, so its header's length and checksum are tested."""
+    """Checks a game's length and checksum, because the interpreter would end the whole process on a damaged game."""
     if path.suffix not in _SUFFIXES:
         raise InputError(f"{path} is not a .z8 or .ulx game.")
     try:

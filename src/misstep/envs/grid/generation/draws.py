@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class Draws:
-    """One stream for each key. Built on `random()` alone, the only method that Python keeps across versions."""
+    """A stream of random choices, seeded by a key. It uses only `random()`, which is stable across Python versions."""
 
     def __init__(self, *key: object) -> None:
         self._random = random.Random(int(digest(key), 16)).random
@@ -24,14 +24,14 @@ class Draws:
         return self._random() < probability
 
     def between(self, low: int, high: int) -> int:
-        """Both ends included."""
+        """Draws a whole number from `low` to `high`, both included."""
         return low + int(self._random() * (high - low + 1))
 
     def pick(self, items: Sequence[T]) -> T:
         return items[int(self._random() * len(items))]
 
     def weighted(self, weights: Iterable[float]) -> int:
-        """An index. The total does not come from `sum`, whose rounding changed in Python 3.12."""
+        """Draws an index with the given weights. It avoids `sum`, whose rounding changed in Python 3.12."""
         totals = list(accumulate(weights))
         return min(bisect_right(totals, self._random() * totals[-1]), len(totals) - 1)
 

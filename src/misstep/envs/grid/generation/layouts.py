@@ -25,7 +25,7 @@ class Layout(NamedTuple):
 
 
 def draw_tour(tasks: int, settings: LayoutSettings, draws: Draws) -> Layout:
-    """Widths are drawn last, so with a fixed spacing they change nothing but the corridors' breadth."""
+    """Draws the paper's layout, in which a closed tour of corridors joins the tasks. Corridor widths are drawn last."""
     chances = width_chances(settings.corridor_width)
     widest = max(chances)
     width, height = grid_size(tasks, settings.density, least_side=max(3, 2 * widest - 1))
@@ -51,7 +51,7 @@ def grid_size(tasks: int, density: float, least_side: int) -> tuple[int, int]:
 
 
 def _spread(count: int, width: int, height: int, spacing: int, draws: Draws) -> list[Cell] | None:
-    """Random cells at a Chebyshev distance of at least `spacing`, or None if they did not fit."""
+    """Draws cells that are at least `spacing` apart along x or y, or gives None if they do not fit."""
     try:
         check_grid_size(width, height)
     except InputError as error:
@@ -73,7 +73,7 @@ def _spread(count: int, width: int, height: int, spacing: int, draws: Draws) -> 
 
 
 def _room_for(count: int, width: int, height: int, spacing: int) -> float:
-    """The most spots that are worth trying for, since each try shuffles the whole grid."""
+    """Estimates how many spots can fit, so that a grid that is too small is skipped without a costly try."""
     if count < _MANY_SPOTS or spacing == 1:
         return math.ceil(width / spacing) * math.ceil(height / spacing)
     # Squares that are dropped at random jam when they cover this share of a lattice: 0.75 for a side of 2, then less.
@@ -82,7 +82,7 @@ def _room_for(count: int, width: int, height: int, spacing: int) -> float:
 
 
 def _staircase(here: Cell, there: Cell, shared: set[Cell], draws: Draws) -> list[Cell]:
-    """A Manhattan-shortest way with short straight runs, which keeps to the shared cells where it can."""
+    """Draws a shortest path with short straight runs, which follows the `shared` cells where it can."""
     way = [here]
     across, run = draws.chance(0.5), 0
     while way[-1] != there:
@@ -97,16 +97,16 @@ def _staircase(here: Cell, there: Cell, shared: set[Cell], draws: Draws) -> list
 
 
 def _widened(way: list[Cell], width: int, draws: Draws) -> set[Cell]:
-    """The way, drawn with a square brush. An even width leans to a random side."""
+    """Gives the cells of a path that is widened to `width`. An even width leans to a random side."""
     left, below = ((width - draws.between(0, 1)) // 2 for _ in "xy")
     return {(x - left + dx, y - below + dy) for x, y in way for dx in range(width) for dy in range(width)}
 
 
-_LONGEST_LEAD = 3  # doorways; a longer way back would spend the budget on walking
+_LONGEST_LEAD = 3  # the most doorways by which a task is early; more would spend the budget on walking back
 
 
 def draw_rooms(tasks: int, density: float, draws: Draws) -> Layout:
-    """The places are in the order in which they are found."""
+    """Draws a winding row of rooms with a task in each doorway, so that every agent finds the tasks in one order."""
     step_x, step_y = grid_size(1, density, least_side=2)  # a room with two of its walls
     columns = math.ceil(math.sqrt(tasks + 1))
     width, height = columns * step_x - 1, math.ceil((tasks + 1) / columns) * step_y - 1
@@ -124,7 +124,7 @@ def draw_rooms(tasks: int, density: float, draws: Draws) -> Layout:
         x, y = draws.pick(inside(here))
         doors.append((max(here[0], there[0]) - 1, y) if here[1] == there[1] else (x, there[1] - 1))
     grid = Grid.of(width, height, [*doors, *(cell for corner in corners for cell in inside(corner))])
-    # A random side for the start, or "up and right" would always pay.
+    # Flip the layout at random, or going up and right would always be the best guess.
     flip_x, flip_y = draws.chance(0.5), draws.chance(0.5)
     start, *doors = (
         (width - 1 - x if flip_x else x, height - 1 - y if flip_y else y)
@@ -135,7 +135,7 @@ def draw_rooms(tasks: int, density: float, draws: Draws) -> Layout:
 
 
 def finding_order(graph: TaskGraph, early: float, draws: Draws) -> list[str]:
-    """An order in which that share of the tasks with prerequisites come before all they need has been found."""
+    """Orders the tasks so that the share `early` of those with prerequisites is found before those prerequisites."""
     layers = layers_of(graph.needs)
     in_time = sorted(draws.shuffled(graph.needs), key=lambda name: (name == graph.goal, layers[name]))
     dependents = draws.shuffled(name for name in in_time if graph.needs[name] != NO_NEEDS)

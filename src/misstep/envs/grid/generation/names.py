@@ -1,4 +1,4 @@
-"""The three namings of a world's tasks. They share the grid and the graph, so results on them are paired."""
+"""Renames a world's tasks with symbolic, meaningful or misleading names. The grid and the graph stay the same."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ _SHUFFLES = 32
 
 
 def symbols(count: int, draws: Draws) -> list[str]:
-    """Distinct names that carry no hint of depth or order."""
+    """Draws distinct names that give no hint of a task's depth or order."""
     names: dict[str, None] = {}
     while len(names) < count:
         names["".join(draws.pick(ALPHABET) for _ in range(4))] = None
@@ -19,7 +19,7 @@ def symbols(count: int, draws: Draws) -> list[str]:
 
 
 def renamed(world: World, naming: str) -> World:
-    """The same world under a naming. New names follow from the task graph, so worlds that shared one still do."""
+    """Gives the same world under another naming. Worlds that share a task graph get the same new names."""
     check_choice("naming", naming, NAMINGS)
     own = naming_of(world)
     if naming == own:
@@ -43,7 +43,7 @@ def renamed(world: World, naming: str) -> World:
 
 
 def _misleading(world: World, names: list[str], draws: Draws) -> dict[str, str]:
-    """No task keeps its name. Of several such shuffles, the one that leaves the fewest prerequisites true."""
+    """Shuffles the names so that no task keeps its own, and as few real prerequisites as possible stay true."""
     if len(names) < 2:
         raise InputError(f"world {world.id!r} has one task, so its names cannot be shuffled. Add a task.")
     links = {(parent, name) for name, _, needs in world.tasks for group in needs for parent in group}

@@ -1,4 +1,4 @@
-"""Task graphs that common sense helps with, on grids where related things lie near each other."""
+"""Makes the worlds of the `semantic` suite: everyday chores, on grids where related tasks lie near each other."""
 
 from collections.abc import Mapping
 from functools import partial

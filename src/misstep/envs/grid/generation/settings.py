@@ -1,4 +1,4 @@
-"""The generator's settings, and the named levels that stand for several of them."""
+"""Defines the generator's settings, and the named levels that each stand for several settings."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -120,7 +120,7 @@ SETTING_NAMES = tuple(_READERS)
 
 
 def checked(name: str, value: object) -> tuple[str, Any]:
-    """A setting's name and value in their one spelling. A value can be text, as from a command line."""
+    """Checks one setting, and gives its standard name and value. The value may be text from a command line."""
     key = str(name).replace("-", "_")
     if key not in _READERS:
         raise unknown("generator setting", name, _READERS)
@@ -148,7 +148,7 @@ def world_id(family: str, setting: Mapping[str, Any], seed: int) -> str:
 def resolve(
     chosen: Mapping[str, Any], exploration_levels: Levels = EXPLORATION_LEVELS
 ) -> tuple[GraphSettings, LayoutSettings]:
-    """Fills in from the two levels whatever the checked settings leave open."""
+    """Gives the full settings of the graph and the layout. What was not chosen comes from the two levels."""
     if "early" in chosen and (unused := sorted(chosen.keys() & {"corridor_width", "spacing"})):
         raise InputError(f"early lays a world out as rooms, so {unused[0]} would have no effect. Leave one out.")
     values: dict[str, Any] = {}

@@ -81,7 +81,7 @@ def suite_worlds(
     seeds: int | None = None,
     first_seed: int | None = None,
 ) -> list[World]:
-    """A suite's worlds, with `settings` in place of its own. Without a suite, the worlds of the settings alone."""
+    """Makes a suite's worlds, with `settings` overriding its own. With no suite, the settings alone are used."""
     return made(suite_drafts(name, settings, seeds, first_seed))
 
 
@@ -118,7 +118,7 @@ def _drafts(family: str, suite: Suite, design: Mapping[str, Any], seeds: range) 
 
 
 def crossed(*layers: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Every combination of the settings' values, checked. A later layer's setting replaces an earlier one's."""
+    """Checks the settings, and gives every combination of their values. A later mapping overrides an earlier one."""
     axes: dict[str, list[Any]] = {}
     for layer in layers:
         if not isinstance(layer, Mapping):
@@ -139,7 +139,7 @@ def generate_world(
     exploration_levels: Levels = EXPLORATION_LEVELS,
     namespace: str = EVALUATION,
 ) -> World:
-    """`chosen` holds checked settings. `family` starts the id, and has no bearing on the content."""
+    """Generates one world from checked settings and a seed. `family` starts its id, and does not affect its content."""
     graph_settings, layout_settings = resolve(chosen, exploration_levels)
     count, early = graph_settings.tasks, layout_settings.early
     # Separate streams: the graph does not depend on the layout's settings, nor the grid on the graph's shape.

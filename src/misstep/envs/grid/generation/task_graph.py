@@ -20,7 +20,7 @@ class TaskGraph(NamedTuple):
 
 
 def layers_of(needs: Mapping[str, Needs]) -> dict[str, int]:
-    """Each task's layer: the longest chain of prerequisites below it. The tasks keep their order."""
+    """Gives each task's layer, which is the length of its longest chain of prerequisites."""
     parents = {name: [parent for group in groups for parent in group] for name, groups in needs.items()}
     layers = dict.fromkeys(needs, 0)
     for name in TopologicalSorter(parents).static_order():
@@ -29,7 +29,7 @@ def layers_of(needs: Mapping[str, Needs]) -> dict[str, int]:
 
 
 def leading_to(goal: str, needs: Mapping[str, Needs]) -> set[str]:
-    """The goal, and every task that it depends on in any of the alternatives."""
+    """Gives the goal and every task that it depends on, through any of the alternatives."""
     found, waiting = {goal}, [goal]
     while waiting:
         waiting += (new := {parent for group in needs[waiting.pop()] for parent in group} - found)
@@ -64,7 +64,7 @@ def draw_graph(settings: GraphSettings, draws: Draws) -> TaskGraph:
 
 
 def _layer_sizes(tasks: int, settings: GraphSettings, draws: Draws) -> list[int]:
-    """The layers before the goal's."""
+    """Draws the number of tasks in each layer before the goal's."""
     cap = settings.layer_cap
     roots = min(cap, tasks - 1)
     rest = tasks - 1 - roots
@@ -83,7 +83,7 @@ def _layer_sizes(tasks: int, settings: GraphSettings, draws: Draws) -> list[int]
 
 
 def _draw_needs(shallower: list[list[str]], needed: set[str], settings: GraphSettings, draws: Draws) -> Needs:
-    """One group or two. Their tasks are added to `needed`."""
+    """Draws one or two alternative groups of prerequisites, and adds their tasks to `needed`."""
     if not shallower:
         return NO_NEEDS
     groups = [first := _draw_group(shallower, needed, settings, draws)]
@@ -104,7 +104,7 @@ def _draw_group(shallower: list[list[str]], needed: set[str], settings: GraphSet
     }
     size = draws.between(1, min(settings.largest_group, len(weights)))
     group = set()
-    if settings.chained:  # loose ends first, or they would all hang on the goal
+    if settings.chained:  # prefer tasks that nothing needs yet, or the goal would need them all
         group.add(link := draws.pick([name for name in shallower[-1] if name not in needed] or shallower[-1]))
         del weights[link]
     while len(group) < size:
