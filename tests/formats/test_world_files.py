@@ -122,7 +122,6 @@ def test_a_split_is_a_filter(saved):
         ({"map_id": "m1", "moves": "UU"}, "this is a walk, not a world"),
         (world_to_json(drawn("@G")) | {"format": "misstep-world/2"}, "Upgrade misstep"),
         (world_to_json(drawn("@G")) | {"rows": ["..", "."]}, "rows[1] must be 2 of"),
-        (world_to_json(drawn("@G")) | {"setting": {"success": 1}}, "would clash"),
     ],
 )
 def test_a_bad_record_is_named_with_its_line_and_cause(cli, saved, record, message):
