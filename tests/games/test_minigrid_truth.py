@@ -123,7 +123,7 @@ def test_what_was_never_seen_changes_no_verdict_and_no_prompt(level, seed, steps
             for x, y in np.ndindex(grid.width, grid.height):
                 if (x, y) not in seen:
                     grid.set(x, y, rng.choice(others)())
-                elif (x, y) in still_shut:
+                elif (x, y) in still_shut and grid.get(x, y):  # a box that starts in hand is on no cell
                     grid.get(x, y).contains = Ball("blue")
             assert self._game.gen_obs()["image"].tolist() == started(level, seed).unwrapped.gen_obs()["image"].tolist()
             return scene
