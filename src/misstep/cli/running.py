@@ -71,7 +71,7 @@ def run(
     from misstep.analysis.tally import tally
     from misstep.cli.summary import print_summary
     from misstep.envs.adapters import is_users
-    from misstep.envs.scenes.cautions import run_cautions
+    from misstep.envs.checker import run_cautions
 
     settings = players.keywords() | worlds.keywords() | factors.keywords() | stopping.keywords()
     settings |= {"budget": budget, "repeats": repeats, "limit": limit, "seed": seed, "rules": rules, "assist": assist}

@@ -7,7 +7,7 @@ from typing import Any
 
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
 from misstep.envs.adapters import adapter_of
-from misstep.envs.seeded import env_name, one_value_each
+from misstep.envs.selection import env_name, one_value_each
 from misstep.envs.spellings import Spellings
 from misstep.envs.walk_files import holds_walks, walk_files, walk_records
 from misstep.envs.walk_scoring import Contradiction, ScoredWalk, WalkReader, WalkScorer, is_recording
