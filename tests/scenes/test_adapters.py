@@ -7,7 +7,7 @@ import pytest
 import misstep
 from misstep.envs.adapters import BUILT_IN, adapter_of
 
-CORRIDOR = '''
+CORRIDOR = """
 from misstep.core.scene import Scene
 from misstep.core.vocabulary import Vocabulary
 from misstep.envs.adapters import Adapter
@@ -31,7 +31,7 @@ class Corridor:
 
 
 ADAPTER = Adapter(environment=Corridor, vocabulary=Vocabulary(name="the corridor", unexplored="unseen alcove"))
-'''
+"""
 
 
 @pytest.fixture

@@ -139,7 +139,9 @@ def test_an_exception_in_the_environment_is_never_the_agents_error(shop, shopper
     ]
 
 
-@pytest.mark.parametrize("resources", [[], ["--workers", 2], ["--concurrency", 2]])
+@pytest.mark.parametrize(
+    "resources", [[], pytest.param(["--workers", 2], marks=pytest.mark.slow), ["--concurrency", 2]]
+)
 def test_a_world_that_cannot_start_holds_up_no_other(shop, shopper, cli, resources):
     shop(FLAKY)
     with ChatServer(shopper) as server:
@@ -241,6 +243,7 @@ def test_a_person_types_actions(shop, cli, monkeypatch):
     assert [(row["moves"], row["errors"]) for row in rows("play.db")] == [(["go to checkout", "pay"], "01")]
 
 
+@pytest.mark.slow
 def test_an_outside_agent_plays_over_mcp_though_the_environment_prints(shop):
     shop("class Loud(Shop):\n    def step(self, action):\n        print(action)\n        return super().step(action)")
 
