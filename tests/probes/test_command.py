@@ -71,6 +71,7 @@ def test_rows_cover_only_what_this_command_asked_for(cli):
     assert "30 new, 30 already in run.db" in again.err
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_rows(cli):
     asked = ("probe", "--agent", NOISY, "--probes", 60, "--json")
     assert rows_of(cli(*asked, "--workers", 2)) == rows_of(cli(*asked))

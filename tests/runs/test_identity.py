@@ -83,6 +83,7 @@ def test_a_closures_values_are_part_of_the_identity(write_module, maker):
 
 
 @pytest.mark.parametrize(("way", "printed"), [("up", "UUU"), ("down", "under its __main__ guard")])
+@pytest.mark.slow
 def test_a_worker_never_plays_a_scripts_agent_with_other_values(tmp_path, way, printed):
     (tmp_path / "script.py").write_text(SCRIPT.format(way=way))
     assert printed in subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=True).stdout

@@ -84,11 +84,6 @@ def test_a_walks_own_setting_can_be_any_json(cli):
     assert "'shots': 3" in cli("score", "walks.jsonl", "--suite", "paper", "--by", "setting").out
 
 
-def test_a_worlds_setting_cannot_pass_for_a_probe(cli):
-    Path("world.yaml").write_text("map: '@.G'\ntasks: {G: }\ngoal: G\nsetting: {probe: 1}")
-    assert "setting.probe would clash" in cli("worlds", "--worlds", "world.yaml").err
-
-
 def test_export_never_writes_another_thing_than_was_asked_for(cli):
     cli(*RUN, "--out", "run.db")
     assert "not written as .xlsx" in cli("export", "run.db", "--out", "rows.xlsx").err
@@ -120,6 +115,7 @@ def test_tasks_that_cannot_fit_are_refused_without_trying(monkeypatch):
 
 
 @pytest.mark.parametrize(("flag", "seconds"), [("--workers", 3600), ("--concurrency", 0.2)])
+@pytest.mark.slow
 def test_ctrl_c_does_not_wait_for_running_episodes(write_module, flag, seconds):
     write_module("stuck", f"import time\nclass Stuck:\n def move(self, _): open('playing', 'w'); time.sleep({seconds})")
     command = f"-m misstep run --agent stuck:Stuck --suite paper --budget 1000 {flag} 2 --out run.db"

@@ -1,6 +1,7 @@
 """A dry run says how large a run must be to show a difference, and what each way costs."""
 
 import json
+from functools import cache
 
 import pytest
 
@@ -10,6 +11,7 @@ from misstep.errors import InputError
 MODEL = misstep.Model("m", base_url="http://127.0.0.1:1/v1", price=(1, 5, 0.1))
 
 
+@cache
 def ways(**settings):
     found = misstep.estimate(**{"models": MODEL, "memory": ["none", "summary"], "suite": "small"} | settings)
     return {(way.command, way.metric): way for way in found.ways}
@@ -20,7 +22,7 @@ def test_the_size_for_success_is_the_textbooks_and_grows_with_the_comparisons():
     one = ways(margin=0.2)["run", "success"]
     assert 100 <= one.size <= 110 < one.limit
     assert ways(margin=0.1)["run", "success"].size == 400
-    assert ways(margin=0.2, memory=["none", "summary", "summary:walls=off"])["run", "success"].size > one.size
+    assert ways(margin=0.2, memory=("none", "summary", "summary:walls=off"))["run", "success"].size > one.size
 
 
 def test_the_cost_of_a_way_is_that_of_a_run_of_its_size():

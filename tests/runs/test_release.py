@@ -24,10 +24,12 @@ def play(name, out):
 
 
 def assert_same_rows(now, before):
+    """Every field of the release keeps its value and its type. Only the wording of a step's reason may change."""
     for kind in ("rows", "steps"):
         for new, old in zip(now[kind], before[kind], strict=True):
-            kept = old.keys() - {"why"}  # a verdict's reason is prose, which may improve
-            assert {name: new[name] for name in kept} == {name: old[name] for name in kept}
+            if kind == "steps":
+                new, old = (step | {"why": bool(step["why"].strip())} for step in (new, old))
+            assert json.dumps({name: new[name] for name in old}) == json.dumps(old)
 
 
 @pytest.fixture(autouse=True)
@@ -72,6 +74,21 @@ def test_episodes_that_the_release_scored_are_known_again(tmp_path):
     assert (list(run.rows()), len(before)) == (before, 3)
     with pytest.raises(misstep.InputError, match="already holds episodes of 'mine'"):
         misstep.score([episode_of_scenes(2)], out=run.path)
+
+
+def test_a_file_whose_worlds_have_settings_named_like_later_row_fields_opens_and_resumes(tmp_path):
+    original = FOLDER.with_name("release-2") / "settings.db"
+    before = [json.loads(line) for line in original.with_suffix(".rows.jsonl").read_text().splitlines()]
+    run = misstep.Run(shutil.copy(original, tmp_path))
+    worlds = list(run.worlds())
+    names = worlds[0].setting.keys()
+    assert {"refused_commands", "losing_move", "diverged_at", "new_places"} <= names
+    for new, old in zip(rows := list(run.rows()), before, strict=True):
+        assert {name: new[name] for name in old.keys() - names} == {name: old[name] for name in old.keys() - names}
+        assert [name for name in names if new.get(f"env_{name}", new.get(name)) != "mine"] == []
+        assert new["refused_commands"] != "mine"
+    resumed = misstep.run(agents="noisy:explore=0.5", worlds=worlds, out=run.path, progress=False)
+    assert (resumed.new, list(resumed.rows())) == (0, rows)
 
 
 def test_all_that_the_release_offered_to_programs_is_still_there():

@@ -198,6 +198,7 @@ def test_other_files_are_never_taken_for_runs_or_overwritten(cli, out):
     assert "has format 99" in cli("export", out).err
 
 
+@pytest.mark.slow
 def test_a_second_writer_is_refused_and_a_reader_is_not(cli, out):
     command = ["run", "--agent", "random", "--suite", "paper", "--limit", "1", "--out", str(out)]
     with open_session(out, "me", "keyboard", [drawn("@.G")]) as session:

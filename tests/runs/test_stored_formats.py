@@ -78,6 +78,7 @@ def test_stored_logs_open_whole():
     assert [unread.place for unread in run.unread()] == ["mine.jsonl, line 1"]
 
 
+@pytest.mark.slow
 def test_a_migration_that_is_killed_loses_nothing(tmp_path):
     old = Path(shutil.copy(FIXTURES / "format-1.db", tmp_path))
     before = list(misstep.Run(old).rows())

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections import Counter
 from contextlib import ExitStack
+from string import ascii_uppercase
 
 import pytest
 
@@ -13,6 +14,7 @@ import misstep
 from misstep.errors import InputError
 from tests.support.fake_models import erratic, solver
 from tests.support.model_servers import ChatServer, faults_in_turn
+from tests.support.worlds import drawn
 
 FAR_APART = ["noisy:explore=0.8", "noisy:explore=0.2"]
 THREE = ["random", "noisy:explore=0.4", "noisy:explore=0.1"]
@@ -69,6 +71,7 @@ def test_a_plan_that_grows_stops_where_the_whole_plan_would():
     assert (walks(grown), grown.decisions) == (walks(whole), whole.decisions)
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_within_a_stage_resumes_to_the_same_stop(write_module):
     write_module(
         "mortal",
@@ -151,14 +154,13 @@ def test_probes_stop_early_without_touching_the_episodes_beside_them(cli):
 @pytest.fixture
 def models():
     """Plays a good stand-in for a model against a bad one, whose server can be given faults."""
+    worlds = [drawn(f"@.{goal}", goal, id=goal) for goal in ascii_uppercase]
     with ExitStack() as stack:
         servers = [stack.enter_context(ChatServer(reply, keep=False)) for reply in (solver, erratic)]
         both = [misstep.Model(name, base_url=server.url) for name, server in zip("ab", servers, strict=True)]
 
         def play(out, **settings):
-            return misstep.run(
-                models=both, generate={"tasks": 2, "density": 0.4}, seeds=40, out=out, **RULE, **settings
-            )
+            return misstep.run(models=both, worlds=worlds, budget=1, out=out, **RULE, **settings)
 
         play.servers = servers
         yield play

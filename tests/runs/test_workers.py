@@ -39,6 +39,7 @@ def test_threads_give_the_same_rows(expected):
     assert list(misstep.run(agents=AGENTS, suite="paper", repeats=2, concurrency=4, out="run.db").rows()) == expected
 
 
+@pytest.mark.slow
 def test_local_workers_give_the_same_rows_though_one_dies(expected, tmp_path, caplog):
     (tmp_path / "die").touch()
     run = misstep.run(agents=AGENTS, suite="paper", repeats=2, workers=2, out="run.db")
@@ -46,12 +47,14 @@ def test_local_workers_give_the_same_rows_though_one_dies(expected, tmp_path, ca
     assert (run.new, list(run.rows())) == (len(expected), expected)
 
 
+@pytest.mark.slow
 def test_workers_that_keep_dying_stop_the_run(write_module):
     write_module("doomed", "import os\nclass Doomed:\n def move(self, history): os._exit(1)")
     with pytest.raises(misstep.MisstepError, match="keep dying"):
         misstep.run(agents="doomed:Doomed", suite="paper", workers=2, out="run.db")
 
 
+@pytest.mark.slow
 def test_a_worker_with_other_code_is_refused(write_module, tmp_path):
     from misstep.runs.arguments import study_with_arguments
     from misstep.runs.runner import Resources, execute
@@ -91,7 +94,7 @@ def start(tmp_path):
     with ExitStack() as stack:
 
         def start(*arguments):
-            environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
+            environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
             node = subprocess.Popen(
                 [sys.executable, "-c", *arguments], stdout=subprocess.PIPE, text=True, env=environment
             )
@@ -104,6 +107,7 @@ def start(tmp_path):
         yield start
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_rows_though_a_worker_is_lost(expected, start, tmp_path):
     _, address = start(SCHEDULER)
     workers = [start(WORKER, address)[0] for _ in range(2)]
@@ -113,6 +117,7 @@ def test_a_dask_cluster_gives_the_same_rows_though_a_worker_is_lost(expected, st
     assert (run.new, list(run.rows())) == (len(expected), expected)
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_dies_is_named_and_what_had_finished_is_stored(start, tmp_path):
     scheduler, address = start(SCHEDULER)
     start(WORKER, address)

@@ -35,6 +35,7 @@ def start(*arguments):
     )
 
 
+@pytest.mark.slow
 def test_a_run_says_that_it_waits_for_a_reader_and_loses_nothing_to_ctrl_c(tmp_path):
     out, readers = tmp_path / "run.db", []
 
@@ -74,6 +75,7 @@ def test_a_run_says_that_it_waits_for_a_reader_and_loses_nothing_to_ctrl_c(tmp_p
     assert calls_billed(out) == server.answered == 3
 
 
+@pytest.mark.slow
 def test_a_reader_says_that_it_waits_and_ctrl_c_ends_it(copy_of):
     with closing(sqlite3.connect(run := copy_of("format-1"))) as other:
         other.execute("BEGIN EXCLUSIVE")
