@@ -18,8 +18,7 @@ from misstep.models.sizes import call_size
 from misstep.runs.estimate import factors_of
 from misstep.runs.plan import Job, Plan
 from misstep.runs.spending import Caps, ModelMeter, Projection, amount_of, job_key
-from misstep.runs.store_thread import StoreThread
-from misstep.runs.writer import Store
+from misstep.runs.writer import Store, StoreThread
 from misstep.store.calls import MOVE, served_models
 from misstep.store.identity import Condition
 from misstep.store.reader import Run

@@ -20,7 +20,7 @@ from misstep.runs.attempt import Attempt
 from misstep.runs.estimate import factors_of
 from misstep.runs.plan import Job
 from misstep.runs.scripted_runner import AgentError
-from misstep.runs.store_thread import StoreThread
+from misstep.runs.writer import StoreThread
 from misstep.store.calls import ASKED, MEMORY, MOVE, Call, PackedPrompt, pack, unpack
 from misstep.store.episodes import Begun, SoFar, pack_scenes, same_scene
 

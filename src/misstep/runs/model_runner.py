@@ -28,8 +28,7 @@ from misstep.runs.model_episode import Diverged, ModelEpisode
 from misstep.runs.plan import Job, Plan, chains
 from misstep.runs.progress import FailureLog, Progress
 from misstep.runs.spending import Amount, Caps, Stopped, amount_of
-from misstep.runs.store_thread import StoreThread
-from misstep.runs.writer import Store
+from misstep.runs.writer import Store, StoreThread
 from misstep.store.identity import Condition
 
 DEFAULT_CONCURRENCY = 8

@@ -13,7 +13,6 @@ from misstep.envs.drafts import Draft
 from misstep.errors import InputError
 from misstep.io.json_text import digest
 from misstep.limits import MAX_EPISODES, check_limit
-from misstep.store.identity import MODEL_FACTORS as MODEL_FACTORS
 from misstep.store.identity import Condition
 
 Named = TypeVar("Named", World, Draft[World])
@@ -21,8 +20,7 @@ Named = TypeVar("Named", World, Draft[World])
 ASSISTED_CASES: Mapping[str, tuple[int, ...]] = {"none": (), "explore": (1,), "exploit": (2, 3), "both": (1, 2, 3)}
 
 
-@dataclass(frozen=True)
-class StopRule:
+class StopRule(NamedTuple):
     """Stop once each pair differs on `metric`, or is shown to be within `margin`."""
 
     metric: str

@@ -80,21 +80,13 @@ def _chosen(probe_set: int, skill: Skills, length: Lengths) -> list[Probe]:
     return sorted((record for turn in zip(*by_length, strict=False) for record in turn), key=lambda one: one.number)
 
 
-def probe_plan(
-    conditions: Sequence[Condition],
-    count: int,
-    *,
-    repeats: int = 1,
-    seed: int = 0,
-    probe_set: int = 1,
-    skill: Skills = None,
-    length: Lengths = None,
-) -> Plan:
+def probe_plan(conditions: Sequence[Condition], count: int, *, repeats: int = 1, seed: int = 0, **choice: Any) -> Plan:
+    """Returns a plan that asks `count` probes. `choice` holds the keywords of `load_probes`."""
     if other_names := sorted({condition.names for condition in conditions} - {None, "symbolic"}, key=str):
         raise InputError(
             f"the probes' tasks have symbols for names, so they have no {other_names[0]} ones. "
             "Leave --names out, or compare names with `misstep run --study semantic`."
         )
-    probes = load_probes(count, probe_set=probe_set, skill=skill, length=length)
+    probes, probe_set = load_probes(count, **choice), choice.get("probe_set", 1)
     worlds = list({probe.world.id: probe.world for probe in probes}.values())
     return Plan(conditions, worlds, repeats, seed=seed, probes=probes, probe_set=probe_set_hash(probe_set))

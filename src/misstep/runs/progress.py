@@ -3,12 +3,9 @@
 import logging
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    import rich.progress
+from functools import partial
 
 _SECONDS_BETWEEN_LOG_LINES = 30
 _log = logging.getLogger("misstep")
@@ -17,13 +14,11 @@ _log = logging.getLogger("misstep")
 class Progress:
     """Counts the episodes that this command finishes. Without a terminal, it logs a line every 30 seconds."""
 
-    def __init__(self, total: int, done: int = 0, bar: "rich.progress.Progress | None" = None) -> None:
+    def __init__(self, total: int, done: int = 0, update_bar: Callable[..., None] | None = None) -> None:
         self.new = 0
-        self._total, self._done, self._bar = total, done, bar
+        self._total, self._done, self._update_bar = total, done, update_bar
         self._status = ""
         self._logged = time.monotonic()
-        if bar:
-            self._task = bar.add_task("", total=total, completed=done)
 
     def advance(self, episodes: int = 1) -> None:
         self.new += episodes
@@ -36,8 +31,8 @@ class Progress:
 
     def _show(self) -> None:
         done = self._done + self.new
-        if self._bar:
-            self._bar.update(self._task, completed=done, description=self._status)
+        if self._update_bar:
+            self._update_bar(completed=done, description=self._status)
         elif time.monotonic() - self._logged > _SECONDS_BETWEEN_LOG_LINES:
             self._logged = time.monotonic()
             _log.info(f"{done:,} of {self._total:,} done. {self._status}".strip())
@@ -60,7 +55,7 @@ def show_progress(total: int, done: int, visible: bool) -> Iterator[Progress]:
     with progress.Progress(
         *columns, console=terminal, transient=True, redirect_stdout=False, refresh_per_second=4
     ) as bar:
-        yield Progress(total, done, bar)
+        yield Progress(total, done, partial(bar.update, bar.add_task("", total=total, completed=done)))
 
 
 class FailureLog:

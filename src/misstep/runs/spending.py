@@ -147,7 +147,7 @@ class ModelMeter:
     def __init__(self, model: Model, caps: Caps, notices: Notices) -> None:
         self.closed = False
         self.lost: list[Usage] = []  # calls of this command that gave no move
-        self._extra, self._tariff = model.extra, Pricing(model)
+        self._extra, self._pricing = model.extra, Pricing(model)
         self._caps, self._notices = caps, notices
         self._in_flight = 0
         self._counts_tokens: bool | None = None
@@ -176,7 +176,7 @@ class ModelMeter:
             self._caps.release(held)
 
     def count(self, request: Request, usage: Usage) -> None:
-        self._caps.spent = self._caps.spent.plus(amount_of([usage], self._tariff.price))
+        self._caps.spent = self._caps.spent.plus(amount_of([usage], self._pricing.price))
         if not self._caps.are_set:
             return
         self._counts_tokens = self._counts_tokens is not False and usage.input_tokens is not None
@@ -191,13 +191,12 @@ class ModelMeter:
 
     def count_lost(self, request: Request, usage: Usage) -> Usage:
         """Counts a call that gave no move, and returns its usage. If that is unknown, it assumes the most possible."""
+        sent, limit = self._size(request)
         if usage.input_tokens is None:
-            sent, received = self._size(request)
-            usage = Usage(sent, received, cost=self._tariff.most(sent, received))
+            usage = Usage(sent, limit, cost=self._pricing.most(sent, limit))
         elif self._caps.are_set:
-            sent, limit = self._size(request)
             self._note_reply(usage, min(usage.input_tokens, sent), limit)
-        self._caps.spent = self._caps.spent.plus(amount_of([usage], self._tariff.price))
+        self._caps.spent = self._caps.spent.plus(amount_of([usage], self._pricing.price))
         self.lost.append(usage)
         return usage
 
@@ -243,11 +242,11 @@ class ModelMeter:
         return needed.at_least(self._most(input_tokens, LONGEST_REPLY)) if self._ignores_limit else needed
 
     def _most(self, input_tokens: int, output_tokens: int) -> Amount:
-        return Amount(input_tokens + output_tokens, self._tariff.most(input_tokens, output_tokens) or 0)
+        return Amount(input_tokens + output_tokens, self._pricing.most(input_tokens, output_tokens) or 0)
 
     def _note_reply(self, usage: Usage, input_tokens: int, limit: int) -> None:
         self._replies += 1
         self._ignores_limit |= (usage.output_tokens or 0) > limit
         self._longest_reply = max(self._longest_reply, usage.output_tokens or 0)
-        excess = amount_of([usage], self._tariff.price).plus(self._most(input_tokens, limit), -1)
+        excess = amount_of([usage], self._pricing.price).plus(self._most(input_tokens, limit), -1)
         self._excess = self._excess.at_least(excess)

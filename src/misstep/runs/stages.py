@@ -5,7 +5,7 @@ next stage follows from the run file alone, so a resumed run stops where an unin
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
@@ -31,7 +31,7 @@ class Stages:
         self._whole = len(plan.worlds) * plan.repeats
         self.decisions: list[Decision] = []
         for condition in plan.conditions:
-            store.add_notes(condition, {rule_note(probes=bool(plan.probes)): asdict(rule)})
+            store.add_notes(condition, {rule_note(probes=bool(plan.probes)): rule._asdict()})
 
     def next_stage(self) -> list[Job]:
         """Returns the jobs to play before the next look. There are none once all is decided or the plan is used up."""

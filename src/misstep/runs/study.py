@@ -1,11 +1,11 @@
 """A study names players, factors, worlds and repeats. This module checks one, and turns it into a plan."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from misstep.agents.lm.factors import Factors, carries_by_default, treat_earlier_turns_alike
 from misstep.agents.lm.memory import summary_parts
@@ -23,22 +23,12 @@ from misstep.io.text import is_name
 from misstep.limits import MAX_CONDITIONS, MAX_EPISODES, check_limit
 from misstep.models.calls import Model, Price
 from misstep.runs.plan import ASSISTED_CASES, Plan, spread, stop_rule
-from misstep.store.calls import holds_reasoning
+from misstep.store.calls import has_stored_reasoning
 from misstep.store.identity import CALL_FACTORS, MODEL_FACTORS, Condition
 from misstep.store.reader import Run
 from misstep.store.registering import FORMER_LABELS
 from misstep.store.rows import read_conditions
 from misstep.store.schema import column
-
-
-class _Player(NamedTuple):
-    player: AgentMaker | Model
-    agent: AgentMaker | None = None  # as in a Condition
-
-    @property
-    def label(self) -> str:
-        own = (self.player.label or self.player.name) if isinstance(self.player, Model) else self.player.label
-        return f"{self.agent.label} + {own}" if self.agent else own
 
 
 @dataclass(frozen=True)
@@ -92,50 +82,54 @@ class Study:
     def conditions(self) -> list[Condition]:
         players = self._players()
         conditions = [
-            Condition(label, player, factors, names, assist, self.droppable, agent=agent)
-            for label, (player, agent) in players.items()
-            for factors in (
-                self._model_factors(CALL_FACTORS if agent else MODEL_FACTORS) if isinstance(player, Model) else [None]
-            )
+            replace(player, factors=factors, names=names, assist=assist, droppable=self.droppable)
+            for player in players.values()
+            for factors in self._model_factors(player)
             for names in dict.fromkeys(self.factors.get("names", [None]))
             for assist in dict.fromkeys(self.factors.get("assist", ["none"]))
         ]
         references = [spec for spec in self.reference if spec not in players]
         return conditions + [Condition(spec, resolve_agent(spec), reference=True) for spec in references]
 
-    def _players(self) -> dict[str, _Player]:
-        players = [*_with_models(list(map(resolve_agent, self.agents)), self.agent_models), *map(_Player, self.models)]
+    def _players(self) -> dict[str, Condition]:
+        """Returns a condition with no factors for each player, by its label."""
+        players = [*self._agents(), *((model, None) for model in self.models)]
         if not players:
             raise InputError("no player was named. Give --agent (such as frontier) or --model (provider:name).")
         if self.labels and len(self.labels) != len(players):
             raise InputError(f"give one label for each agent or model: {len(players)}, not {len(self.labels)}.")
-        labels = self.labels or [one.label for one in players]
-        labelled: dict[str, _Player] = {}
-        for label, (player, agent) in zip(labels, players, strict=True):
+        labelled: dict[str, Condition] = {}
+        for number, (player, agent) in enumerate(players):
+            own = (player.label or player.name) if isinstance(player, Model) else player.label
+            label = self.labels[number] if self.labels else f"{agent.label} + {own}" if agent else own
             if not is_name(label):
                 raise InputError(f"the label {label!r} must be printable text on one line.")
             if label in labelled:
                 raise InputError(f"two players are called {label!r}. Give each its own --label.")
-            labelled[label] = _Player(replace(player, label=label), agent)
+            labelled[label] = Condition(label, replace(player, label=label), agent=agent)
         return labelled
 
-    def _model_factors(self, names: Sequence[str]) -> Iterator[Factors]:
+    def _agents(self) -> Iterator[tuple[AgentMaker | Model, AgentMaker | None]]:
+        """Yields the `player` and `agent` of a condition for each agent, once for each model that it asks."""
+        agents = list(map(resolve_agent, self.agents))
+        if self.agent_models and not any(agent.takes_ask for agent in agents):
+            raise InputError(
+                "--agent-model is for an agent with move(self, history, ask), and none was named. "
+                "To have the model itself play, use --model."
+            )
+        for agent in agents:
+            if agent.needs_ask and not self.agent_models:
+                raise InputError(f"agent {agent.label!r} takes `ask`. Name the model that it asks with --agent-model.")
+            yield from [(model, agent) for model in self.agent_models if agent.takes_ask] or [(agent, None)]
+
+    def _model_factors(self, condition: Condition) -> Iterable[Factors | None]:
+        if not isinstance(condition.player, Model):
+            return [None]
+        names = CALL_FACTORS if condition.agent else MODEL_FACTORS
         levels = {name: list(self.factors[name]) for name in names if name in self.factors}
         if "template" in levels:
             levels["template"] = [path and read_text(path) for path in levels["template"]]
-        return iter(dict.fromkeys(Factors(**dict(zip(levels, row, strict=True))) for row in product(*levels.values())))
-
-
-def _with_models(agents: Sequence[AgentMaker], models: Sequence[Model]) -> Iterator[_Player]:
-    if models and not any(agent.takes_ask for agent in agents):
-        raise InputError(
-            "--agent-model is for an agent with move(self, history, ask), and none was named. "
-            "To have the model itself play, use --model."
-        )
-    for agent in agents:
-        if agent.needs_ask and not models:
-            raise InputError(f"agent {agent.label!r} takes `ask`. Name the model that it asks with --agent-model.")
-        yield from [_Player(model, agent) for model in models if agent.takes_ask] or [_Player(agent)]
+        return dict.fromkeys(Factors(**dict(zip(levels, row, strict=True))) for row in product(*levels.values()))
 
 
 def check_worlds(worlds: Sequence[World], conditions: Sequence[Condition], budget: float | None = None) -> None:
@@ -191,18 +185,13 @@ def as_price(value: Any) -> Price:
 
 def with_default_carrying(plan: Plan, out: PathLike | None) -> Plan:
     """Returns the plan with the default level of `carry_reasoning`. A model that played in `out` keeps its level."""
-    by_label: dict[str, list[Factors]] = {}
-    for condition in plan.conditions:
-        if condition.factors and not condition.agent:
-            by_label.setdefault(condition.label, []).append(condition.factors)
-    levels = {label: _carries_reasoning(label, wanted, out) for label, wanted in by_label.items()}
-
-    def settled(condition: Condition) -> Condition:
-        if not condition.factors or condition.label not in levels:
-            return condition
-        return replace(condition, factors=replace(condition.factors, carry_reasoning=levels[condition.label]))
-
-    return replace(plan, conditions=list(map(settled, plan.conditions)))
+    prompted = {one: one.factors for one in plan.conditions if one.factors and not one.agent}
+    settled: dict[Condition, Condition] = {}
+    for label in dict.fromkeys(one.label for one in prompted):
+        own = {one: factors for one, factors in prompted.items() if one.label == label}
+        level = _carries_reasoning(label, list(own.values()), out)
+        settled |= {one: replace(one, factors=replace(factors, carry_reasoning=level)) for one, factors in own.items()}
+    return replace(plan, conditions=[settled.get(one, one) for one in plan.conditions])
 
 
 def _carries_reasoning(label: str, wanted: Sequence[Factors], out: PathLike | None) -> bool:
@@ -215,7 +204,7 @@ def _carries_reasoning(label: str, wanted: Sequence[Factors], out: PathLike | No
         renamed = [one for one in every if label in one.notes.get(FORMER_LABELS, ())]
         conditions = [one for one in every if one.agent == label] or renamed
         stored = {one.key: Factors(**one.factors) for one in conditions if one.factors}
-        has_reasoned = any(holds_reasoning(connection, key) for key in stored)
+        has_reasoned = any(has_stored_reasoning(connection, key) for key in stored)
     resumed = [one for one in stored.values() if replace(one, carry_reasoning=True) in wanted]
     if not stored:
         return carries_by_default(wanted)

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,7 @@ def load_study(source: PathLike) -> Study:
     with at(name):
         if len(documents) != 1 or not isinstance(documents[0], dict):
             raise InputError("a study is one YAML mapping. For an example, run: misstep studies harness")
-        study = Study(name=path.stem, **_StudyReader(path.parent).read(documents[0]))
+        study = Study(name=path.stem, **_study(documents[0], path.parent))
     return replace(study, droppable=frozenset(study.factors).intersection(MODEL_FACTORS)) if built_in else study
 
 
@@ -110,57 +111,45 @@ def _model(value: Any, name: str) -> Model:
     return Model(**fields)
 
 
-class _StudyReader:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+def _study(document: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Reads the arguments of a `Study` from a file in `folder`."""
+    factors = dict.fromkeys(FACTORS, _each(partial(_level, folder)))
+    readers: dict[str, Reader] = dict.fromkeys(("description", "rules", "until_decided"), _text)
+    readers |= {"models": _each(_model), "agent_models": _each(_model), "agents": _each(_text)}
+    readers |= {"reference": _each(_text), "env": partial(_env, folder), "worlds": partial(_worlds, folder)}
+    readers |= {"repeats": _count, "limit": _count, "budget": _positive, "seed": _whole, "margin": _positive}
+    study = _mapping(document, "a study", readers | {"factors": partial(_mapping, readers=factors)})
+    if "env" in study:
+        study["worlds"] = {"env": study.pop("env"), **study.get("worlds", {})}
+    return study
 
-    def read(self, document: dict[str, Any]) -> dict[str, Any]:
-        factor_readers = dict.fromkeys(FACTORS, _each(self._level))
-        readers: dict[str, Reader] = {
-            "description": _text,
-            "models": _each(_model),
-            "agent_models": _each(_model),
-            "agents": _each(_text),
-            "reference": _each(_text),
-            "env": self._env,
-            "worlds": self._worlds,
-            "factors": lambda value, name: _mapping(value, name, factor_readers),
-            "repeats": _count,
-            "limit": _count,
-            "budget": _positive,
-            "seed": _whole,
-            "rules": _text,
-            "until_decided": _text,
-            "margin": _positive,
-        }
-        study = _mapping(document, "a study", readers)
-        if "env" in study:
-            study["worlds"] = {"env": study.pop("env"), **study.get("worlds", {})}
-        return study
 
-    def _path(self, value: Any, name: str) -> str:
-        return str(self._folder / os.path.expanduser(_text(value, name)))  # noqa: PTH111 - Path's can raise
+def _path(folder: Path, value: Any, name: str) -> str:
+    return str(folder / os.path.expanduser(_text(value, name)))  # noqa: PTH111 - Path's can raise
 
-    def _env(self, value: Any, name: str) -> str:
-        """Reads an environment's name, and lets its module be imported from the study file's folder."""
-        if (folder := str(self._folder.resolve())) not in sys.path:
-            sys.path.append(folder)
-        return _text(value, name)
 
-    def _worlds(self, value: Any, name: str) -> dict[str, Any]:
-        if isinstance(value, str):
-            raise InputError(f"write worlds as {{suite: {value}}}, {{file: {value}}} or {{env: {value}}}.")
-        readers: dict[str, Reader] = {"env": self._env, "suite": _text, "file": self._path, "generate": _free_mapping}
-        readers |= {"seeds": _count, "first_seed": _whole, "split": _text, "ids": _each(_text)}
-        return {"worlds" if key == "file" else key: item for key, item in _mapping(value, name, readers).items()}
+def _env(folder: Path, value: Any, name: str) -> str:
+    """Reads an environment's name, and lets its module be imported from the study file's folder."""
+    if (absolute := str(folder.resolve())) not in sys.path:
+        sys.path.append(absolute)
+    return _text(value, name)
 
-    def _level(self, value: Any, name: str) -> Any:
-        level = number(literal(value))
-        if level is None:
-            return "none" if name == "assist" else getattr(Factors(), name, None)
-        if name == "template":
-            return self._path(value, name)
-        if name in _SWITCHES and isinstance(level, str):
-            level = _SWITCH_WORDS.get(level.lower(), level)
-        check_level(name, level)
-        return level
+
+def _worlds(folder: Path, value: Any, name: str) -> dict[str, Any]:
+    if isinstance(value, str):
+        raise InputError(f"write worlds as {{suite: {value}}}, {{file: {value}}} or {{env: {value}}}.")
+    readers: dict[str, Reader] = {"env": partial(_env, folder), "suite": _text, "file": partial(_path, folder)}
+    readers |= {"generate": _free_mapping, "seeds": _count, "first_seed": _whole, "split": _text, "ids": _each(_text)}
+    return {"worlds" if key == "file" else key: item for key, item in _mapping(value, name, readers).items()}
+
+
+def _level(folder: Path, value: Any, name: str) -> Any:
+    level = number(literal(value))
+    if level is None:
+        return "none" if name == "assist" else getattr(Factors(), name, None)
+    if name == "template":
+        return _path(folder, value, name)
+    if name in _SWITCHES and isinstance(level, str):
+        level = _SWITCH_WORDS.get(level.lower(), level)
+    check_level(name, level)
+    return level

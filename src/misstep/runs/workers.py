@@ -237,12 +237,8 @@ def dask_pool(address: str) -> Iterator[Pool]:
 @contextmanager
 def _without_dasks_tracebacks() -> Iterator[None]:
     """Hides the many tracebacks that Dask's client logs when it loses its scheduler."""
-
-    def has_none(record: logging.LogRecord) -> bool:
-        return not record.exc_info
-
     with ExitStack() as stack:
-        for name in ("distributed.client", "distributed.batched", "tornado.application"):
-            logging.getLogger(name).addFilter(has_none)
-            stack.callback(logging.getLogger(name).removeFilter, has_none)
+        for logger in map(logging.getLogger, ("distributed.client", "distributed.batched", "tornado.application")):
+            logger.addFilter(has_no_traceback := lambda record: not record.exc_info)
+            stack.callback(logger.removeFilter, has_no_traceback)
         yield

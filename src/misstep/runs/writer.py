@@ -1,15 +1,20 @@
 """Writes the episodes and model calls of a plan into a run file."""
 
 import json
+import logging
+import os
 import sqlite3
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, compress, cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from misstep.core.endings import INTERRUPTED
 from misstep.io.lines import PathLike, at
+from misstep.io.text import count
 from misstep.models.calls import Price, Usage
 from misstep.runs.plan import Job, Plan
 from misstep.store import code_changes, ledger, registering
@@ -24,6 +29,8 @@ from misstep.store.reader import Run
 from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION, column, delete_episode, encode, update
 
 _IS_JOB = "probe = ? AND world = ? AND repeat = ? AND condition = ?"
+T = TypeVar("T")
+_SECONDS_BETWEEN_LOOKS = 0.1  # on Windows, a wait without a time limit cannot be interrupted
 
 
 @contextmanager
@@ -135,13 +142,14 @@ class Store:
     def discard(self, job: Job) -> None:
         """Deletes an episode so that it can start again. Its calls were paid for, so they are kept as discarded."""
         with self._transaction() as connection:
-            ledger.add_diverged(connection, key := self._episode_key(job))
-            delete_episode(connection, key)
+            for answer in (call.answer for call in self.calls(job)):
+                ledger.discard(connection, self.condition_keys[job.condition], "diverged", answer.usage, answer.text)
+            delete_episode(connection, self._episode_key(job))
 
     def save_lost(self, condition: Condition, usage: Usage) -> None:
         """Stores a model call that gave no move, but may still be billed."""
         with self._transaction():
-            ledger.add_lost(self._connection, self.condition_keys[condition], usage)
+            ledger.discard(self._connection, self.condition_keys[condition], "no move", usage)
 
     def reprice(self, agent: str, price: Price, *, every: bool) -> list[tuple[float | None, float]]:
         with self._transaction():
@@ -196,3 +204,48 @@ def preview(out: PathLike | None, plan: Plan) -> Iterator[Store | None]:
         with Run(path).opened() as stored:
             stored.backup(copy)
         yield Store(path, copy, plan)
+
+
+class StoreThread:
+    """Uses a store from a thread, so that the event loop does not wait for the disk.
+
+    Work that is handed over is done even if the task that awaits it is cancelled. Queued calls share a commit.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._thread = ThreadPoolExecutor(1)
+        self._unsaved: deque[tuple[Job, Call, SoFar]] = deque()
+        self._last: Future[None] | None = None
+        store.before_closing.callback(self.close)
+
+    async def run(self, work: Callable[..., T], *arguments: object) -> T:
+        """Calls a method of `store` in the thread."""
+        import asyncio  # slow to import, and scripted runs do not need it
+
+        return await asyncio.shield(asyncio.wrap_future(self._thread.submit(work, *arguments)))
+
+    async def save_call(self, job: Job, call: Call, so_far: SoFar) -> None:
+        self._unsaved.append((job, call, so_far))
+        await self.run(self._commit_calls)
+
+    def close(self) -> None:
+        """Waits until everything is stored, even through Ctrl-C, because the thread still needs the connection."""
+        while not (self._last and self._last.done()):
+            try:
+                self._last = self._last or self._thread.submit(self._commit_calls)
+                wait([self._last], _SECONDS_BETWEEN_LOOKS)
+            except KeyboardInterrupt:
+                logging.getLogger("misstep").warning(
+                    f"still waiting to store {count(len(self._unsaved), 'answered call')} in {self.store.path}, and "
+                    f"stopping after that. Close what has it locked. To give them up, kill process {os.getpid()}."
+                )
+        self._thread.shutdown()
+
+    def _commit_calls(self) -> None:
+        """Stores the queued calls. They leave the queue only once stored, so a failed commit is tried again."""
+        if entries := list(self._unsaved.copy()):
+            self.store.save_calls(entries)
+            for _ in entries:
+                self._unsaved.popleft()
+            self.store.watch.stop_if_gone()

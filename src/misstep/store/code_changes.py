@@ -7,8 +7,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from misstep.plugins.outline import Outline, changes
-from misstep.plugins.source import outline_of
+from misstep.plugins.source import Outline, changes, outline_of
 from misstep.store.identity import HASH, Identity, codes, refusal
 from misstep.store.schema import column, select, update
 

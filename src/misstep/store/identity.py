@@ -108,15 +108,18 @@ def check_agent(label: str, stored: Sequence[Identity], wanted: Sequence[Identit
     levels: dict[str, None] = {}
     for new in added if left_out else ():
         clashing = [old for old in stored if _clash(old, new)]
-        extended = [old for old in stored if _extends(old, new)]
+        related = [old for old in stored if _only_levels_differ(old, new)]
+        extended = [old for old in related if all(_level(old, name) is None for name in _levels_changed(old, new))]
         if clashing or not extended:
             found = min((differences(old, new) for old in clashing or left_out), key=len)
             fix = "Use the stored settings, give it a new --label to keep both, or use another --out file."
-            if not clashing and any(_only_levels_differ(old, new) for old in stored):
+            if related and not clashing:
                 fix += " To add a level, name it along with the stored one."
             raise refusal(f"{label!r} is stored with other settings", found, fix)
         nearest = min((_levels_changed(old, new) for old in extended), key=len)
-        levels |= dict.fromkeys(f"{name}={_shown(level)}" for name, level in nearest.items())
+        for name, level in nearest.items():
+            text = str(level)
+            levels[f"{name}={text}" if len(text) <= 60 and text.isprintable() else f"{name}={text[:40]!r}..."] = None
     return list(levels)
 
 
@@ -157,10 +160,6 @@ def _only_levels_differ(old: Identity, new: Identity) -> bool:
     return same(rest(old), rest(new))
 
 
-def _extends(old: Identity, new: Identity) -> bool:
-    return _only_levels_differ(old, new) and all(_level(old, name) is None for name in _levels_changed(old, new))
-
-
 def _clash(old: Identity, new: Identity) -> bool:
     """Whether two different conditions would get the same name in rows, or use different code under one class name."""
     before, now = codes(old), codes(new)
@@ -168,11 +167,6 @@ def _clash(old: Identity, new: Identity) -> bool:
         before[name].get(key) != now[name].get(key) for name in before.keys() & now.keys() for key in (HASH, "version")
     )
     return recoded or not _levels_changed(old, new)
-
-
-def _shown(level: object) -> str:
-    text = str(level)
-    return text if len(text) <= 60 and text.isprintable() else f"{text[:40]!r}..."
 
 
 def refusal(what: str, found: list[str], fix: str) -> InputError:

@@ -2,10 +2,11 @@
 
 import math
 import sqlite3
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from misstep.models.calls import Price, Usage
-from misstep.store.schema import update
+from misstep.store.calls import storable
+from misstep.store.schema import insert, update
 
 _SPENT = """
 SELECT total(input_tokens) + total(output_tokens), total(cost) FROM (
@@ -21,13 +22,12 @@ CASE WHEN count(cost) = count(*) THEN sum(cost) END FROM (
 ) GROUP BY condition
 """
 _CALLS = """
-SELECT calls.rowid AS key, episode, text, input_tokens, output_tokens, cached_tokens, cost,
+SELECT calls.rowid AS key, input_tokens, output_tokens, cached_tokens, cost,
 json_extract(details, '$.cache_write_tokens') AS cache_write_tokens, condition
 FROM calls JOIN episodes ON episodes.key = episode LEFT JOIN call_details USING (episode, step, number)
 """
 _BILLED = {"calls": _CALLS, "discarded_calls": "SELECT rowid AS key, * FROM discarded_calls"}
 _USAGE = ", ".join(Usage._fields)
-_DISCARD = f"INSERT INTO discarded_calls (condition, reason, text, {_USAGE})"
 
 
 class Bill(NamedTuple):
@@ -44,25 +44,16 @@ def bills(connection: sqlite3.Connection) -> dict[int, Bill]:
     return {condition: Bill(*fields) for condition, *fields in connection.execute(_BILLS)}
 
 
-def billed_calls(connection: sqlite3.Connection, episode: int) -> list[dict[str, Any]]:
-    """Returns an episode's calls in the form of records of `discarded_calls`."""
-    query = f"SELECT text, {_USAGE} FROM ({_CALLS} WHERE episode = ? ORDER BY step, number)"
-    return [dict(zip(("text", *Usage._fields), call, strict=True)) for call in connection.execute(query, (episode,))]
+def discard(connection: sqlite3.Connection, condition: int, reason: str, usage: Usage, text: str = "") -> None:
+    """Stores a call that was billed and belongs to no episode."""
+    record = {"condition": condition, "reason": reason, "text": storable(text)}
+    insert(connection, "discarded_calls", record | usage._asdict())
 
 
 def spent(connection: sqlite3.Connection) -> tuple[int, float]:
     """Returns the tokens and the known cost of all calls in the file."""
     tokens, cost = connection.execute(_SPENT).fetchone()
     return int(tokens), cost
-
-
-def add_lost(connection: sqlite3.Connection, condition: int, usage: Usage) -> None:
-    connection.execute(f"{_DISCARD} VALUES (?, 'no move', '', ?, ?, ?, ?, ?)", (condition, *usage))
-
-
-def add_diverged(connection: sqlite3.Connection, episode: int | None) -> None:
-    query = f"{_DISCARD} SELECT condition, 'diverged', text, {_USAGE} FROM ({_CALLS}) WHERE episode = ?"
-    connection.execute(query, (episode,))
 
 
 def reprice(

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import re
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, cast
 
@@ -22,6 +24,7 @@ COLUMNS = tuple(DiagnosisColumns.__annotations__)
 # A run file fills these in itself, so a field of that name in a walk or a log is not stored.
 DERIVED = {*MEASURED, *NAMES, "setting", "world_hash", "graph_id", "probe", "run", "budget"} - {"model"}
 DERIVED |= {"env_code"}
+_NAN_OR_INFINITY = re.compile(rb"\xcb[\x7f\xff][\xf0-\xff]")  # how these floats begin in MessagePack
 _JUDGED = ("success", "need_readings")
 _COMPRESSION: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
@@ -98,15 +101,13 @@ def _encode(value: object) -> bytes:
     """Encodes JSON. Values that JSON lacks, such as those from a Parquet table, become text."""
     import msgspec
 
-    try:
-        return msgspec.json.encode(value, enc_hook=str)
-    except UnicodeEncodeError:  # half of a surrogate pair, which only the slower standard encoder can write
-        return json.dumps(msgspec.to_builtins(value, enc_hook=str)).encode()
+    # msgspec is fast, but it refuses half of a surrogate pair, and writes NaN and infinity as null.
+    with suppress(UnicodeEncodeError, OverflowError):
+        if not _NAN_OR_INFINITY.search(msgspec.msgpack.encode(value, enc_hook=str)):
+            return msgspec.json.encode(value, enc_hook=str)
+    return json.dumps(msgspec.to_builtins(value, enc_hook=str)).encode()
 
 
 def _episode(record: dict[str, Any]) -> LoggedEpisode:
     turns = [Turn(**turn | {"calls": [ToolCall(**call) for call in turn["calls"]]}) for turn in record["turns"]]
     return replace(LoggedEpisode(**record), turns=turns, subagents=[_episode(one) for one in record["subagents"]])
-
-
-Task = LoggedTask

@@ -147,18 +147,14 @@ def _join_conditions(
             columns = old.columns | {"reference": old.columns["reference"] and new.columns["reference"]}
             update(target, "conditions", old.key, notes=encode(_union(old.notes, new.notes)), columns=encode(columns))
             keys[new.key] = old.key
-        else:
-            _check_may_share_label(new, [old for old in others if old.agent == new.agent])
-            [record] = select(source, "conditions", key=new.key)
-            keys[new.key] = insert(target, "conditions", record | {"key": None})
+            continue
+        namesakes = [one.identity for one in others if one.agent == new.agent]
+        if unlike := [one for one in namesakes if not identity.are_levels_of_one_agent(one, new.identity)]:
+            found = min((_differences(one, new.identity) for one in unlike), key=len)
+            fix = "To keep both, give one another name with `misstep rename`."
+            raise identity.refusal(f"its {new.agent!r} has other settings", found, fix)
+        keys[new.key] = insert(target, "conditions", select(source, "conditions", key=new.key)[0] | {"key": None})
     return keys
-
-
-def _check_may_share_label(new: StoredCondition, others: Sequence[StoredCondition]) -> None:
-    if unlike := [old for old in others if not identity.are_levels_of_one_agent(old.identity, new.identity)]:
-        found = min((_differences(old.identity, new.identity) for old in unlike), key=len)
-        fix = "To keep both, give one another name with `misstep rename`."
-        raise identity.refusal(f"its {new.agent!r} has other settings", found, fix)
 
 
 def _union(first: Any, second: Any) -> Any:
@@ -325,10 +321,9 @@ class _EpisodeJoiner:
         self.counts[counted_as] += 1
 
     def _set_aside(self, play: _Play, condition: int) -> None:
-        billed = ledger.billed_calls(play.connection, play.key)
-        for reason, call in zip(play.call_names, billed, strict=True):
+        for reason, call in zip(play.call_names, read_calls(play.connection, play.key), strict=True):
             if reason not in self._set_aside_before:
-                insert(self._target, "discarded_calls", {"condition": condition, "reason": reason, **call})
+                ledger.discard(self._target, condition, reason, call.answer.usage, call.answer.text)
                 self.counts["calls_set_aside"] += 1
 
     def _take_back(self, place: Mapping[str, int]) -> None:

@@ -25,10 +25,10 @@ SELECT place, cause, file, id, agent FROM unread
 LEFT JOIN worlds ON worlds.key = world LEFT JOIN conditions ON conditions.key = condition ORDER BY unread.key
 """
 _PLACES = f"""
-SELECT world, condition,
-(SELECT coalesce(max(repeat), -1) + 1 FROM episodes WHERE probe = {NOT_A_PROBE} AND world = unread.world
-AND condition = unread.condition)
-FROM unread WHERE world IS NOT NULL AND condition IS NOT NULL ORDER BY key
+SELECT world, condition, row_number() OVER (PARTITION BY world, condition ORDER BY key) + (
+    SELECT coalesce(max(repeat), -1) FROM episodes
+    WHERE probe = {NOT_A_PROBE} AND world = unread.world AND condition = unread.condition
+), NULL FROM unread WHERE world IS NOT NULL AND condition IS NOT NULL ORDER BY key
 """
 Entry = tuple[str | None, str, str, int | None, int | None]  # a file, a place, a cause, a condition and a world
 
@@ -74,12 +74,7 @@ def read_unread(connection: sqlite3.Connection) -> list[UnreadEpisode]:
 
 def unread_places(connection: sqlite3.Connection) -> list[Place]:
     """Returns a place for each unread episode whose agent and task are known. Each counts as a further repeat."""
-    places: list[Place] = []
-    before: Counter[tuple[int, int]] = Counter()
-    for world, condition, first_free in connection.execute(_PLACES).fetchall():
-        places.append((world, condition, first_free + before[world, condition], None))
-        before[world, condition] += 1
-    return places
+    return connection.execute(_PLACES).fetchall()
 
 
 def update_unread(

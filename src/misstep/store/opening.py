@@ -14,23 +14,9 @@ from misstep.errors import InputError, MisstepError
 from misstep.io.kinds import RUN, kind_of
 from misstep.io.text import count
 from misstep.store import checksums
-from misstep.store.schema import (
-    APPLICATION_ID,
-    FORMAT_VERSION,
-    TABLES,
-    create_tables,
-    table_definitions,
-    tables_of_format,
-)
+from misstep.store.schema import APPLICATION_ID, FORMAT_VERSION, TABLES, create_tables, tables_of_format
 
-_DISK_ERRORS = (
-    sqlite3.SQLITE_FULL,
-    sqlite3.SQLITE_IOERR,
-    sqlite3.SQLITE_READONLY,
-    sqlite3.SQLITE_CANTOPEN,
-    sqlite3.SQLITE_PERM,
-    sqlite3.SQLITE_BUSY,
-)
+_DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM", "SQLITE_BUSY")
 _SECONDS_PER_TRY = 0.25  # SQLite's own wait cannot be interrupted
 _SILENT_SECONDS = 2.0
 _NOUNS = {"episodes": "episode", "worlds": "world", "conditions": "condition"}
@@ -63,7 +49,7 @@ def store_errors(path: Path) -> Iterator[None]:
             raise
         if "user-defined function" in str(error):  # SQLite swallows a Ctrl-C that comes while it takes a checksum
             raise KeyboardInterrupt from None
-        if getattr(error, "sqlite_errorcode", 0) % 256 not in _DISK_ERRORS:
+        if not getattr(error, "sqlite_errorname", "").startswith(_DISK_ERRORS):
             raise Damaged(path, f"it is cut short or garbled ({str(error)[:60]})") from None
         raise StoreError(
             f"{path}: {error}. All that was stored is safe. If the disk is full, make room and repeat the command."
@@ -110,6 +96,10 @@ def format_of(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
+def _table_definitions(connection: sqlite3.Connection) -> dict[str, str]:
+    return dict(connection.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall())
+
+
 def _check_format(connection: sqlite3.Connection, path: Path, create: bool) -> None:
     (application,) = connection.execute("PRAGMA application_id").fetchone()
     connection.execute("PRAGMA temp_store = MEMORY")
@@ -118,7 +108,7 @@ def _check_format(connection: sqlite3.Connection, path: Path, create: bool) -> N
         return
     with connection:
         connection.execute("BEGIN")  # a writer may upgrade it meanwhile
-        version, tables = format_of(connection), table_definitions(connection)
+        version, tables = format_of(connection), _table_definitions(connection)
     if application != APPLICATION_ID and not tables.keys() >= tables_of_format(1).keys():
         raise _not_a_run_file(path, "another program's database" if path.stat().st_size > 1 else "empty")
     if version > FORMAT_VERSION:
@@ -164,7 +154,7 @@ def check_for_damage(connection: sqlite3.Connection, path: Path) -> None:
         [(page_size,)] = connection.execute("PRAGMA page_size")
         if integrity != "ok" or path.stat().st_size % page_size:
             raise Damaged(path, "it is cut short or garbled")
-        if "checksums" in (present := table_definitions(connection)):
+        if "checksums" in (present := _table_definitions(connection)):
             refuse_broken(checksums.mismatches(connection, present.keys() & TABLES), path)
 
 

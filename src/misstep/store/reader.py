@@ -18,13 +18,7 @@ from misstep.errors import InputError, check_choice, missing_extra
 from misstep.io.lines import PathLike
 from misstep.store.calls import Call, read_calls
 from misstep.store.code_changes import ACCEPTED
-from misstep.store.episodes import (
-    EPISODE_RECORDS,
-    EpisodeRecord,
-    moves_from_text,
-    parse_world,
-    world_as_seen,
-)
+from misstep.store.episodes import EPISODE_RECORDS, EpisodeRecord, moves_from_text, parse_world, world_as_seen
 from misstep.store.logs import unpack_log
 from misstep.store.migrations import migrated_copy
 from misstep.store.missing import never_begun, read_unread, unread_places

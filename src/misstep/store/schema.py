@@ -62,10 +62,6 @@ CREATE TABLE unread (
 EPISODE_PARTS = ("calls", "call_details", "scenes", "episode_fields", "logs", "origins")  # keyed by episode
 
 
-def table_definitions(connection: sqlite3.Connection) -> dict[str, str]:
-    return dict(connection.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall())
-
-
 def tables_of_format(version: int = FORMAT_VERSION) -> dict[str, str]:
     """Returns the statement that creates each table, by the table's name."""
     script = "".join((_FORMAT_1, _FORMAT_2, _FORMAT_3)[:version])

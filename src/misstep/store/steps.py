@@ -8,9 +8,8 @@ from misstep.core.protocols import World
 from misstep.core.row import FACTORS, Row
 from misstep.envs.adapters import GRID
 from misstep.envs.grid.grid import LETTER_OF_MOVE
-from misstep.store.calls import ASKED, MOVE, Call
+from misstep.store.calls import ASKED, MOVE, Call, reply_columns
 from misstep.store.episodes import Playback, Step
-from misstep.store.sent import reply_columns
 
 _EPISODE_COLUMNS = ("agent", "condition", "world_id", "repeat", "setting", "model", *FACTORS, "rules")
 _LOG_COLUMNS = ("agent", "condition", "world_id", "repeat", "episode_id", "success", "diagnosis")

@@ -10,10 +10,9 @@ from misstep.agents.lm.own_wording import StoredWording
 from misstep.core.endings import CONTEXT_OVERFLOW
 from misstep.core.verdict import AGENT
 from misstep.models.calls import Answer, Message, Tool
-from misstep.store.calls import MOVE, Call, unpack
+from misstep.store.calls import MOVE, Call, fate_of_reasoning, unpack
 from misstep.store.episodes import Playback
 from misstep.store.reader import StoredEpisode
-from misstep.store.sent import fate_of_reasoning
 
 
 class Asked(NamedTuple):
@@ -78,6 +77,3 @@ def _asked_by_step(calls: Sequence[Call]) -> dict[int, list[Asked]]:
         messages = [Message(*message) for message in json.loads(unpacked(call.step, call.number) or "[]")]
         by_step.setdefault(call.step, []).append(Asked(messages, call.answer))
     return by_step
-
-
-Turn = ModelTurn
