@@ -40,6 +40,14 @@ def test_what_is_stored_is_what_was_diagnosed():
     assert (list(run.worlds()), list(run.probe_rows())) == ([], [])
 
 
+@pytest.mark.parametrize("value", [float("nan"), float("inf"), -float("inf"), 2**70, 1e308, "\ud800"], ids=ascii)
+def test_a_value_that_a_fast_encoder_could_lose_is_stored_as_it_was(value):
+    write_lines("odd.jsonl", [{"id": "a", "steps": [{"tool": "set", "arguments": {"to": value}, "result": "Done."}]}])
+    misstep.score("odd.jsonl", out="run.db")
+    [episode] = misstep.Run("run.db").episodes()
+    assert ascii([call.arguments for call in episode.diagnosed().episode.calls()]) == ascii([{"to": value}])
+
+
 def test_the_command_prints_a_summary_or_rows(cli):
     summary = cli("score", "mine", *DIAGNOSE)
     assert (summary.code, "mine failed 2 of 3 episodes" in summary.out) == (0, True)
