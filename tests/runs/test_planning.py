@@ -13,7 +13,9 @@ MODEL = misstep.Model("m", base_url="http://127.0.0.1:1/v1", price=(1, 5, 0.1))
 
 @cache
 def ways(**settings):
-    found = misstep.estimate(**{"models": MODEL, "memory": ["none", "summary"], "suite": "small"} | settings)
+    """The ways by whole episodes. Setting `names` leaves out those by probes, which take most of the time."""
+    usual = {"models": MODEL, "memory": ["none", "summary"], "suite": "small", "names": "symbolic"}
+    found = misstep.estimate(**usual | settings)
     return {(way.command, way.metric): way for way in found.ways}
 
 
