@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 
 import misstep
-from misstep.store import checksums
+from misstep.store import damage
 from tests.support.fake_models import solver
 from tests.support.model_servers import ChatServer
 from tests.support.run_files import WORLDS, calls_billed, episode_of_scenes, mock
@@ -122,12 +122,12 @@ def test_ctrl_c_while_a_checksum_is_taken_is_not_called_damage(cli, copy_of, mon
     monkeypatch.chdir(tmp_path)
     before = copy_of("scored", "run").read_bytes()
     misstep.score([episode_of_scenes(0, id="barn")], out="other.db")
-    keep = checksums.keep
+    keep = damage.keep_checksums
 
     def keep_until_interrupted(connection, tables):
         keep(connection, tables)
         connection.create_function("checksum", -1, lambda *_: signal.raise_signal(signal.SIGINT))
 
-    monkeypatch.setattr(checksums, "keep", keep_until_interrupted)
+    monkeypatch.setattr(damage, "keep_checksums", keep_until_interrupted)
     result = cli(*command)
     assert (result.code, result.err, (tmp_path / "run.db").read_bytes()) == (130, "", before)

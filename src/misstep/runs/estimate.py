@@ -251,10 +251,10 @@ def _caveats(conditions: Sequence[Condition], models: list[ModelEstimate], held:
     if not models:
         return caveats
     factors = [factors_of(one) for one in conditions if isinstance(one.player, Model) and not one.agent]
-    caveats += [
+    caveats.append(
         "Each range runs from a model that plays as well as frontier, with its prompts cached where they are "
         "long enough, to one that uses up every budget, with no caching. Tokens are estimated."
-    ]
+    )
     if any(each.reasoning is None for each in factors):
         caveats.append("Where no reasoning effort is set, any thinking that a model does by default comes on top.")
     if any(each.reasoning != "none" and each.carry_reasoning and each.turns_kept != 0 for each in factors):

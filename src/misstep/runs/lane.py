@@ -111,9 +111,8 @@ class Lane:
 
     async def ask(self, condition: Condition, request: Request, writer: StoreThread) -> Answer:
         # A setting that the provider rejected once is left out from then on, so that a condition stays the same.
-        dropped: dict[str, Any] = {
-            name: None for name in self._dropped[condition] if getattr(request, name) is not None
-        }
+        names = [name for name in self._dropped[condition] if getattr(request, name) is not None]
+        dropped: dict[str, Any] = dict.fromkeys(names)
         meter = _StoringMeter(self.meter, partial(writer.run, writer.store.save_lost, condition))
         answer = await self.client.ask(replace(request, **dropped) if dropped else request, meter)
         self.interruptions = self.rejections = 0

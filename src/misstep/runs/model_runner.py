@@ -60,7 +60,7 @@ class ModelRunner:
                 "Give it with --price INPUT,OUTPUT (dollars for a million tokens), or use --max-tokens."
             )
         self._has_started = False
-        self._failure: Exception | None = None
+        self._error: Exception | None = None
         self._reasons: dict[str, str] = {}
         self._failures = FailureLog()
         self._rejection: dict[Lane, str] = {}  # the latest of each model
@@ -85,8 +85,8 @@ class ModelRunner:
         _run_until_done(self._play_all)
         for lane in self._truncating:
             lane.discard_truncated(store, self._plan)
-        if self._failure:
-            raise self._failure
+        if self._error:
+            raise self._error
         for lane, rejection in self._rejection.items():
             if not lane.has_answered:  # so the fault lies in the settings, and not in some prompts
                 raise ProviderRefusal(rejection)
@@ -105,9 +105,8 @@ class ModelRunner:
     async def _play_all(self) -> None:
         lanes = self._lanes.values()
         for lane in lanes:
-            lane.workers = [
-                asyncio.create_task(self._work(lane)) for _ in range(min(lane.concurrency, len(lane.waiting)))
-            ]
+            at_once = min(lane.concurrency, len(lane.waiting))
+            lane.workers = [asyncio.create_task(self._work(lane)) for _ in range(at_once)]
         try:
             await asyncio.gather(*(worker for lane in lanes for worker in lane.workers), return_exceptions=True)
         finally:
@@ -124,7 +123,7 @@ class ModelRunner:
             if not lane.closed:
                 self._reasons["cap"] = str(stop)  # the last to stop knows best what is spent
         except Exception as error:
-            self._failure = self._failure or error
+            self._error = self._error or error
             if isinstance(error, PromptTruncated):
                 self._truncating.add(lane)
             for other in self._lanes.values():

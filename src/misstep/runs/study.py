@@ -120,7 +120,10 @@ class Study:
         for agent in agents:
             if agent.needs_ask and not self.agent_models:
                 raise InputError(f"agent {agent.label!r} takes `ask`. Name the model that it asks with --agent-model.")
-            yield from [(model, agent) for model in self.agent_models if agent.takes_ask] or [(agent, None)]
+            if agent.takes_ask and self.agent_models:
+                yield from ((model, agent) for model in self.agent_models)
+            else:
+                yield agent, None
 
     def _model_factors(self, condition: Condition) -> Iterable[Factors | None]:
         if not isinstance(condition.player, Model):
@@ -205,9 +208,9 @@ def _carries_reasoning(label: str, wanted: Sequence[Factors], out: PathLike | No
         conditions = [one for one in every if one.agent == label] or renamed
         stored = {one.key: Factors(**one.factors) for one in conditions if one.factors}
         has_reasoned = any(has_stored_reasoning(connection, key) for key in stored)
-    resumed = [one for one in stored.values() if replace(one, carry_reasoning=True) in wanted]
     if not stored:
         return carries_by_default(wanted)
+    resumed = [one for one in stored.values() if replace(one, carry_reasoning=True) in wanted]
     if not any(one.carry_reasoning for one in resumed or stored.values()):
         return False
     added = [one for one in wanted if one not in stored.values()]

@@ -80,8 +80,8 @@ class Store:
 
     def repeats_begun(self) -> int:
         """Returns how many repeats have any episode, so that later ones need not be looked up job by job."""
-        with self._transaction():
-            return int(self._connection.execute("SELECT coalesce(max(repeat), -1) + 1 FROM episodes").fetchone()[0])
+        with self._transaction() as connection:
+            return int(column(connection, "SELECT coalesce(max(repeat), -1) + 1 FROM episodes")[0])
 
     def missing(self, plan: Plan) -> tuple[int, Callable[[], Iterator[Job]]]:
         """Returns how many of the plan's jobs are still to be played, and a function that iterates over them."""

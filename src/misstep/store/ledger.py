@@ -8,18 +8,15 @@ from misstep.models.calls import Price, Usage
 from misstep.store.calls import storable
 from misstep.store.schema import insert, update
 
-_SPENT = """
-SELECT total(input_tokens) + total(output_tokens), total(cost) FROM (
-    SELECT input_tokens, output_tokens, cost FROM calls
-    UNION ALL SELECT input_tokens, output_tokens, cost FROM discarded_calls
-)
+_ALL_CALLS = """
+SELECT condition, 0 AS apart, input_tokens, output_tokens, cost FROM calls JOIN episodes ON key = episode
+UNION ALL SELECT condition, 1, input_tokens, output_tokens, cost FROM discarded_calls
 """
-_BILLS = """
-SELECT condition, count(*), sum(apart), CASE WHEN count(tokens) = count(*) THEN sum(tokens) END,
-CASE WHEN count(cost) = count(*) THEN sum(cost) END FROM (
-    SELECT condition, 0 AS apart, input_tokens + output_tokens AS tokens, cost FROM calls JOIN episodes ON key = episode
-    UNION ALL SELECT condition, 1, input_tokens + output_tokens, cost FROM discarded_calls
-) GROUP BY condition
+_SPENT = f"SELECT total(input_tokens) + total(output_tokens), total(cost) FROM ({_ALL_CALLS})"
+_BILLS = f"""
+SELECT condition, count(*), sum(apart),
+CASE WHEN count(input_tokens + output_tokens) = count(*) THEN sum(input_tokens + output_tokens) END,
+CASE WHEN count(cost) = count(*) THEN sum(cost) END FROM ({_ALL_CALLS}) GROUP BY condition
 """
 _CALLS = """
 SELECT calls.rowid AS key, input_tokens, output_tokens, cached_tokens, cost,

@@ -228,7 +228,7 @@ class _EpisodeJoiner:
         self._conflicts: list[str] = []
         reasons = column(target, "SELECT reason FROM discarded_calls WHERE reason LIKE ?", f"{_PLAYED_TWICE}%")
         self._set_aside_before = set(reasons)
-        self.counts: Counter[str] = Counter()
+        self._counts: Counter[str] = Counter()
 
     def join(self, worlds: Mapping[int, int], conditions: Mapping[int, int]) -> Counter[str]:
         """Copies the episodes, and returns the counts for `Merged`. The mappings lead from source to target keys."""
@@ -247,7 +247,7 @@ class _EpisodeJoiner:
             more = [f"and {len(self._conflicts) - 3:,} more"] if len(self._conflicts) > 3 else []
             fix = "Keep both as repeats with --as-repeats, or as two conditions with `misstep rename`."
             raise identity.refusal("these episodes went differently", [*self._conflicts[:3], *more], fix)
-        return self.counts
+        return self._counts
 
     def _join_recorded(self, theirs: list[_Play], origins: Mapping[int, Origin], place: Mapping[str, int]) -> None:
         """Joins episodes that were played elsewhere. They are matched in the same way as `score` matches them."""
@@ -260,7 +260,7 @@ class _EpisodeJoiner:
             own = _Play(self._target, select(self._target, "episodes", key=match)[0])
             scores = [json.loads(one.record["scores"]) for one in (own, play)]
             if not overrules(*reversed(scores)):
-                self.counts["duplicates"] += 1
+                self._counts["duplicates"] += 1
             elif overrules(*scores):
                 self._conflicts.append(f"{self._name(play)}: its outcome or its reference differs")
             else:
@@ -311,20 +311,20 @@ class _EpisodeJoiner:
             delete_episode(self._target, own.key)
             self._copy(play, own.repeat, "further")
         else:
-            self.counts["duplicates"] += 1
+            self._counts["duplicates"] += 1
 
     def _copy(self, play: _Play, repeat: int, counted_as: str) -> None:
         key = insert(self._target, "episodes", play.record | {"key": None, "repeat": repeat})
         for table in EPISODE_PARTS:
             for record in select(self._source, table, episode=play.key):
                 insert(self._target, table, record | {"episode": key})
-        self.counts[counted_as] += 1
+        self._counts[counted_as] += 1
 
     def _set_aside(self, play: _Play, condition: int) -> None:
         for reason, call in zip(play.call_names, read_calls(play.connection, play.key), strict=True):
             if reason not in self._set_aside_before:
                 ledger.discard(self._target, condition, reason, call.answer.usage, call.answer.text)
-                self.counts["calls_set_aside"] += 1
+                self._counts["calls_set_aside"] += 1
 
     def _take_back(self, place: Mapping[str, int]) -> None:
         """Removes the calls that an earlier merge discarded and that now belong to an episode again."""

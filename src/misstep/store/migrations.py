@@ -12,8 +12,7 @@ from pathlib import Path
 from shutil import rmtree
 from tempfile import mkdtemp
 
-from misstep.store import checksums
-from misstep.store.cross_checks import disagreeing
+from misstep.store import damage
 from misstep.store.opening import format_of, refuse_broken, store_errors
 from misstep.store.schema import FORMAT_VERSION, TABLES, tables_of_format, update
 from misstep.store.trials import trial_of, walk_digest
@@ -38,9 +37,9 @@ def prepare_to_write(connection: sqlite3.Connection, path: Path) -> None:
         if table not in tables_of_format(version):
             connection.execute(statement)
     if version == 1:  # it has no checksums, so its moves are played again and compared with its scores
-        refuse_broken(disagreeing(connection), path)
-        checksums.seal(connection, TABLES)
-    checksums.keep(connection, TABLES)
+        refuse_broken(damage.disagreeing(connection), path)
+        damage.reset_checksums(connection, TABLES)
+    damage.keep_checksums(connection, TABLES)
     if version < FORMAT_VERSION:
         fill_in(connection)
         connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

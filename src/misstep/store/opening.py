@@ -13,7 +13,7 @@ from typing import Any
 from misstep.errors import InputError, MisstepError
 from misstep.io.kinds import RUN, kind_of
 from misstep.io.text import count
-from misstep.store import checksums
+from misstep.store import damage
 from misstep.store.schema import APPLICATION_ID, FORMAT_VERSION, TABLES, create_tables, tables_of_format
 
 _DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM", "SQLITE_BUSY")
@@ -155,10 +155,10 @@ def check_for_damage(connection: sqlite3.Connection, path: Path) -> None:
         if integrity != "ok" or path.stat().st_size % page_size:
             raise Damaged(path, "it is cut short or garbled")
         if "checksums" in (present := _table_definitions(connection)):
-            refuse_broken(checksums.mismatches(connection, present.keys() & TABLES), path)
+            refuse_broken(damage.wrong_checksums(connection, present.keys() & TABLES), path)
 
 
-def refuse_broken(broken: set[checksums.Owner], path: Path) -> None:
+def refuse_broken(broken: set[damage.Owner], path: Path) -> None:
     if broken:
         kinds = Counter(_NOUNS.get(table, "other record") for table, _ in broken)
         raise Damaged(path, f"{' and '.join(count(n, noun) for noun, n in sorted(kinds.items()))} failed the check")

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -206,10 +206,9 @@ class Run:
 
 def stored_settings(path: PathLike) -> Row:
     """Returns a run file's settings, or none if it cannot be read. Opening it for writing then reports why."""
-    try:
+    with suppress(InputError):
         return Run(path).settings
-    except InputError:
-        return {}
+    return {}
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from misstep.core.diagnosis import DiagnosedEpisode
 from misstep.core.episode import ScoredEpisode
 from misstep.core.logged_episode import UnreadEpisode
 from misstep.core.protocols import World
+from misstep.core.row import Row
 from misstep.envs.spellings import Spellings
 from misstep.envs.walk_scoring import is_recording
 from misstep.envs.walks import Walk, agent_of
@@ -98,7 +99,7 @@ class Recorder:
         origin = Origin(self._absolute(episode.file), trial_of({"trial": episode.trial}), digest)
         record = {"budget": NO_BUDGET, "ending": columns["ending"], "moves": "", "movers": ""}
         record["scores"] = json.dumps(columns, separators=(",", ":"), default=str)
-        parts = {"episode_fields": {"fields": _json_fields(own_fields(episode))}, "logs": {"body": body}}
+        parts: Row = {"episode_fields": {"fields": _json_fields(own_fields(episode))}, "logs": {"body": body}}
         place = episode.file if episode.id == episode.file else f"{episode.file}, episode {episode.id}"
         self._add(_NewEpisode(place, printable(str(episode.agent)), task_of(episode), origin, record, parts))
 

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from misstep.errors import InputError
 from misstep.io.writing import replacing
-from misstep.store import checksums
-from misstep.store.cross_checks import disagreeing
+from misstep.store import damage
 from misstep.store.migrations import fill_in
 from misstep.store.opening import Damaged, check_is_database, connect, open_database, store_errors
 from misstep.store.schema import EPISODE_PARTS, TABLES, create_tables
@@ -38,9 +37,9 @@ def salvage(path: Path, out: Path) -> Salvaged:
             _copy_what_can_be_read(source, copy)
         with copy:
             # A damaged file can lack checksums. Records that have none are checked against each other.
-            unmatched = checksums.mismatches(copy, TABLES)
+            unmatched = damage.wrong_checksums(copy, TABLES)
             unsealed = unmatched - set(copy.execute("SELECT owner, key FROM checksums"))
-            broken = (unmatched - unsealed) | disagreeing(copy, unsealed)
+            broken = (unmatched - unsealed) | damage.disagreeing(copy, unsealed)
             known = {key for (key,) in copy.execute("SELECT key FROM episodes")}
             known |= {key for table, key in broken if table == "episodes"}
             _remove(copy, broken)
@@ -48,7 +47,7 @@ def salvage(path: Path, out: Path) -> Salvaged:
             if not saved or not copy.execute("SELECT 1 FROM settings").fetchall():
                 raise InputError(f"{path}: no episode in it is whole, along with its world and the run's settings.")
             fill_in(copy)
-            checksums.seal(copy, TABLES)
+            damage.reset_checksums(copy, TABLES)
     return Salvaged(len(saved), len(known) - len(saved), len(saved & unsealed))
 
 
@@ -60,7 +59,7 @@ def _copy_what_can_be_read(source: sqlite3.Connection, copy: sqlite3.Connection)
     except _UNREADABLE:
         return
     for table in names & {*TABLES, "checksums"}:
-        width = len(checksums.columns_of(copy, table))
+        width = len(damage.columns_of(copy, table))
         for record in _readable_records(source, table):
             with suppress(sqlite3.IntegrityError, sqlite3.ProgrammingError):
                 copy.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * width)})", record)
@@ -86,10 +85,10 @@ def _readable_records(source: sqlite3.Connection, table: str) -> Iterator[list[A
             asked, misses = asked + 1, misses + 1
 
 
-def _remove(copy: sqlite3.Connection, broken: set[checksums.Owner]) -> None:
+def _remove(copy: sqlite3.Connection, broken: set[damage.Owner]) -> None:
     for table, key in broken:
         if table in TABLES:
-            keyed = "key" in checksums.columns_of(copy, table)
+            keyed = "key" in damage.columns_of(copy, table)
             copy.execute(f"DELETE FROM {table} WHERE {'key = ?' if keyed else '? = 0'}", (key,))
     for table, column, owner in (
         ("episodes", "world", "worlds"),

@@ -102,8 +102,5 @@ class Trials:
         if old.file == new.file:
             return True
         names_its_trial = new.trial is not None and old.trial == new.trial
-        return not self._as_repeats and (names_its_trial or not (_is_path(old.file) and _is_path(new.file)))
-
-
-def _is_path(file: str | None) -> bool:
-    return file is not None and not file.startswith(UNNAMED)
+        both_in_files = all(file is not None and not file.startswith(UNNAMED) for file in (old.file, new.file))
+        return not self._as_repeats and (names_its_trial or not both_in_files)

@@ -1,9 +1,15 @@
-"""Checks records that have no checksum, by comparing each with the other records that it follows from."""
+"""Finds the damaged records of a run file, because SQLite does not notice a changed value.
+
+Each episode, world and condition has a checksum, which triggers update on every write. It is a sum over records, so a
+missing record is noticed, and a later write does not hide earlier damage. Records that have no checksum are compared
+with the other records that they follow from.
+"""
 
 import json
 import sqlite3
 import zlib
-from collections.abc import Callable, Container
+from collections import Counter
+from collections.abc import Callable, Container, Iterable
 from typing import Any
 
 from misstep.agents.lm.factors import Factors
@@ -16,7 +22,6 @@ from misstep.core.verdict import AGENT
 from misstep.envs.scenes.world import SceneWorld
 from misstep.io.text import is_name
 from misstep.store.calls import MOVE, read_calls
-from misstep.store.checksums import Owner
 from misstep.store.episodes import (
     EPISODE_RECORDS,
     RECORDING,
@@ -30,13 +35,75 @@ from misstep.store.episodes import (
 from misstep.store.logs import LoggedTask, task_of, unpack_log
 from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION, column, select
 
+Owner = tuple[str, int]  # What a checksum covers: a table and a key in it, or 0 for a table that has no keys.
 _HASHED = {"template", "wording"}  # These are hashed in a condition's columns or in its identity, but not in both.
 _PLAYED = ("steps", "success", "assisted_steps")
 _JUDGED = ("invalid_actions", "cases", "errors", "new_cells")
 
 
+def keep_checksums(connection: sqlite3.Connection, tables: Iterable[str]) -> None:
+    """Installs the triggers that update the checksums whenever this connection writes to these tables."""
+    connection.create_function("checksum", -1, _checksum, deterministic=True)
+    connection.execute("PRAGMA recursive_triggers = ON")  # otherwise REPLACE deletes without firing a trigger
+    for table in tables:
+        columns = columns_of(connection, table)
+        add, remove = _change(table, columns, "NEW", "+"), _change(table, columns, "OLD", "-")
+        for event, body in {"INSERT": add, "DELETE": remove, "UPDATE": remove + add}.items():
+            connection.execute(
+                f"CREATE TEMP TRIGGER IF NOT EXISTS {table}_{event} AFTER {event} ON main.{table} BEGIN {body} END"
+            )
+
+
+def reset_checksums(connection: sqlite3.Connection, tables: Iterable[str]) -> None:
+    """Computes all checksums afresh from what the tables hold now."""
+    connection.execute("DELETE FROM checksums")
+    totals = _totals(connection, tables)
+    connection.executemany("INSERT INTO checksums VALUES (?, ?, ?)", ((*owner, sum_) for owner, sum_ in totals.items()))
+
+
+def wrong_checksums(connection: sqlite3.Connection, tables: Iterable[str]) -> set[Owner]:
+    totals = _totals(connection, tables)
+    found = {
+        (owner, key)
+        for owner, key, total in connection.execute("SELECT * FROM checksums")
+        if totals.pop((owner, key), 0) != total
+    }
+    return found | totals.keys()
+
+
+def columns_of(connection: sqlite3.Connection, table: str) -> list[str]:
+    return [name for _, name, *_ in connection.execute(f"PRAGMA table_info({table})")]
+
+
+def _checksum(*values: object) -> int:
+    return zlib.crc32(ascii(values).encode())  # not repr, which changes with the version of Unicode
+
+
+def _owner(table: str, columns: list[str]) -> tuple[str, str | None]:
+    """Returns the table whose checksum covers this table's records, and the column that holds the key."""
+    return ("episodes", "episode") if "episode" in columns else (table, "key" if "key" in columns else None)
+
+
+def _change(table: str, columns: list[str], record: str, sign: str) -> str:
+    owner, key = _owner(table, columns)
+    values = ", ".join(f"{record}.{name}" for name in columns)
+    return (
+        f"INSERT INTO checksums VALUES ('{owner}', {f'{record}.{key}' if key else 0}, {sign}checksum({values}))"
+        " ON CONFLICT (owner, key) DO UPDATE SET total = total + excluded.total;"
+    )
+
+
+def _totals(connection: sqlite3.Connection, tables: Iterable[str]) -> Counter[Owner]:
+    totals: Counter[Owner] = Counter()
+    for table in tables:
+        owner, key_column = _owner(table, columns_of(connection, table))
+        for key, *values in connection.execute(f"SELECT {key_column or 0}, * FROM {table} NOT INDEXED"):
+            totals[owner, key] += _checksum(*values)
+    return totals
+
+
 def disagreeing(connection: sqlite3.Connection, among: Container[Owner] | None = None) -> set[Owner]:
-    """Returns the records that fail their check. With `among`, only those records are checked."""
+    """Checks records without using checksums, and returns those that fail. `among` limits it to those records."""
     checks: dict[str, Callable[[dict[str, Any]], bool]] = {
         "settings": lambda record: json.loads(record["value"]) in RULES or record["name"] != "rules",
         "invocations": lambda record: "misstep" in json.loads(record["details"]),
