@@ -8,7 +8,7 @@ from typing import Any
 
 from misstep.io.text import printable
 from misstep.models.calls import NOT_CARRIED_OUT, Answer, Message
-from misstep.store.sent import CALL, REASONING, SERVER_ERROR, TEXT, Part, fate_of_reasoning, parts_received, parts_sent
+from misstep.store.calls import CALL, REASONING, SERVER_ERROR, TEXT, Part, fate_of_reasoning, parts_received, parts_sent
 from misstep.store.transcript import ModelTurn
 
 _SAME_LINE = 12  # two lines that start with this many equal characters count as versions of one line
