@@ -16,7 +16,7 @@ import pytest
 
 import misstep
 import misstep.cli
-from misstep.api.settings import RunSettings
+from misstep.api.settings import ResourceSettings, RunSettings
 from misstep.runs.arguments import study_with_arguments
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
@@ -106,7 +106,7 @@ def test_the_common_flags_of_run_come_first(cli):
 
 
 def test_the_typed_keywords_of_run_are_its_settings_and_cover_its_flags(cli):
-    study_with_arguments(None, dict.fromkeys(RunSettings.__annotations__))
+    study_with_arguments(None, dict.fromkeys(RunSettings.__annotations__.keys() - ResourceSettings.__annotations__))
     flags = {flag.replace("-", "_") for flag in re.findall(r"(?m)^│ --([a-z-]+)", cli("run", "--help").out)}
     spelled_otherwise = {"agent", "model", "agent_model", "set", "world", "dry_run", "show_prompts"}
     assert flags - {*RunSettings.__annotations__, *inspect.signature(misstep.run).parameters} == spelled_otherwise

@@ -25,12 +25,12 @@ if TYPE_CHECKING:
     from misstep.api.running import estimate_probes as estimate_probes
     from misstep.api.running import probe as probe
     from misstep.api.running import run as run
+    from misstep.api.scoring import calibrate_loops as calibrate_loops
     from misstep.api.scoring import score as score
+    from misstep.api.scoring import trace as trace
     from misstep.api.showing import show as show
     from misstep.api.statistics import compare as compare
     from misstep.api.statistics import summarize as summarize
-    from misstep.api.traces import calibrate_loops as calibrate_loops
-    from misstep.api.traces import trace as trace
     from misstep.api.worlds import worlds as worlds
     from misstep.core.episode import ScoredEpisode as ScoredEpisode
     from misstep.core.scene import ReadyTask as ReadyTask
@@ -50,43 +50,13 @@ if TYPE_CHECKING:
     from misstep.models.calls import Model as Model
     from misstep.reporting.sentences.comparison import Comparison as Comparison
     from misstep.reporting.sentences.comparison import Results as Results
+    from misstep.runs.estimate import RunEstimate as RunEstimate
     from misstep.scoring.rows import Scores as Scores
     from misstep.store.reader import Run as Run
 
-_NAMES = {
-    "misstep.agents.protocol": ["Agent", "History"],
-    "misstep.analysis.answers": ["Answer"],
-    "misstep.analysis.differences": ["Difference"],
-    "misstep.analysis.gate": ["Check"],
-    "misstep.analysis.summary": ["Estimate"],
-    "misstep.api.demo": ["demo"],
-    "misstep.api.reporting": ["report"],
-    "misstep.api.run_files": ["drop", "export", "merge", "rename", "salvage"],
-    "misstep.api.running": ["ProbeResult", "RunResult", "estimate", "estimate_probes", "probe", "run"],
-    "misstep.api.scoring": ["score"],
-    "misstep.api.showing": ["show"],
-    "misstep.api.statistics": ["compare", "summarize"],
-    "misstep.api.traces": ["calibrate_loops", "trace"],
-    "misstep.api.worlds": ["worlds"],
-    "misstep.core.episode": ["ScoredEpisode"],
-    "misstep.core.scene": ["ReadyTask", "Scene"],
-    "misstep.core.verdict": ["Verdict"],
-    "misstep.envs.checker": ["check_env"],
-    "misstep.envs.grid.generation.suites": ["training_world"],
-    "misstep.envs.grid.knowledge": ["Observation"],
-    "misstep.envs.grid.world": ["World"],
-    "misstep.envs.scenes.live": ["Environment"],
-    "misstep.envs.scenes.recorded": ["SceneScorer"],
-    "misstep.envs.scenes.world": ["SceneWorld"],
-    "misstep.errors": ["InputError", "MisstepError"],
-    "misstep.loops.guard": ["LoopError"],
-    "misstep.loops.monitor": ["LoopMonitor"],
-    "misstep.models.calls": ["Model"],
-    "misstep.reporting.sentences.comparison": ["Comparison", "Results"],
-    "misstep.scoring.rows": ["Scores"],
-    "misstep.store.reader": ["Run"],
-}
-_MODULES = {name: module for module, names in _NAMES.items() for name in names}
+# The imports above are the one list of public names. They never run, so they are read from this file's text.
+_LINES = [line.split() for line in __spec__.loader.get_data(__file__).decode().splitlines()]  # type: ignore[union-attr]
+_MODULES = {words[3]: words[1] for words in _LINES if words[:1] == ["from"] and "as" in words}
 __all__ = list(_MODULES)
 
 

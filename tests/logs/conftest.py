@@ -1,6 +1,6 @@
 import pytest
 
-from misstep.api.traces import trace
+from misstep.api.scoring import trace
 from tests.support.logs import save
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from misstep.api.traces import trace
+from misstep.api.scoring import trace
 from tests.support import logs
 from tests.support.logs import CYCLE, PAGING, WRITERS, save
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from misstep import limits
-from misstep.api.traces import trace
+from misstep.api.scoring import trace
 from misstep.core.logged_episode import LoggedEpisode
 from misstep.errors import InputError
 from misstep.io.json_stream import BadRecord, Record, records
@@ -170,6 +170,7 @@ def test_memory_does_not_grow_with_the_episodes(indent):
         assert rows == episodes
         return size
 
+    peak(1)  # the readers are imported on first use
     assert peak(600) < 2 * peak(60)
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from misstep.api.traces import trace
+from misstep.api.scoring import trace
 from misstep.core.logged_episode import LoggedEpisode
 from misstep.core.needs.record import EpisodeRecord
 from misstep.errors import InputError
@@ -185,6 +185,7 @@ def test_the_samples_of_real_logs(shared_data, caplog):
     assert not caplog.records
 
 
+@pytest.mark.slow
 def test_catches_and_false_alarms_on_real_episodes(shared_data):
     rows = trace(shared_data / "agent-logs" / "outcomes")
     failed, successful = ([row["looping"] for row in rows if row["success"] is outcome] for outcome in (False, True))

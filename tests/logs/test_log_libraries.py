@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from misstep.api.traces import trace
+from misstep.api.scoring import trace
 from misstep.errors import InputError
 from tests.support.logs import save
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from misstep.api.traces import trace
+from misstep.api.scoring import trace
 from misstep.errors import InputError
 from tests.support import logs
 from tests.support.logs import CYCLE, PAGING, WRITERS, save

@@ -2,7 +2,7 @@
 
 import pytest
 
-from misstep.api.traces import trace
+from misstep.api.scoring import trace
 from tests.support import logs
 from tests.support.logs import CYCLE, WRITERS, save
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from misstep.api.traces import trace
+from misstep.api.scoring import trace
 from misstep.errors import InputError
 from tests.support import logs
 from tests.support.logs import CYCLE, PAGING, save

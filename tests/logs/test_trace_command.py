@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from misstep.api.traces import calibrate_loops, trace
-from misstep.logs import following
+from misstep.api.scoring import calibrate_loops, trace
 from tests.support import logs
 from tests.support.logs import CYCLE, PAGING, json_lines, save
 
@@ -159,7 +158,7 @@ def test_following_reports_an_alarm_while_the_log_grows(cli, tmp_path, monkeypat
         with log.open("ab") as file:
             file.write(text[size : size + 37])
 
-    monkeypatch.setattr(following.time, "sleep", grow)
+    monkeypatch.setattr("time.sleep", grow)
     result = cli("trace", log, "--follow", "--json")
     [alarm], [end] = rows_in("".join(printed)), rows_in(result.out)
     assert (alarm["steps"], alarm["ended"], alarm["looping"]) == (6, False, True)
@@ -173,7 +172,7 @@ def test_following_a_log_that_is_replaced(cli, log, monkeypatch):
             raise KeyboardInterrupt
         save(log, logs.plain(CYCLE, "fresh"))
 
-    monkeypatch.setattr(following.time, "sleep", replace)
+    monkeypatch.setattr("time.sleep", replace)
     assert [row["id"] for row in rows_in(cli("trace", log, "--follow", "--json").out)][-2:] == ["long", "fresh"]
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from misstep.api.settings import PlayerSettings, RunSettings
+from misstep.api.settings import ProbeSettings, ResourceSettings, RunSettings
 from misstep.core.row import Row
 from misstep.envs.adapters import GRID
 from misstep.errors import InputError, check_choice
@@ -17,14 +17,14 @@ from misstep.io.lines import PathLike
 from misstep.runs.arguments import study_with_arguments
 from misstep.runs.plan import Plan, stop_rule
 from misstep.runs.probe_results import default_file, lapses_by_condition
-from misstep.runs.probes import SKILLS, Lengths, Skills, probe_plan
+from misstep.runs.probes import SKILLS, probe_plan
 from misstep.runs.runner import Played, Resources, execute
 from misstep.runs.study import Study, with_default_carrying
 from misstep.runs.writer import preview
 from misstep.store.reader import Run
 
 if TYPE_CHECKING:
-    from misstep.runs.estimate import Estimate
+    from misstep.runs.estimate import RunEstimate
 
 
 class RunResult(Run):
@@ -89,16 +89,7 @@ class ProbeResult(RunResult):
 
 
 def run(
-    *,
-    out: PathLike,
-    study: PathLike | None = None,
-    concurrency: int | None = None,
-    max_cost: float | None = None,
-    max_tokens: int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    progress: bool = True,
-    **settings: Unpack[RunSettings],
+    *, out: PathLike, study: PathLike | None = None, progress: bool = True, **settings: Unpack[RunSettings]
 ) -> RunResult:
     """Plays, scores and stores the episodes that `out` still lacks. Calling it again resumes.
 
@@ -108,22 +99,13 @@ def run(
         The run file.
     study
         A built-in study (see `misstep studies`) or a study file. Other settings take the place of its values.
-    concurrency
-        How many episodes each model plays at once.
-    max_cost
-        Stop, ready to resume, before the run file's calls cost more than this many dollars.
-    max_tokens
-        The same limit, in input and output tokens.
-    workers
-        The number of local processes for agents that are not models.
-    scheduler
-        The address of a Dask scheduler, in place of `workers`.
     progress
         Whether to show a progress bar.
     **settings
         The other flags of `misstep run`. `agents` are scripted agents by name, or your own as a class or as
         "my.module:MyAgent". `models` are "provider:name" or a `Model`. The worlds are named as for `misstep.worlds`.
-        Several levels of a factor go in a list, as in `memory=["none", "summary"]`.
+        Several levels of a factor go in a list, as in `memory=["none", "summary"]`. `max_cost` (in dollars) and
+        `max_tokens` stop the run, ready to resume, before the file's calls pass them.
 
     Returns
     -------
@@ -136,13 +118,13 @@ def run(
     >>> len(list(played.rows()))
     10
     """
-    resources = Resources(concurrency, max_cost, max_tokens, workers, scheduler)
-    return RunResult(out, execute(_run_plan(study_with_arguments(study, settings), out), out, resources, progress))
+    chosen, resources = _split(settings)
+    return RunResult(out, execute(_run_plan(study_with_arguments(study, chosen), out), out, resources, progress))
 
 
 def estimate(
     *, study: PathLike | None = None, out: PathLike | None = None, **settings: Unpack[RunSettings]
-) -> "Estimate":
+) -> "RunEstimate":
     """Estimates the calls, tokens and cost of `run`. It calls no model, and needs no key.
 
     Parameters
@@ -156,7 +138,7 @@ def estimate(
 
     Returns
     -------
-    Estimate
+    RunEstimate
         Print it, or read its `rows()`. Its `prompts` has the first prompt of each condition.
 
     Examples
@@ -164,25 +146,13 @@ def estimate(
     >>> model = misstep.Model("mine", base_url="http://127.0.0.1:8080/v1", price=(0.1, 0.4))
     >>> print(misstep.estimate(models=model, suite="paper", limit=2, memory=["none", "summary"]))
     """
-    chosen = study_with_arguments(study, settings)
+    chosen = study_with_arguments(study, _split(settings)[0])
     plan = _run_plan(chosen if chosen.until_decided else replace(chosen, margin=None), out)
     return _estimate(plan, out, chosen.margin)
 
 
 def probe(
-    *,
-    probes: int = 300,
-    probe_set: int = 1,
-    skill: Skills = None,
-    length: Lengths = None,
-    out: PathLike | None = None,
-    concurrency: int | None = None,
-    max_cost: float | None = None,
-    max_tokens: int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    progress: bool = True,
-    **settings: Unpack[PlayerSettings],
+    *, probes: int = 300, out: PathLike | None = None, progress: bool = True, **settings: Unpack[ProbeSettings]
 ) -> ProbeResult:
     """Asks each player for one move in each probe, and stores the answers. Calling it again resumes.
 
@@ -199,20 +169,10 @@ def probe(
     out
         The run file. Without it, a model's answers go to a file that is named after its settings. If no model plays,
         the answers are not kept.
-    concurrency
-        How many probes each model is asked at once.
-    max_cost
-        Stop, ready to resume, before the run file's calls cost more than this many dollars.
-    max_tokens
-        The same limit, in input and output tokens.
-    workers
-        The number of local processes for agents that are not models.
-    scheduler
-        The address of a Dask scheduler, in place of `workers`.
     progress
         Whether to show a progress bar.
     **settings
-        The other flags of `misstep probe`, such as `agents`, `models`, `repeats` or `memory`, as for `run`.
+        The other flags of `misstep probe`, such as `agents`, `models`, `memory` or `max_cost`, as for `run`.
 
     Returns
     -------
@@ -223,44 +183,25 @@ def probe(
     --------
     >>> misstep.probe(agents=["frontier", "random"], probes=30, probe_set=2, skill="exploration").lapses()
     """
-    resources = Resources(concurrency, max_cost, max_tokens, workers, scheduler)
-    plan, file = _probe_plan(probes, out, settings, probe_set=probe_set, skill=skill, length=length)
-    if file is not None:
-        if out is None:
-            logging.getLogger("misstep").info(f"The answers go to {file}. Name another file with --out.")
-        return ProbeResult(file, execute(plan, file, resources, progress), plan)
-    folder = tempfile.mkdtemp(prefix="misstep-probes-")
-    try:
-        file = Path(folder, "probes.db")
-        result = ProbeResult(file, execute(plan, file, resources, progress), plan)
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
-    weakref.finalize(result, shutil.rmtree, folder, ignore_errors=True)
-    return result
+    chosen, resources = _split(settings)
+    plan, file = _probe_plan(probes, out, chosen)
+    if file is None:
+        file = Path(tempfile.mkdtemp(prefix="misstep-probes-"), "probes.db")
+        weakref.finalize(plan, shutil.rmtree, file.parent, ignore_errors=True)  # the result keeps the plan alive
+    elif out is None:
+        logging.getLogger("misstep").info(f"The answers go to {file}. Name another file with --out.")
+    return ProbeResult(file, execute(plan, file, resources, progress), plan)
 
 
 def estimate_probes(
-    *,
-    probes: int = 300,
-    probe_set: int = 1,
-    skill: Skills = None,
-    length: Lengths = None,
-    out: PathLike | None = None,
-    **settings: Unpack[PlayerSettings],
-) -> "Estimate":
+    *, probes: int = 300, out: PathLike | None = None, **settings: Unpack[ProbeSettings]
+) -> "RunEstimate":
     """Estimates the calls, tokens and cost of `probe`. It calls no model, and needs no key.
 
     Parameters
     ----------
     probes
         How many probes would be asked.
-    probe_set
-        1 or 2.
-    skill
-        Count only the probes of these skills.
-    length
-        For set 2, the length of the histories in steps.
     out
         A run file. The estimate covers only what that file lacks.
     **settings
@@ -268,7 +209,7 @@ def estimate_probes(
 
     Returns
     -------
-    Estimate
+    RunEstimate
         Print it, or read its `rows()`.
 
     Examples
@@ -276,28 +217,32 @@ def estimate_probes(
     >>> model = misstep.Model("mine", base_url="http://127.0.0.1:8080/v1", price=(0.1, 0.4))
     >>> print(misstep.estimate_probes(models=model, probes=30))
     """
-    planned = settings if settings.get("until_decided") else {**settings, "margin": None}
-    plan, file = _probe_plan(probes, out, planned, probe_set=probe_set, skill=skill, length=length)
+    planned = _split(settings)[0] | ({} if settings.get("until_decided") else {"margin": None})
+    plan, file = _probe_plan(probes, out, planned)
     return _estimate(plan, file, settings.get("margin"))
+
+
+def _split(settings: Mapping[str, Any]) -> tuple[dict[str, Any], Resources]:
+    """Separates the settings that decide what is played from those that limit the resources for it."""
+    rest = dict(settings)
+    return rest, Resources(**{name: rest.pop(name, None) for name in ResourceSettings.__annotations__})
 
 
 def _run_plan(study: Study, out: PathLike | None) -> Plan:
     return study.plan() if "carry_reasoning" in study.factors else with_default_carrying(study.plan(), out)
 
 
-def _probe_plan(
-    count: int, out: PathLike | None, settings: Mapping[str, Any], **choice: Any
-) -> tuple[Plan, PathLike | None]:
+def _probe_plan(count: int, out: PathLike | None, settings: Mapping[str, Any]) -> tuple[Plan, PathLike | None]:
     """The plan, and the file for its answers if they are to be kept."""
     if (env := settings.get("env")) not in (None, GRID):
         raise InputError(
             f"probes exist only on the grid, not in {env}. Leave --env out, or play whole episodes there with "
             "`misstep run`, which gives episode lapses."
         )
-    settings = {name: value for name, value in settings.items() if name != "env"}
     for name in settings:
-        check_choice("setting", name, (*PlayerSettings.__annotations__, *choice))
-    study = study_with_arguments(None, settings)
+        check_choice("setting", name, (*ProbeSettings.__annotations__, "env"))
+    choice = {key: settings[key] for key in ("probe_set", "skill", "length") if key in settings}
+    study = study_with_arguments(None, {key: value for key, value in settings.items() if key not in choice})
     plan = probe_plan(study.conditions(), count, repeats=study.repeats, seed=study.seed, **choice)
     rule = stop_rule(study.until_decided, study.margin, len(plan.conditions), probes=True)
     skill = rule and rule.metric.removesuffix("_lapse")
@@ -308,7 +253,7 @@ def _probe_plan(
     return plan if "carry_reasoning" in study.factors else with_default_carrying(plan, out), out
 
 
-def _estimate(plan: Plan, out: PathLike | None, margin: float | None) -> "Estimate":
+def _estimate(plan: Plan, out: PathLike | None, margin: float | None) -> "RunEstimate":
     from misstep.runs.estimate import estimate_plan
 
     with preview(out, plan) as held:

@@ -31,7 +31,17 @@ def checked_world_settings(settings: WorldSettings) -> WorldSettings:
     return settings
 
 
-class PlayerSettings(TypedDict, total=False):
+class ResourceSettings(TypedDict, total=False):
+    """Limits what a run may spend and use, and never changes its rows. Each key is a flag of `misstep run`."""
+
+    concurrency: int | None
+    max_cost: float | None
+    max_tokens: int | None
+    workers: int | None
+    scheduler: str | None
+
+
+class PlayerSettings(ResourceSettings, total=False):
     """Says who plays, and how. Each key is a flag of `misstep run`, and a factor's levels go in a list."""
 
     agents: AgentLike | Sequence[AgentLike] | None
@@ -62,6 +72,12 @@ class PlayerSettings(TypedDict, total=False):
     seed: int | None
     until_decided: str | None
     margin: float | None
+
+
+class ProbeSettings(PlayerSettings, total=False):
+    probe_set: int
+    skill: str | Sequence[str] | None
+    length: int | Sequence[int] | None
 
 
 class RunSettings(PlayerSettings, WorldSettings, total=False):

@@ -47,5 +47,6 @@ def _prepare_help(command: str, function: Callable[..., object]) -> list[str]:
     public = getdoc(getattr(misstep, command)) if command in misstep.__all__ else None
     shared = (public or "").partition(_PARAMETERS)[2].partition("\n\n")[0]
     paragraphs = "\n\n".join(part.replace("\n", " ") for part in re.split(r"\n{2,}", about.strip()))
-    function.__doc__ = paragraphs + _PARAMETERS + re.sub(r"(?m)^\*+", "", shared) + f"\n{own}"
+    as_flags = re.sub(r"(?m)^(?=\w)", "flags.", shared)  # the names that Cyclopts gives to the keys of `**flags`
+    function.__doc__ = paragraphs + _PARAMETERS + "\n".join([re.sub(r"(?m)^\*+", "", shared), as_flags, own])
     return re.findall(_EXAMPLE, text)

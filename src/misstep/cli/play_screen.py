@@ -33,13 +33,13 @@ _BEGIN_TYPING = f"Press Enter to begin, or type {_QUIT} to leave. The episode co
 
 
 def play_on_screen(session: Session, keys: Iterator[str | None], with_map: bool) -> bool:
-    """Shows the rules and then the episode. Tells whether it was begun."""
+    """Shows the rules and then plays the episode. Returns whether the player began it."""
     console = Console()
     episode = session.episode
     with console.screen() as screen:
 
         def next_key(picture: RenderableType) -> str | None:
-            """None if the window's size has changed."""
+            """Draws the picture and waits for a key. It returns None if the window's size changes first."""
             size = console.size
             screen.update(picture)
             return next((key for key in keys if key or console.size != size), "closed")
@@ -84,7 +84,7 @@ def _text(lines: list[list[Piece]]) -> Text:
 
 
 def play_lines(session: Session, with_summary: bool) -> bool:
-    """Shows the rules and then the episode. Tells whether it was begun."""
+    """Shows the rules and then plays the episode. Returns whether the player began it."""
     with suppress(ImportError):
         import readline  # noqa: F401 - it gives input() editing and a history
     episode, wording = session.episode, session.episode.world.wording

@@ -31,12 +31,7 @@ def show(
     ----------
     episode
         An episode's number, from --episodes, or the id of its task or world. For an id that is a number, use --task.
-    condition
-        List only those of this agent or condition. If one is left, print it.
-    world
-        The same, for this world, or this task of a log.
     """
-
     number = int(episode) if episode and episode.isdecimal() else None
     if episode and number is None:
         if world is not None:
@@ -61,7 +56,6 @@ def export(
     $ misstep export run.db --out episodes.csv
     $ misstep export run.db --steps --out steps.parquet
     """
-
     misstep.export(run, out, format=format, steps=steps, needs=needs, probes=probes, rules=rules)
 
 
@@ -70,7 +64,6 @@ def merge(*runs: str, out: str, as_repeats: bool = False) -> None:
 
     $ misstep merge monday.db tuesday.db --out all.db
     """
-
     for one in misstep.merge(runs, out, as_repeats=as_repeats):
         others = {
             "already there": one.duplicates,
@@ -89,7 +82,6 @@ def rename(run: str, old: str, new: str, /) -> None:
 
     $ misstep rename run.db random chance
     """
-
     for before, after in misstep.rename(run, old, new).items():
         print(printable(f"{before} -> {after}"))
     print(printable(f"To go on with it, run with --label {shlex.quote(new.strip())}"))
@@ -100,7 +92,6 @@ def drop(run: str, /, *names: str) -> None:
 
     $ misstep drop run.db random
     """
-
     kept = misstep.drop(run, *names)
     print(printable(f"Moved {', '.join(names)} to {kept}, with every episode and call."))
     print(printable(f"To undo it: {shlex.join(['misstep', 'merge', str(kept), '--out', run])}"))
@@ -111,7 +102,6 @@ def salvage(run: str, /, *, out: str) -> None:
 
     $ misstep salvage run.db --out saved.db
     """
-
     saved, left_out, replayed = misstep.salvage(run, out)
     lost = f"At least {left_out:,} could not be saved." if left_out else "No damaged one was found."
     print(printable(f"Saved {count(saved, 'episode')} in {out}. {lost}"))

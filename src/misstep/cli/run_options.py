@@ -37,6 +37,15 @@ class PlayerOptions(Options):
     accept_change
         Your reason why a change to your agent, environment, harness or wording leaves its play as it was, or why a
         model that the server names differently is the same one.
+    repeats
+        How many times each condition plays each world or probe. By default 1.
+    seed
+        Seeds the agents' randomness and the order of the worlds. The probes are the same under any seed. By default 0.
+    until_decided
+        Stop once each comparison is settled on this metric, such as success or a lapse.
+    margin
+        The smallest difference that matters: 0.05 is 5 points of success. Two that are within it count as settled.
+        With --dry-run, shows what each way of finding such a difference takes.
     """
 
     agents: Annotated[Several, Parameter(name="--agent", group=COMMON)] = None
@@ -49,6 +58,10 @@ class PlayerOptions(Options):
     extra: str | None = None
     context_length: int | None = None
     accept_change: str | None = None
+    repeats: Annotated[int | None, Parameter(group=COMMON)] = None
+    seed: int | None = None
+    until_decided: Annotated[str | None, Parameter(group="Stopping early")] = None
+    margin: Annotated[float | None, Parameter(group="Stopping early")] = None
 
     def keywords(self) -> dict[str, Any]:
         with at("--extra"):
@@ -105,23 +118,6 @@ class FactorOptions(Options):
     loop_warning: bool | None = None
     wording: Several = None
     names: Several = None
-
-
-@Parameter(name="*", group="Stopping early")
-@dataclass(frozen=True, kw_only=True)
-class StopOptions(Options):
-    """
-    Parameters
-    ----------
-    until_decided
-        Stop once each comparison is settled on this metric, such as success or a lapse.
-    margin
-        The smallest difference that matters: 0.05 is 5 points of success. Two that are within it count as settled.
-        With --dry-run, shows what each way of finding such a difference takes.
-    """
-
-    until_decided: str | None = None
-    margin: float | None = None
 
 
 @Parameter(name="*", group="Resources (these never change the rows)")

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 import misstep
 from misstep.cli.options import Several, WorldOptions
 from misstep.cli.output import Column, cost_cell, print_columns, print_json_lines, print_table, tokens_cell
-from misstep.cli.run_options import FactorOptions, PlayerOptions, ResourceOptions, StopOptions
+from misstep.cli.run_options import FactorOptions, PlayerOptions, ResourceOptions
 from misstep.core.row import Row
 from misstep.errors import InputError
 from misstep.io.text import count, printable
@@ -30,15 +30,12 @@ def run(
     out: str | None = None,
     study: str | None = None,
     limit: int | None = None,
-    repeats: int | None = None,
     dry_run: bool = False,
     budget: Annotated[float | None, _MORE] = None,
-    seed: Annotated[int | None, _MORE] = None,
     rules: Annotated[str | None, _MORE] = None,
     assist: Annotated[Several, _MORE] = None,
     show_prompts: Annotated[bool, _MORE] = False,
     factors: FactorOptions = FactorOptions(),
-    stopping: StopOptions = StopOptions(),
     resources: ResourceOptions = ResourceOptions(),
 ) -> int:
     """Play agents or models through worlds, score every step, and store it. Repeat the command to resume.
@@ -53,12 +50,8 @@ def run(
     ----------
     budget
         Steps allowed, as a multiple of a world's open cells. By default the world's own budget, or 3.
-    repeats
-        Episodes of each condition on each world. By default 1.
     limit
         Only the first N worlds, in a seeded order that spreads over the settings.
-    seed
-        Seeds that order and the agents' randomness. By default 0.
     rules
         released (the authors' scorer; the default) or written (the paper's formula).
     assist
@@ -73,15 +66,15 @@ def run(
     from misstep.envs.adapters import is_users
     from misstep.envs.checker import run_cautions
 
-    settings = players.keywords() | worlds.keywords() | factors.keywords() | stopping.keywords()
-    settings |= {"budget": budget, "repeats": repeats, "limit": limit, "seed": seed, "rules": rules, "assist": assist}
+    settings = players.keywords() | worlds.keywords() | factors.keywords() | resources.keywords()
+    settings |= {"budget": budget, "limit": limit, "rules": rules, "assist": assist}
     if dry_run or show_prompts:
         print(printable(misstep.estimate(study=study, out=out, **settings).text(every_prompt=show_prompts)))
         return 0
     if out is None:
         raise InputError("name the run file with --out, such as --out run.db.")
     try:
-        result = misstep.run(out=out, study=study, **settings, **resources.keywords())
+        result = misstep.run(out=out, study=study, **settings)
     except KeyboardInterrupt:
         _log.info("Stopped. Repeat the command to go on from here.")
         raise
@@ -134,13 +127,10 @@ def probe(
     length: Annotated[list[int] | None, Parameter(consume_multiple=1)] = None,
     env: Annotated[str | None, Parameter(show=False)] = None,
     out: str | None = None,
-    repeats: int | None = None,
-    seed: Annotated[int | None, _MORE] = None,
     json: bool = False,
     dry_run: bool = False,
     show_prompts: Annotated[bool, _MORE] = False,
     factors: FactorOptions = FactorOptions(),
-    stopping: StopOptions = StopOptions(),
     resources: ResourceOptions = ResourceOptions(),
 ) -> int:
     """Give every agent the same decisions: a scripted history, and then one move. Repeat the command to resume.
@@ -153,10 +143,6 @@ def probe(
 
     Parameters
     ----------
-    repeats
-        Answers of each agent to each probe. By default 1.
-    seed
-        Seeds the agents' randomness. The probes are the same under any seed. By default 0.
     json
         Print one JSON line for each agent.
     dry_run
@@ -166,9 +152,8 @@ def probe(
     """
     from misstep.reporting.sentences.cautions import too_easy
 
-    settings = players.keywords() | factors.keywords() | stopping.keywords()
-    settings |= {"probes": probes, "repeats": repeats, "seed": seed}
-    settings |= {"probe_set": probe_set, "skill": skill, "length": length, "env": env}
+    settings = players.keywords() | factors.keywords() | resources.keywords()
+    settings |= {"probes": probes, "probe_set": probe_set, "skill": skill, "length": length, "env": env}
     if dry_run or show_prompts:
         estimate = misstep.estimate_probes(out=out, **settings)
         if json:
@@ -178,7 +163,7 @@ def probe(
         return 0
     kept = out is not None or bool(players.models or players.agent_models)
     try:
-        result = misstep.probe(out=out, **settings, **resources.keywords())
+        result = misstep.probe(out=out, **settings)
     except KeyboardInterrupt:
         if kept:
             _log.info("Stopped. Repeat the command to go on from here.")

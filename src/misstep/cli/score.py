@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, TypedDict, Unpack
 
 from cyclopts import Parameter
 
@@ -18,24 +18,28 @@ _SOME_UNREAD = 3
 _LOGS, _MAPS, _STORING = (Parameter(group=name) for name in ("Diagnosing logs", "Judging steps on a map", "Storing"))
 
 
+class _ScoreFlags(TypedDict, total=False):
+    references: str
+    out: str
+    label: str
+    outcomes: str
+    predictions: Annotated[str, _LOGS]
+    read_only: Annotated[Several, _LOGS]
+    changing: Annotated[Several, _LOGS]
+    budget: Annotated[float, _MAPS]
+    replace: Annotated[bool, _STORING]
+    as_repeats: Annotated[bool, _STORING]
+
+
 def score(
     *paths: str,
-    references: str | None = None,
-    out: str | None = None,
-    label: str | None = None,
-    outcomes: str | None = None,
     fields: Several = None,
     by: str | None = None,
     json: bool = False,
-    predictions: Annotated[str | None, _LOGS] = None,
-    read_only: Annotated[Several, _LOGS] = None,
-    changing: Annotated[Several, _LOGS] = None,
     rules: Annotated[str, _MAPS] = "released",
-    budget: Annotated[float | None, _MAPS] = None,
     chance: Annotated[bool, _MAPS] = False,
-    replace: Annotated[bool, _STORING] = False,
-    as_repeats: Annotated[bool, _STORING] = False,
-    world_options: WorldOptions = WorldOptions(),
+    worlds: WorldOptions = WorldOptions(),
+    **flags: Unpack[_ScoreFlags],
 ) -> int:
     """Say why episodes that were played elsewhere failed, from their logs.
 
@@ -58,29 +62,12 @@ def score(
     json
         Print a row for each episode, as JSON Lines.
     """
-
-    lists = world_options.settings, world_options.ids, fields, read_only, changing
+    lists = worlds.settings, worlds.ids, fields, flags.get("read_only"), flags.get("changing")
     if not (paths := take_back_files(paths, os.path.exists, *lists)):
         raise InputError("name the file of walks or the logs, as in: misstep score runs/ --references tasks.jsonl")
     if by and json:
         raise InputError("--by prints a table, and --json one row an episode. Choose one.")
-    rows = misstep.score(
-        paths,
-        references=references,
-        outcomes=outcomes,
-        predictions=predictions,
-        label=label,
-        fields=fields,
-        read_only=read_only,
-        changing=changing,
-        rules=rules,
-        budget=budget,
-        chance=chance,
-        out=out,
-        replace=replace,
-        as_repeats=as_repeats,
-        **world_options.keywords(),
-    )
+    rows = misstep.score(paths, fields=fields, rules=rules, chance=chance, **flags, **worlds.keywords())
     if json:
         print_json_lines(rows)
     elif by or rows.from_logs:
@@ -91,7 +78,7 @@ def score(
         print_summary(tally(rows, by), by, rules)
     else:
         _print_walks(rows, rules, chance)
-    if rows[0].get("env") == LOGS and references is None and all(row["needs"] is None for row in rows):
+    if rows[0].get("env") == LOGS and "references" not in flags and all(row["needs"] is None for row in rows):
         from misstep.reporting.sentences.logs import HOW_TO_DIAGNOSE
 
         print(HOW_TO_DIAGNOSE, file=sys.stderr)

@@ -113,7 +113,7 @@ def trace(
 
 
 def _is_a_path(word: str) -> bool:
-    """A mistyped log is reported as missing, and not taken for a tool."""
+    """Whether a word is a path. One that only looks like a log counts too, so that a typo is reported as missing."""
     return Path(word).exists() or word.lower().endswith(LOG_SUFFIXES)
 
 

@@ -26,7 +26,7 @@ class Action(NamedTuple):
 
 
 def action_in(reply: str) -> Action:
-    """The action is in tags, in a code fence or after a label. Without any of these it is the whole reply."""
+    """Finds a reply's action in tags, in a code fence or after a label. Without any of these it is the whole reply."""
     text = _in_tags(reply) if "</" in reply else reply
     pieces = text.split("```")
     if len(pieces) >= 3 and not _LABEL.search(pieces[-1]):
@@ -40,7 +40,7 @@ def action_in(reply: str) -> Action:
 
 
 def _in_tags(reply: str) -> str:
-    """What follows the reasoning: inside `<action>`, or else inside any tags that end the reply."""
+    """The text after the reasoning, taken from inside `<action>` or else from inside any tags that end the reply."""
     text = _THINKING.split(reply)[-1].strip() or reply.strip()
     if tagged := _ACTION_TAG.findall(text):
         return str(tagged[-1])
@@ -50,7 +50,7 @@ def _in_tags(reply: str) -> str:
 
 
 def as_action(value: object) -> Action:
-    """An object that holds only a tool's name and its arguments is a call of that tool."""
+    """Reads an object with only a tool's name and arguments as a call of that tool, and anything else as it is."""
     if isinstance(value, dict) and len(value) == 2:
         tool = word(names.first(value, ("name", "action", *names.TOOL)))
         arguments = names.first(value, (*names.ARGUMENTS, "input", "kwargs"))
@@ -60,12 +60,12 @@ def as_action(value: object) -> Action:
 
 
 def is_a_whole_reply(action: str) -> bool:
-    """Whether a step's action is the model's whole reply. A command may itself hold tags, fences and labels."""
+    """Whether the text is a model's whole reply, and not a command that merely contains tags, fences or labels."""
     return bool(_OPENS_AS_A_REPLY.match(action)) or action.rstrip().lower().endswith("</action>")
 
 
 def calls_in_text(reply: str) -> list[Action]:
-    """Tool calls as chat templates write them: `<tool_call>{...}</tool_call>` or `<function=NAME>...`."""
+    """Finds the tool calls that chat templates write as `<tool_call>{...}</tool_call>` or `<function=NAME>...`."""
     if "<function=" in reply:
         return [Action(tool, dict(_XML_ARGUMENT.findall(body))) for tool, body in _XML_CALL.findall(reply)]
     calls = (parsed(text.strip()) for text in _JSON_CALL.findall(reply)) if "<tool_call>" in reply else ()

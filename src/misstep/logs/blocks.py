@@ -18,7 +18,7 @@ _OUTPUTS = ("errorText", "error", "output", "result", "response", "content")
 
 
 def unwrapped(record: Json) -> Json:
-    """Session files keep a message, or a part of it, under a key of the line."""
+    """Lifts a message to the top of its record, since session files nest it under `message` or `info`."""
     if record.get("content") is None:
         for key in ("message", "info"):
             if isinstance(inner := record.get(key), dict) and ("role" in inner or "content" in inner):
@@ -27,7 +27,7 @@ def unwrapped(record: Json) -> Json:
 
 
 def usual_messages(message: Json) -> list[Json]:
-    """One message, or several where a message holds all the replies of a turn."""
+    """Converts a message to Anthropic's shape. One that holds several replies of the model is split up."""
     if "toolCallId" in message:
         message = {"tool_call_id": message["toolCallId"], "is_error": message.get("isError")} | message
     key = "parts" if objects(message.get("parts")) else "content"

@@ -20,7 +20,7 @@ class _OpenCall(NamedTuple):
 
 
 class EpisodeBuilder:
-    """A reader tells it of each reply of the model, each call, each result and each message, in the log's order."""
+    """Collects one episode. A reader calls it for each reply, call, result and message, in the log's order."""
 
     def __init__(self, episode: LoggedEpisode) -> None:
         self.episode = episode
@@ -53,7 +53,7 @@ class EpisodeBuilder:
         return self._reply
 
     def add_usage(self, usage: TokenUsage) -> None:
-        """Adds a count that stands for every reply since the last count."""
+        """Adds a count of tokens that covers every reply since the previous count."""
         reply = self._reply or self.reply()
         for turn in reversed(self.episode.turns):
             if turn.role == "assistant":
@@ -72,7 +72,7 @@ class EpisodeBuilder:
             self.episode.turns.append(Turn("system", text))
 
     def user_message(self, text: str, *, by_program: bool = False) -> None:
-        """Words that follow result after result, with no reply between, come from the program and not a person."""
+        """Adds a user's message. The same text after more than three replies in a row counts as the program's."""
         if not self._replies:
             self.episode.task = f"{self.episode.task}\n\n{text}" if self.episode.task else text
             return
@@ -83,7 +83,7 @@ class EpisodeBuilder:
         self.episode.turns.append(Turn("program" if by_program else "user", text))
 
     def call(self, id: str | None, tool: str | None, arguments: object, *, stand_in: bool = False) -> ToolCall:
-        """Stand-ins, such as the replies of a chat, are the steps only of an episode without any real call."""
+        """Adds a call. A `stand_in`, such as a chat's plain reply, is kept only if the episode has no real call."""
         call = ToolCall(tool, arguments)
         if self._add(call, stand_in):
             self._recent.append(_OpenCall(id, self._replies, call))
@@ -101,7 +101,7 @@ class EpisodeBuilder:
         return True
 
     def _drop_stand_ins(self) -> None:
-        """What answered a plain reply was a user's message after all."""
+        """Removes the stand-in calls once a real one appears, and turns their results back into user messages."""
         turns: list[Turn] = []
         for turn in self.episode.turns:
             turns += [turn, *(Turn("user", str(call.result)) for call in turn.calls if call.tool is None)]
@@ -120,7 +120,7 @@ class EpisodeBuilder:
         tool: str | None = None,
         may_be_stray: bool = False,
     ) -> None:
-        """Ids may be missing or used again, so it goes to the first open call of the latest reply that fits.
+        """Adds a result. Ids may be missing or reused, so it answers the first fitting open call of the latest reply.
 
         With `may_be_stray`, the format also logs results that answer no open call, such as copies.
         """
@@ -133,7 +133,7 @@ class EpisodeBuilder:
             call.answered, call.result, call.failed, call.exit_code = True, result, failed, exit_code
 
     def shared_result(self, result: object, failed: bool = False) -> None:
-        """One result for all the open calls of the latest reply, such as a terminal's screen. The last call gets it."""
+        """Answers all open calls of the latest reply with one result, such as a screen, and stores it in the last."""
         calls = [one.call for one in self._open_calls() if one.reply == self._replies]
         for call in calls:
             call.answered = True
@@ -149,17 +149,16 @@ class EpisodeBuilder:
         exit_code: int | None = None,
         *,
         stand_in: bool = False,
-        answered: bool = True,
     ) -> None:
-        """A call that is logged together with its result, or that will never get one."""
-        self._add(ToolCall(tool, arguments, result, answered, failed, exit_code), stand_in)
+        """Adds a call that is logged together with its result."""
+        self._add(ToolCall(tool, arguments, result, True, failed, exit_code), stand_in)
 
     def misread(self, what: str) -> None:
-        """The reader met a call or a result that it does not understand."""
+        """Marks the episode as unreadable, because the reader met a call or a result that it does not understand."""
         self._misread = self._misread or what
 
     def pass_over(self, what: str) -> None:
-        """The reader met something unknown. That matters only if steps or results then turn out to be missing."""
+        """Notes something unknown. It makes the episode unreadable only if steps or results are then missing."""
         self._passed_over = self._passed_over or what
 
     def awaits_a_result(self) -> bool:

@@ -1,4 +1,4 @@
-"""Tells an episode of the replies, calls and results in a list of messages, under any usual names.
+"""Finds the replies, calls and results in a list of messages, under any usual names, and adds them to an episode.
 
 It knows the shapes of OpenAI's and Anthropic's messages. Other formats are translated into one of those first.
 """
@@ -33,7 +33,7 @@ _READ_KEYS = ("tool_calls", "function_call")
 
 
 def role_of(message: Json) -> str | None:
-    """The speaker as one of the values of `_ROLES`, if it is a usual one."""
+    """The message's speaker under a standard name, such as "assistant" or "tool", or None if it is unknown."""
     speaker = names.first(message, names.ROLE)
     return _ROLES.get(speaker.strip().lower()) if isinstance(speaker, str) else None
 
@@ -44,7 +44,7 @@ def tool_message(call_id: object, content: object, failed: bool) -> Json:
 
 
 class MessageParser:
-    """Without `has_person`, the user's messages come from the program that runs the agent.
+    """Adds messages to an episode. Without `has_person`, the user's messages come from the agent's harness.
 
     In a chat without tool calls, each reply that was answered is a step, and the answer is its result.
     """
@@ -103,7 +103,7 @@ class MessageParser:
         self._unanswered = None if reply.calls else message
 
     def _add_call_message(self, message: Json) -> None:
-        """ShareGPT gives each call a message of its own."""
+        """Adds a message that is only a tool call, as ShareGPT writes them."""
         if not self._in_reply:
             self.builder.reply()
         self._in_reply, self._unanswered = True, None
@@ -154,7 +154,7 @@ class MessageParser:
             self._unanswered = None
 
     def _answers_in_text(self, message: Json) -> bool:
-        """Takes the message as the result of what the reply before it did in its text, if it is that."""
+        """If the previous reply acted in its text, adds this message as the result, and says whether it did."""
         builder, reply = self.builder, self._unanswered
         if self._calls_were_text and builder.awaits_a_result():
             text = text_of(message.get("content"))
@@ -170,7 +170,7 @@ class MessageParser:
         return True
 
     def add_item(self, item: Json) -> None:
-        """An item of the Responses API. The model's items between two results are one turn."""
+        """Adds an item of OpenAI's Responses API. The model's items between two results make one turn."""
         kind, call_id = word(item.get("type")) or "", word(item.get("call_id"))
         result = text_of(next(filter(None, map(item.get, _ITEM_RESULTS)), None))
         failed = item.get("status") == "failed" or bool(item.get("error"))
@@ -209,7 +209,7 @@ class MessageParser:
 
 
 def _is_only_text(message: Json) -> bool:
-    """Most messages are, and need no search for calls and results."""
+    """Whether the message is plain text, so that it need not be searched for calls and results."""
     return isinstance(message.get("content"), str) and message.keys() <= _PLAIN_KEYS
 
 
@@ -248,7 +248,7 @@ def _add_call(builder: EpisodeBuilder, call: Json) -> None:
 
 
 def add_results(builder: EpisodeBuilder, message: Json) -> bool:
-    """Whether the message holds any."""
+    """Adds the results among a message's blocks, and says whether there were any."""
     _check_blocks(builder, message)
     blocks = [block for block in objects(message.get("content")) if _is_result(block)]
     for block in blocks:
@@ -287,6 +287,6 @@ def _check_blocks(builder: EpisodeBuilder, message: Json) -> None:
 
 
 def add_user_message(builder: EpisodeBuilder, text: str, by_program: bool = False) -> None:
-    """Programs speak in the user's name too, in a tag such as <system-reminder> or after "System:"."""
+    """Adds a user's message. One in a tag such as <system-reminder>, or after "System:", is the program's."""
     if text.strip():
         builder.user_message(text, by_program=by_program or bool(_INJECTED.fullmatch(text.strip())))

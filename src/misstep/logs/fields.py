@@ -47,7 +47,7 @@ class Fields:
         self._found: set[str] = set()
 
     def check_found(self) -> None:
-        """A mistyped name would otherwise lose every outcome or result without a word."""
+        """Raises if a named field was in no record, since a typo would silently lose every outcome or result."""
         if part := next((part for part in self._paths if part not in self._found), None):
             raise InputError(f"--fields names the {part}, but no record has {self._paths[part]!r}. Check its spelling.")
 
@@ -77,7 +77,7 @@ class Fields:
 
 
 def _at(value: object, path: str) -> object:
-    """A number in a path is a place in a list, and -1 is its last."""
+    """The value at a dotted path. A number in the path is an index into a list, where -1 is the last item."""
     for key in path.split("."):
         if isinstance(value, list) and (index := integer(key)) is not None:
             value = value[index] if -len(value) <= index < len(value) else None
@@ -102,22 +102,20 @@ def advice(record: Json) -> str:
     lists = {path: items for path, value in _flat(record).items() if (items := objects(parsed(value)))}
     path = max(lists, key=lambda path: len(lists[path]), default=None)
     inner = list({key: None for item in lists[path][:20] for key in _flat(item)}) if path else list(_flat(record))
-    seen = f" It has the fields {_listed(record)}" + (
-        f", and the items of {path} have {_listed(inner)}." if path else "."
-    )
+    of_items = f", and the items of {path} have {_listed(inner)}" if path else ""
+    seen = f" It has the fields {_listed(record)}{of_items}."
     for key, parts in (("steps", ("action", "observation")), ("messages", ("role", "content"))):
         guesses = {part: _guess(part, inner) for part in parts}
         if all(guesses.values()) and len(set(guesses.values())) == len(parts):
             pairs = {key: path, **guesses}
             flags = " ".join(f"{part}={name}" for part, name in pairs.items() if name and name != part)
             return f"{seen} Try --fields {flags}" if flags else seen
-    return (
-        f"{seen} Name them with --fields, as in --fields {f'steps={path} ' if path else ''}action=NAME observation=NAME"
-    )
+    steps = f"steps={path} " if path else ""
+    return f"{seen} Name them with --fields, as in --fields {steps}action=NAME observation=NAME"
 
 
 def _flat(record: Json) -> Json:
-    """With the fields of each nested object under dotted names."""
+    """A copy of the record in which the fields of each nested object have dotted names."""
     flat: Json = {}
     for key, value in record.items():
         flat |= {f"{key}.{name}": one for name, one in value.items()} if isinstance(value, dict) else {key: value}

@@ -27,13 +27,13 @@ def trial_result(folder: Path) -> Json | None:
 
 
 def agent_folders(trial: Path, result: Json) -> list[Path]:
-    """A task of several steps has a folder for each."""
+    """The folders with the agent's logs. A task of several steps has one for each step."""
     steps = [trial / "steps" / Path(str(step.get("step_name"))).name for step in objects(result.get("step_results"))]
     return [folder / "agent" for folder in steps or [trial]]
 
 
 def trajectories(folder: Path) -> list[Path]:
-    """An agent whose history was summarised goes on in another file."""
+    """The agent's trajectory files in order. A new file begins each time that its history is summarised."""
     files: list[Path] = []
     while (path := folder / (f"trajectory.cont-{len(files)}.json" if files else "trajectory.json")).is_file():
         files.append(path)
@@ -46,7 +46,7 @@ def agent_of(result: Json | None) -> str | None:
 
 
 def trial_episode(parts: list[LoggedEpisode], result: Json, file: str) -> LoggedEpisode | UnreadEpisode:
-    """The one episode of a trial, from those in its files. A trial that failed before its first step has none."""
+    """Joins the episodes in a trial's files into one, and adds the outcome and the cost from its result."""
     name, task = word(result["trial_name"]), word(result["task_name"])
     agent = agent_of(result)
     error = word(field(result, "exception_info", "exception_type"))

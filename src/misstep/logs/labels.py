@@ -20,7 +20,7 @@ _NAMES_NO_TASK = {*names.LISTS, "events", "interact", "agent", "output", "result
 
 
 class Labels:
-    """`label` names the agent. Without it the episode's own field does, and then the file or folder that was given."""
+    """Names the agent of each episode: by `label`, else by its own field, else by the file or folder that was given."""
 
     def __init__(self, paths: Sequence[PathLike], label: str | None = None) -> None:
         self._label = None if label is None else fields.label(label, "the label").strip()
@@ -48,7 +48,7 @@ class Labels:
 
 
 def own_task_id(episode: LoggedEpisode) -> str:
-    """An episode that is named after its file goes by that name alone, so that two agents' folders pair up."""
+    """The id of an episode's task. If only a path names it, folders are left out, so that two agents' logs pair up."""
     id = str(episode.id)
     if id == episode.file or id.startswith(f"{episode.file}#"):
         path = Path(episode.file)

@@ -33,7 +33,7 @@ def episode_id(record: Json) -> object:
 
 
 def describe(episode: LoggedEpisode, record: Json) -> None:
-    """Fills in whatever the record tells, and keeps what an earlier record told."""
+    """Copies the task's id, the outcome, the cost and the like from a record, and keeps what the record lacks."""
     episode.task_id = word(names.first(record, names.TASK_ID)) or episode.task_id
     episode.trial = word(names.first(record, names.TRIAL)) or episode.trial
     episode.agent = word(record.get("agent")) or word(field(record, "agent", "name")) or episode.agent

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 from misstep.errors import InputError
@@ -58,7 +57,7 @@ def first(record: Mapping[str, Any], names: tuple[str, ...]) -> Any:
 
 
 def truth(value: object) -> bool | None:
-    """A flag or an outcome, however it is spelled. A number is a reward, which must reach 1."""
+    """Reads a flag such as "yes" or "failed" as a bool, or gives None. A number is true if it is at least 1."""
     if isinstance(value, str):
         text = value.strip().lower()
         if text in _TRUE + _FALSE:
@@ -69,7 +68,7 @@ def truth(value: object) -> bool | None:
 
 
 def outcome(value: object) -> bool | None:
-    """A reward above 1 is on a scale that does not say how much is a success."""
+    """Like `truth`, but a reward above 1 gives None, since its scale does not say how much is a success."""
     return None if is_off_the_scale(value) else truth(value)
 
 
@@ -81,12 +80,7 @@ def is_off_the_scale(reward: object) -> bool:
 
 def names_a_call_or_result(word: object) -> bool:
     """Whether a key, a type or a role is such as `toolUse`, `tool-result` or `function_calls`."""
-    return isinstance(word, str) and len(word) < 80 and _is_call_or_result(word)
-
-
-@lru_cache(maxsize=1024)
-def _is_call_or_result(word: str) -> bool:
-    return bool(_CALL_OR_RESULT.fullmatch(word))
+    return isinstance(word, str) and len(word) < 80 and bool(_CALL_OR_RESULT.fullmatch(word))
 
 
 class IdSpellings:

@@ -1,17 +1,17 @@
 """Outcomes that are kept apart from the logs, and the episodes that they belong to."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from misstep.core.logged_episode import LoggedEpisode
 from misstep.errors import InputError
-from misstep.io.lines import PathLike, file_name
+from misstep.io.lines import PathLike
 from misstep.io.text import count
 from misstep.logs import names
 from misstep.logs.labels import keys_of
-from misstep.logs.task_files import table_records
+from misstep.logs.scan import Read
+from misstep.logs.task_files import ByTask, table_records
 from misstep.logs.values import word
 
 _ID = ("episode", *names.ID, "file")
@@ -20,12 +20,10 @@ _NO_OUTCOME = ("", "none", "null", "nan", "na", "n/a", "-")
 _log = logging.getLogger("misstep")
 
 
-class Outcomes:
+class Outcomes(ByTask[bool]):
     def __init__(self, path: PathLike) -> None:
-        self._name = file_name(path)
-        self._by_id: dict[str, bool] = {}
-        self._used: Counter[str] = Counter()
-        self._unmatched, self._first_unmatched = 0, ""
+        by_id: dict[str, bool] = {}
+        super().__init__(path, by_id)
         records = list(table_records(path, _is_header, "outcomes", "'id' and 'success'"))
         self._by_task = all(_id_field(record) in names.TASK_ID for _, record in records)
         # The results on SWE-bench's leaderboard list only what was resolved, so every other task failed.
@@ -35,39 +33,45 @@ class Outcomes:
                 continue
             if (outcome := names.outcome(value)) is None:
                 raise InputError(f"{place}: {repr(value)[:100]} is no outcome. Use true, false or a reward up to 1.")
-            if self._by_id.setdefault(str(word(id)), outcome) != outcome:
+            if by_id.setdefault(str(word(id)), outcome) != outcome:
                 raise InputError(f"{place}: {id!r} has both succeeded and failed. Keep one.")
-        if not self._by_id:
+        if not by_id:
             raise InputError(f"{self._name} holds no outcome. Give each episode an 'id' and a 'success'.")
 
-    def find(self, keys: Sequence[str]) -> bool | None:
+    def lookup(self, keys: Sequence[str]) -> bool | None:
         """The outcome under the first of an episode's names that is listed."""
-        if key := next((key for key in keys if key in self._by_id), None):
-            self._used[key] += 1
-            return self._by_id[key]
-        self._unmatched += not self._others_failed
-        self._first_unmatched = self._first_unmatched or keys[0]
-        return False if self._others_failed else None
+        key = self._match(keys, keys[0])
+        return self._entries[key] if key else False if self._others_failed else None
 
-    def join(self, episode: LoggedEpisode) -> None:
-        if (outcome := self.find(keys_of(episode, self._by_task))) is not None:
-            episode.success = outcome
+    def joined(self, episodes: Iterable[Read], check: bool) -> Iterator[Read]:
+        """Gives each episode its listed outcome. With `check`, it checks after the last that the ids matched."""
+        for one in episodes:
+            if isinstance(one, LoggedEpisode) and (outcome := self.lookup(keys_of(one, self._by_task))) is not None:
+                one.success = outcome
+            yield one
+        if check:
+            self.check_joined()
 
     def check_joined(self) -> None:
-        if not self._used:
+        unmatched = next(iter(self._unmatched), None)
+        if not self._matched:
             raise InputError(
-                f"{self._name}: no outcome matches an episode. It has ids such as {next(iter(self._by_id))!r}, "
-                f"and the logs such as {self._first_unmatched!r}."
+                f"{self._name}: no outcome matches an episode. It has ids such as {next(iter(self._entries))!r}, "
+                f"and the logs such as {unmatched!r}."
             )
-        if self._unmatched:
-            missing = count(self._unmatched, "episode")
-            _log.warning("%s has no outcome for %s, such as %r.", self._name, missing, self._first_unmatched)
-        [(key, times)] = self._used.most_common(1)
+        if unmatched and not self._others_failed:
+            missing = count(self._unmatched.total(), "episode")
+            _log.warning("%s has no outcome for %s, such as %r.", self._name, missing, unmatched)
+        [(key, times)] = self._matched.most_common(1)
         if times > 1:
             raise InputError(
                 f"{self._name} has one outcome for {key!r}, and {times} episodes go by that name. Score each agent "
                 "with its own outcomes, and tell trials apart by a 'trial' field or an 'id' of their own."
             )
+
+
+def with_outcomes(episodes: Iterable[Read], path: PathLike | None, check: bool = True) -> Iterable[Read]:
+    return episodes if path is None else Outcomes(path).joined(episodes, check)
 
 
 def _is_header(columns: Sequence[str]) -> bool:
@@ -83,7 +87,7 @@ def _id_field(record: dict[str, Any]) -> str | None:
 
 
 def _in_record(place: str, record: dict[str, Any]) -> Iterator[tuple[str, object, object]]:
-    """Each place, id and value."""
+    """Yields the place, the id and the outcome of each episode that one record of the file lists."""
     resolved = record.get("resolved_ids", record.get("resolved"))
     if isinstance(resolved, list):
         yield from ((place, id, True) for id in resolved)

@@ -12,11 +12,11 @@ from misstep.io.lines import STANDARD_INPUT, PathLike
 from misstep.io.text import count
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.fields import FieldNames, Fields
-from misstep.logs.following import followed_records
 from misstep.logs.formats import reader_classes
 from misstep.logs.labels import NUMBER_IN_FILE
 from misstep.logs.readers import balrog
 from misstep.logs.readers.base import OtherLogs
+from misstep.logs.records import followed_records
 from misstep.logs.scan import Read, Scan
 from misstep.logs.sources import Source, find_sources
 from misstep.logs.unread import NotALogError, looks_like_a_log, not_a_log, other_kind
@@ -46,7 +46,7 @@ def read_logs(
     for done, source in enumerate(sources):
         if on_file:
             on_file(done, len(sources))
-        for one in _numbered(_read_source(source, renaming, other_logs, passed_over)):
+        for one in _numbered(_read_source(source, Scan(source.name, renaming, other_logs), passed_over)):
             if isinstance(one, LoggedEpisode):
                 has_steps = has_steps or _has_steps(one)
                 yield from held or ()
@@ -72,7 +72,7 @@ def follow_log(
     sources = find_sources(paths)
     if len(sources) > 1 or sources[0].in_folder:
         raise InputError("only one log can be followed. Name one file, or - for standard input.")
-    return Scan(sources[0].name, Fields(fields)).episodes(followed_records(sources[0]), on_open)
+    return Scan(sources[0].name, Fields(fields)).episodes(followed_records(sources[0].files[0]), on_open)
 
 
 def _of_environment(sources: list[Source], env: str | None) -> list[Source]:
@@ -84,12 +84,10 @@ def _of_environment(sources: list[Source], env: str | None) -> list[Source]:
     return [source for source in sources if played_in.get(source.name) not in others]
 
 
-def _read_source(
-    source: Source, fields: Fields, other_logs: OtherLogs, passed_over: list[UnreadEpisode]
-) -> Iterator[Read]:
+def _read_source(source: Source, scan: Scan, passed_over: list[UnreadEpisode]) -> Iterator[Read]:
     blank: list[Read] | None = []  # episodes in which nothing happened, until one turns up in which something did
     try:
-        for one in source.episodes(Scan(source.name, fields, other_logs), fields):
+        for one in source.episodes(scan):
             if blank is not None and isinstance(one, LoggedEpisode) and _is_blank(one):
                 blank.append(one)
             else:
@@ -136,7 +134,6 @@ def _nothing_read(problems: list[UnreadEpisode]) -> InputError:
     listed = "\n".join(f"{one.place}: {one.cause}" for one in problems[:5])
     more = f"\nand {len(problems) - 5:,} more." * (len(problems) > 5)
     titles = "".join(f"\n  {title}" for title in dict.fromkeys(reader.title for reader in reversed(reader_classes())))
-    formats = f"\nThese formats are read:{titles}" * any(
-        one.cause.startswith("it holds no episode") for one in problems
-    )
+    is_unknown = any(one.cause.startswith("it holds no episode") for one in problems)
+    formats = f"\nThese formats are read:{titles}" if is_unknown else ""
     return InputError(f"{listed}{more}{formats}" if problems else "no episode could be read from the logs.")

@@ -1,15 +1,29 @@
-"""The records in one file of a log, whether it is JSON, a table, a transcript or an archive."""
+"""Splits one file of a log into records, whether it is JSON, a table, a transcript, an archive or still growing."""
 
+import logging
+import os
 import re
 import sys
+import time
 from collections.abc import Iterator
 from itertools import chain, islice
+from pathlib import Path
 
+from misstep import limits
 from misstep.errors import InputError
 from misstep.io import kinds
 from misstep.io.csv_text import as_table
-from misstep.io.json_stream import BadRecord, Record, records, single_object
-from misstep.io.lines import KEEP_BAD_BYTES, PathLike, decoded_lines, file_name, read_lines, stream_lines
+from misstep.io.json_stream import BadRecord, Record, opens_a_document, records, single_object
+from misstep.io.lines import (
+    KEEP_BAD_BYTES,
+    STANDARD_INPUT,
+    PathLike,
+    decoded_lines,
+    file_name,
+    is_plain_text,
+    read_lines,
+    stream_lines,
+)
 from misstep.io.parquet import parquet_records
 from misstep.logs import step_table
 from misstep.logs.fields import Fields, advice
@@ -18,6 +32,8 @@ from misstep.logs.unread import NotALogError, not_a_log
 
 _HEAD_LINES = 300  # of text that is not JSON, among which a transcript's first actions must stand
 _SAMPLE = re.compile(r"samples/(.*)_epoch_(\d{1,9})(\.json|/sample\.json)", re.DOTALL)
+_POLL_SECONDS = 0.2
+_log = logging.getLogger("misstep")
 
 
 def records_in(file: PathLike, fields: Fields) -> Iterator[Record | BadRecord]:
@@ -55,7 +71,7 @@ def _in_text(lines: Iterator[str], name: str, fields: Fields) -> Iterator[Record
 
 
 def inspect_samples(file: PathLike) -> Iterator[Record | BadRecord]:
-    """An `.eval` log is a zip archive with a file for each sample, which Zstandard may have compressed."""
+    """The samples in Inspect's `.eval` log, which is a zip archive that Zstandard may have compressed."""
     if sys.version_info >= (3, 14):
         import zipfile
 
@@ -82,3 +98,46 @@ def inspect_samples(file: PathLike) -> Iterator[Record | BadRecord]:
                     yield from records(stream_lines(member, f"{name}, {sample[0]}", KEEP_BAD_BYTES, size), name)
     except (zipfile.BadZipFile, ZstdError, ZlibError, EOFError, OSError, RuntimeError):
         raise InputError(f"{name}: the archive is cut off or damaged. Copy it again.") from None
+
+
+def followed_records(path: PathLike) -> Iterator[Record | BadRecord]:
+    """Yields the records of a growing log so far, and then each new one, until Ctrl-C or the end of a pipe."""
+    is_pipe = path == STANDARD_INPUT or not Path(path).is_file()
+    lines = read_lines(path, KEEP_BAD_BYTES) if is_pipe else _growing_lines(Path(path))
+    try:
+        yield from records(lines, file_name(path), lines_only=not is_pipe)
+    except KeyboardInterrupt:
+        return
+
+
+def _growing_lines(path: Path) -> Iterator[str]:
+    while True:
+        with path.open("rb") as file:
+            if not is_plain_text(file):
+                raise InputError(f"{path}: only plain UTF-8 text can be followed. Leave out --follow.")
+            line, is_first = bytearray(), True
+            while True:
+                line += file.readline(limits.MAX_LINE_CHARS + 1 - len(line))
+                if line.endswith(b"\n"):
+                    text = line.decode(errors=KEEP_BAD_BYTES)
+                    if is_first and opens_a_document(text) and text.rstrip().endswith(("{", "[")):
+                        raise InputError(
+                            f"{path}: only a log with one record a line can be followed. Leave out --follow."
+                        )
+                    yield text
+                    line, is_first = bytearray(), False
+                elif len(line) > limits.MAX_LINE_CHARS:
+                    raise InputError(f"{path}: a line is longer than the limit of {limits.MAX_LINE_CHARS:,}.")
+                elif _was_replaced(path, file.fileno(), file.tell()):
+                    _log.warning("%s was replaced or emptied. Following it from its start.", path)
+                    break
+                else:
+                    time.sleep(_POLL_SECONDS)
+
+
+def _was_replaced(path: Path, descriptor: int, position: int) -> bool:
+    try:
+        now = path.stat()
+    except FileNotFoundError:
+        return False
+    return now.st_size < position or not os.path.samestat(now, os.fstat(descriptor))

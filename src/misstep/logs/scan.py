@@ -15,7 +15,7 @@ from misstep.logs.fields import Fields, advice
 from misstep.logs.formats import reader_classes
 from misstep.logs.readers.base import OtherLogs, Reader
 from misstep.logs.readers.langchain import stream_part
-from misstep.logs.unread import NotALogError, has_the_marks_of_a_log
+from misstep.logs.unread import LOG_MARK, NotALogError
 from misstep.logs.values import Json, objects, parsed
 
 Read = LoggedEpisode | UnreadEpisode
@@ -27,11 +27,11 @@ _DEEPEST = 3
 
 
 class Scan:
-    """`name` is the file that is being read. It changes where one episode's records lie in several files."""
+    """Reads the records of one log into episodes. `name` is the current file, since a log may span several."""
 
     def __init__(self, name: str, fields: Fields | None = None, other_logs: OtherLogs | None = None) -> None:
         self.name = name
-        self._fields, self._other_logs = fields or Fields(), other_logs or OtherLogs()
+        self.fields, self._other_logs = fields or Fields(), other_logs or OtherLogs()
         self._readers: dict[type[Reader], Reader] = {}
         self._line = self._stray_lines = self._unnamed = 0
         self._is_a_log = False  # once a record has been read
@@ -41,7 +41,7 @@ class Scan:
     def episodes(
         self, records: Iterable[Record | BadRecord], on_open: Callable[[EpisodeBuilder], None] | None = None
     ) -> Iterator[Read]:
-        """`on_open` is shown each unfinished episode after each record, to follow a log that is still growing."""
+        """Yields each episode as it ends. To follow a growing log, `on_open` gets each open one after each record."""
         array = 0
         try:
             for record in records:
@@ -77,7 +77,7 @@ class Scan:
         if not isinstance(value, dict):
             self._bad.append(BadRecord(self._line, _UNKNOWN, is_object=False))
             return
-        record = self._fields.rename(with_parsed_lists(value))
+        record = self.fields.rename(with_parsed_lists(value))
         if (reader := self._reader_for(record)) is None:
             inside = [] if self._open() else list(episodes_inside(record))
             for episode in inside:
@@ -100,7 +100,7 @@ class Scan:
                 on_open(builder)
 
     def _pass_over(self, record: Json, original: Json) -> None:
-        """Session files hold many kinds of bookkeeping, but a record that names a call is none."""
+        """Skips a record that no reader knows. If it seems to be a call, the open episodes become unreadable."""
         kind = record.get("type")
         what = f"the record in line {self._line}" + f" of type {kind!r}" * isinstance(kind, str)
         builders = self._open()
@@ -113,7 +113,7 @@ class Scan:
         elif "type" not in record:
             for builder in builders:
                 builder.pass_over(what)
-            is_lost = has_the_marks_of_a_log(str(original)[: 2**18])
+            is_lost = bool(LOG_MARK.search(str(original)[: 2**18]))
             self._bad.append(BadRecord(self._line, _UNKNOWN + advice(original) * is_lost, is_object=is_lost))
 
     def _open(self) -> list[EpisodeBuilder]:
@@ -134,7 +134,7 @@ class Scan:
         return EpisodeBuilder(LoggedEpisode(id, self.name, format))
 
     def _finished(self, reader: Reader, record: Json | None = None) -> Iterator[Read]:
-        """A subagent's episode ends together with its parent's, and goes inside it."""
+        """Yields the episodes that a reader has finished, with each subagent's episode inside its parent's."""
         read, reader.finished = [builder.finish() for builder in reader.finished], []
         by_id = {one.id: one for one in read if isinstance(one, LoggedEpisode)}
         outer: list[Read] = []
@@ -153,7 +153,7 @@ class Scan:
             yield from self._finished(reader)
 
     def _report_bad_records(self) -> Iterator[UnreadEpisode]:
-        """A damaged record may have held steps. A stray line of text, such as a program's greeting, has not."""
+        """Reports each damaged record as an unread episode. A stray line of text only gets a warning."""
         if not self._is_a_log:
             if len(self._bad) > _MOST_BAD_AT_START:
                 raise self._not_a_log()
@@ -178,13 +178,13 @@ class Scan:
 
 
 def with_parsed_lists(record: Json) -> Json:
-    """Data sets often keep the list of turns as a string of JSON."""
+    """Parses any list of turns that the record keeps as a string of JSON, as data sets often do."""
     lists = {key: parsed(record[key]) for key in names.LISTS if isinstance(record.get(key), str)}
     return record | lists if lists else record
 
 
 def episodes_inside(record: Json, depth: int = 0) -> Iterator[Json]:
-    """A record around one episode describes it. Around several, it may only name their agent."""
+    """Finds the episodes inside a wrapper such as `{"results": [...]}`. A lone one inherits the wrapper's fields."""
     inner = {key: value for key, value in record.items() if isinstance(value, dict)}
     own = {key: value for key, value in inner.items() if _is_an_episode(value)}
     if len(own) == 1 and len(inner) < len(record):

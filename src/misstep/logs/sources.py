@@ -11,7 +11,6 @@ from misstep.errors import InputError
 from misstep.io.json_stream import BadRecord, Record
 from misstep.io.lines import STANDARD_INPUT, PathLike, file_name
 from misstep.logs import harbor
-from misstep.logs.fields import Fields
 from misstep.logs.readers import balrog
 from misstep.logs.records import records_in
 from misstep.logs.scan import Read, Scan
@@ -38,25 +37,25 @@ class Source(NamedTuple):
         agent = balrog.agent_of(Path(self.name)) if self.is_balrog else harbor.agent_of(self.trial)
         return UnreadEpisode(place or self.name, cause, self.name, word(field(self.trial, "task_name")), agent)
 
-    def episodes(self, scan: Scan, fields: Fields) -> Iterator[Read]:
+    def episodes(self, scan: Scan) -> Iterator[Read]:
         if self.is_balrog:
             yield balrog.read_episode(Path(self.name))
         elif self.trial:
             has_log = Path(self.name).name != "result.json"
-            parts = list(scan.episodes(self._records(scan, fields))) if has_log else []
+            parts = list(scan.episodes(self._records(scan))) if has_log else []
             if unread := next((part for part in parts if isinstance(part, UnreadEpisode)), None):
                 yield self.unread(unread.cause, unread.place)
             else:
                 logged = [part for part in parts if isinstance(part, LoggedEpisode)]
                 yield harbor.trial_episode(logged, self.trial, self.name)
         else:
-            yield from scan.episodes(self._records(scan, fields))
+            yield from scan.episodes(self._records(scan))
 
-    def _records(self, scan: Scan, fields: Fields) -> Iterator[Record | BadRecord]:
+    def _records(self, scan: Scan) -> Iterator[Record | BadRecord]:
         for file in self.files:
             if self.name == file_name(self.files[0]):
                 scan.name = file_name(file)
-            yield from records_in(file, fields)
+            yield from records_in(file, scan.fields)
 
 
 def find_sources(paths: Sequence[PathLike], skip: Iterable[PathLike | None] = ()) -> list[Source]:
@@ -109,7 +108,7 @@ def _file_source(path: PathLike, in_folder: bool) -> Source:
 
 
 def _trial_source(folder: Path, trial: Json) -> Source:
-    """The agent's raw logs hold the same episode as its trajectory, so they are read only where that is missing."""
+    """The log of a Harbor trial, which is its trajectory or, if that is missing, the agent's largest raw log."""
     files: list[Path] = []
     for agent in filter(Path.is_dir, harbor.agent_folders(folder, trial)):
         files += harbor.trajectories(agent) or _largest_log(agent)
@@ -123,5 +122,5 @@ def _largest_log(folder: Path) -> list[Path]:
 
 
 def _subagent_files(session: Path) -> list[Path]:
-    """Claude Code keeps them in a folder that is named like the session's file."""
+    """The logs of a session's subagents, which Claude Code keeps in a folder that is named like the session."""
     return sorted((session.with_suffix("") / "subagents").rglob("*.jsonl")) if session.suffix == ".jsonl" else []

@@ -1,7 +1,7 @@
 """Logs with one step in each row or line: groups the steps into episodes, and finds the outcome of each."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from misstep.errors import InputError
@@ -27,15 +27,12 @@ OUTCOMES = ("success", "resolved", "won", "reward")
 def is_header(header: Sequence[str], fields: Fields) -> bool:
     columns = set(fields.rename_columns(dict.fromkeys(header, "")))
     has_steps = not columns.isdisjoint(_CALL) and len(_KNOWN & columns) > 1
-    return has_steps or _has_messages(columns) or (len(columns) > 1 and not columns.isdisjoint(_LISTS))
-
-
-def _has_messages(columns: Collection[str]) -> bool:
-    return any(name in columns for name in names.ROLE) and any(name in columns for name in names.TEXT)
+    has_messages = not columns.isdisjoint(names.ROLE) and not columns.isdisjoint(names.TEXT)
+    return has_steps or has_messages or (len(columns) > 1 and not columns.isdisjoint(_LISTS))
 
 
 def episodes(table: Iterable[Cells], name: str, fields: Fields) -> Iterator[Record]:
-    """A row is a whole episode, a message or a step. Steps may be in any order, so they are held to the end."""
+    """Turns the rows of a table into records. Rows that are steps may be in any order, so they are grouped last."""
     steps = []
     for line, cells in table:
         cells = fields.rename_columns(cells)
@@ -103,7 +100,7 @@ def _in_order(rows: list[Cells], name: str) -> list[Cells]:
 
 
 class EpisodeIds:
-    """Tasks, trials and agents often number their episodes afresh, so an id that another used is extended."""
+    """Makes episode ids unique. If another task, trial or agent has used an id, its own names are put in front."""
 
     def __init__(self) -> None:
         self._first: dict[str, tuple[str | None, ...]] = {}
@@ -119,7 +116,7 @@ class EpisodeIds:
 
 
 def success_is_of_calls(episodes: Sequence[Sequence[Row]]) -> bool:
-    """Whether `success` tells how each call went. As an outcome it never changes, or turns true only at the end."""
+    """Whether the column `success` is about each call. An episode's outcome is constant, or turns true at the end."""
     flags = [_flags(rows, "success") for rows in episodes]
     is_constant = all(len(set(own)) <= 1 for own in flags)
     if any(names.first(rows[0], names.TOOL) for rows in episodes if rows):

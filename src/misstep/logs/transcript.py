@@ -37,9 +37,9 @@ def is_transcript(text: str, least_actions: int = 2) -> bool:
 
 
 def transcript_episodes(lines: Iterable[str]) -> Iterator[Json]:
-    """An episode ends at `STATUS:`, at a line of `#`, or where the next begins.
+    """Splits a transcript into episodes. Each ends at `STATUS:`, at a line of `#`, or where the next begins.
 
-    That is where the steps' numbers start again or, if they have none, at `Question:` or `Task:`.
+    One begins where the steps' numbers start again or, if they have none, at `Question:` or `Task:`.
     """
     episode = _TranscriptEpisode([])
     is_logged = False  # through `logging`, where a line with its prefix starts a new message
@@ -67,7 +67,7 @@ class _TranscriptEpisode:
         self._number: int | None = None  # of the latest action
 
     def task_of_the_next(self, line: str) -> list[str] | None:
-        """If the line belongs to another episode, the lines that have been read of that one."""
+        """If this line starts another episode, returns the lines of its task that were already read, and else None."""
         if self._number is None:
             return [] if self.steps and _NEW_TASK.match(line) else None
         number = _number_of(_ACTION.match(line) or _LABEL.match(line))
@@ -110,7 +110,7 @@ class _TranscriptEpisode:
             self._part.append(line)
 
     def _action_comes_late(self) -> bool:
-        """A model may begin its reply with blank lines."""
+        """Whether the latest `>` has had only blank lines after it, so that the next line is its action."""
         is_after_blanks = self._marker == ">" and bool(self._part) and not any(map(str.strip, self._part))
         return is_after_blanks and not any(map(str.strip, self.steps[-1].get("action", "?")))
 
@@ -137,7 +137,7 @@ def _number_of(label: re.Match[str] | None) -> int | None:
 
 
 def _after_the_last_rule(lines: list[str]) -> list[str]:
-    """What stands above a line of dashes is a heading or the end of the episode before, if the task follows it."""
+    """Drops the lines above the last line of dashes if the task comes after it, since those are a heading."""
     rules = [at for at, line in enumerate(lines) if _RULE.match(line)]
     rest = lines[rules[-1] + 1 :] if rules else []
     return rest if any(map(_states_a_task, rest)) else lines

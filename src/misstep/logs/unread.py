@@ -7,7 +7,7 @@ from misstep.errors import InputError
 from misstep.io import kinds
 from misstep.io.lines import head_of
 
-_LOG_MARK = re.compile(
+LOG_MARK = re.compile(
     r"""["'](?:role|observations?|(?:tool|function)[-_]?(?:call|use|result|response|name|input|output)s?)["']\s*:
       | ["']:\s*["'](?:tool|function)[-_]?(?:call|use|result|response)
       | ["'](?:messages|steps|trajectory|conversations?|history|events|spans|turns)["']\s*:\s*\[\s*\{
@@ -43,17 +43,13 @@ def not_a_log(kind: str) -> str:
     return f"it is {kind}, and not a log.{_ADVICE.get(kind, '')}"
 
 
-def has_the_marks_of_a_log(text: str) -> bool:
-    return bool(_LOG_MARK.search(text))
-
-
 def looks_like_a_log(path: Path) -> bool:
-    """Source code and documents that merely quote a log do not."""
+    """Whether a file seems to be an agent's log. Source code and documents that only quote a log do not count."""
     try:
         head = head_of(path, 2**20)
     except InputError:
         return False
     if kind := other_kind(path):
-        return kind == kinds.TAR and has_the_marks_of_a_log(head)
+        return kind == kinds.TAR and bool(LOG_MARK.search(head))
     is_data = head.lstrip().startswith(("{", "[")) or not _TEXT_SUFFIXES.isdisjoint(path.suffixes)
-    return is_data and has_the_marks_of_a_log(head)
+    return is_data and bool(LOG_MARK.search(head))

@@ -34,7 +34,7 @@ def usage_of(input_tokens: object, output_tokens: object, cost: object = None) -
 
 
 def usage_in(usage: object) -> TokenUsage | None:
-    """From a provider's usage object. Anthropic counts cached input apart, while `prompt_tokens` includes it."""
+    """Reads a provider's usage object. Anthropic counts cached input apart, while `prompt_tokens` includes it."""
     if not isinstance(usage, dict):
         return None
     cost = usage.get("cost", usage.get("cost_usd"))

@@ -24,7 +24,7 @@ def field(value: object, *path: str) -> Any:
 
 
 def word(value: object) -> str | None:
-    """An id, a name or a type, as text."""
+    """A string or a whole number as text, for use as an id or a name. It is None for anything else, or if empty."""
     if isinstance(value, float) and value.is_integer():  # as a data frame writes it
         value = int(value)
     return str(value) if isinstance(value, str | int) and value != "" else None
@@ -102,7 +102,7 @@ def digest(kind: str, data: object) -> str:
 
 
 def integer(value: object, default: int | None = None) -> int | None:
-    """An exit code, which a table keeps as text."""
+    """Reads an integer, such as an exit code, which a table may keep as text."""
     if isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,10}(?:\.0*)?", value):
         return int(float(value))
     return value if type(value) is int else default

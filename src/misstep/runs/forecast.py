@@ -13,7 +13,7 @@ from misstep.analysis.table import Table
 from misstep.envs.grid.generation.suites import suite_worlds
 from misstep.errors import InputError
 from misstep.io.text import count, dollars
-from misstep.runs.estimate import Estimate, Range, estimate_plan
+from misstep.runs.estimate import Range, RunEstimate, estimate_plan
 from misstep.runs.plan import Plan, check_margin, spread
 from misstep.runs.probes import probe_plan, probes_available
 from misstep.runs.runner import Resources, execute
@@ -50,8 +50,8 @@ class Way(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Forecast(Estimate):
-    """An Estimate, with the `ways` to show a difference of `margin` in each of some `comparisons`."""
+class Forecast(RunEstimate):
+    """A RunEstimate, with the `ways` to show a difference of `margin` in each of some `comparisons`."""
 
     margin: float
     comparisons: int
@@ -99,21 +99,17 @@ def _show_cost(cost: Range | None) -> str:
     return " to ".join(map(dollars, cost)) if cost else "unknown"
 
 
-def forecast(estimate: Estimate, plan: Plan, margin: float) -> Estimate:
+def forecast(estimate: RunEstimate, plan: Plan, margin: float) -> RunEstimate:
     """Adds each way to find the margin: on the plan's worlds (or `small`, for a plan of probes), and on probes."""
     check_margin(margin)
     if not _SMALLEST_MARGIN <= margin < 1:
         if plan.stop_rule:
             return estimate  # the margin is in the units of that rule's metric, such as steps
         raise InputError(f"to plan for it, a margin must be from {_SMALLEST_MARGIN} to below 1: 0.05 is 5 points.")
-    comparisons = _comparisons(plan.conditions)
+    rows = [{"condition": index, "agent": one.label, **one.columns()} for index, one in enumerate(plan.conditions)]
+    comparisons = max(1, len(pairs_to_decide(Table(rows))))
     ways = [way for sample in _samples(plan) for way in _ways(sample, margin, comparisons)]
     return Forecast(**vars(estimate), margin=margin, comparisons=comparisons, ways=ways)
-
-
-def _comparisons(conditions: Sequence[Condition]) -> int:
-    rows = [{"condition": index, "agent": one.label, **one.columns()} for index, one in enumerate(conditions)]
-    return max(1, len(pairs_to_decide(Table(rows))))
 
 
 class _Sample(NamedTuple):

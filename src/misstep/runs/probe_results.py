@@ -29,6 +29,7 @@ def lapses_by_condition(run: Run, plan: Plan, stopped_early: bool) -> list[Row]:
     for (condition, rows), own in zip(asked.items(), answered, strict=True):
         counted = [row for row in rows if _place(row) in (own if stopped_early else common)] if own else []
         endings = Counter(row["terminated_reason"] for row in counted)
+        factors = {name: level for name, level in condition.columns().items() if name not in ("names", "assist")}
         results.append(
             {"agent": condition.label, "condition": rows[0]["condition"] if rows else condition.label}
             | {"probes": 0, "answers": len(counted), **unmeasured}
@@ -38,7 +39,7 @@ def lapses_by_condition(run: Run, plan: Plan, stopped_early: bool) -> list[Row]:
             | {ending: endings[ending] for ending in (CONTEXT_OVERFLOW, OUTPUT_LIMIT)}
             | {"unfinished": 0 if stopped_early else len(plan.probes) * plan.repeats - len(own)}
             | {name: _total(rows, name) for name in _USAGE}
-            | {name: rows[0][name] if rows else level for name, level in _factor_columns(condition).items()}
+            | {name: rows[0][name] if rows else level for name, level in factors.items()}
             | {"probe_set": plan.probe_set}
         )
     return results
@@ -80,7 +81,3 @@ def _place(row: Row) -> tuple[int, int]:
 def _total(rows: list[Row], name: str) -> float | None:
     values = [row[name] for row in rows]
     return None if not values or None in values else sum(values)
-
-
-def _factor_columns(condition: Condition) -> Row:
-    return {name: level for name, level in condition.columns().items() if name not in ("names", "assist")}

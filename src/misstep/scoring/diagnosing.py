@@ -19,11 +19,10 @@ from misstep.io.text import count
 from misstep.logs.fields import FieldNames
 from misstep.logs.labels import Labels, own_task_id
 from misstep.logs.names import is_off_the_scale
-from misstep.logs.outcomes import Outcomes
+from misstep.logs.outcomes import with_outcomes
 from misstep.logs.reading import read_logs
-from misstep.logs.references import read_predictions, read_references
 from misstep.logs.scan import Read
-from misstep.logs.task_files import ByTask
+from misstep.logs.task_files import ByTask, read_predictions, read_references
 from misstep.logs.values import as_tuple
 from misstep.loops.episode_watch import EpisodeWatch
 from misstep.loops.monitor import LoopMonitor
@@ -45,7 +44,7 @@ def diagnose_logs(
     changing: Iterable[str] | None = None,
     on_file: Callable[[int, int], None] | None = None,
 ) -> Iterator[DiagnosedEpisode | UnreadEpisode]:
-    """Each episode of the logs with its diagnosis, in order. It may refuse after the last, when all ids are known."""
+    """Yields each episode of the logs with its diagnosis. It may raise after the last, once all ids are known."""
     tools = ToolKinds(as_tuple(read_only), as_tuple(changing))
     file = None if references == SUCCESSES else references
     listed = None if file is None else ByTask(file, read_references(file, tools))
@@ -54,18 +53,13 @@ def diagnose_logs(
     beside = [file, outcomes, predictions]
 
     def joined(notify: bool) -> Iterator[Read]:
-        known = None if outcomes is None else Outcomes(outcomes)
         patches = None if predictions is None else ByTask(predictions, predicted)
-        for episode in read_logs(paths, fields=fields, skip=beside, on_file=on_file):
+        for episode in with_outcomes(read_logs(paths, fields=fields, skip=beside, on_file=on_file), outcomes, notify):
             if isinstance(episode, LoggedEpisode):
-                if known:
-                    known.join(episode)
                 if patches and (patch := patches.find(episode)) is not None:
                     episode.patch = patch
                 _check_reward(episode)
             yield episode
-        if known and notify:
-            known.check_joined()
         if patches and notify:
             patches.check("prediction", "Their patches are taken from their logs.")
             if id := patches.shared_id():
@@ -86,7 +80,7 @@ def diagnose_logs(
 
 
 def _check_reward(episode: LoggedEpisode) -> None:
-    """Scoring on would count the rewards of 0 as failures, and no episode as a success."""
+    """Refuses a reward above 1, since its scale does not say which episodes succeeded."""
     if episode.success is None and is_off_the_scale(reward := episode.fields.get("reward")):
         raise InputError(
             f"{episode.file}, episode {episode.id} has a reward of {reward}, and only on a scale up to 1 does a reward "
@@ -95,7 +89,7 @@ def _check_reward(episode: LoggedEpisode) -> None:
 
 
 class Diagnoser:
-    """An episode's references are those that are `listed`, else the other successes, else its log's own."""
+    """Diagnoses episodes. Their references come from a file, else from other successes, else from their own logs."""
 
     def __init__(
         self,
@@ -130,10 +124,11 @@ class Diagnoser:
         episode.agent = self.labels.of(episode)
         episode.task_id = own_task_id(episode)
         steps = sum(len(turn.calls) for turn in episode.turns)
+        held_to = references if self._successes is None else [*self._successes.get(episode.task_id, {}).values()]
         columns = {
             "success": episode.success,
             **_masked(diagnosis_columns(record, diagnose(record, references))),
-            "reference_id": _digest(references) if references and self._successes is None else None,
+            "reference_id": _digest(held_to) if references else None,
             "steps": steps,
             "looping": alarm is not None,
             "loop_reason": alarm and alarm.reason,
@@ -182,7 +177,7 @@ class Diagnoser:
 
 
 def _digest(references: Sequence[Reference]) -> str:
-    """Tells whether two episodes were held to the same needs. Evidence counts, and the order of the needs does not."""
+    """An id for a set of references, which depends on their needs and evidence, but not on their order."""
     listed = sorted(sorted(_need_key(need) for need in reference.needs) for reference in references)
     return "ref-" + sha256(ascii(listed).encode()).hexdigest()[:12]
 
@@ -192,7 +187,7 @@ def _need_key(need: Need) -> str:
 
 
 def _masked(value: Any, label: str = "", secrets: Sequence[str] = ()) -> Any:
-    """Rows are exported and shown, so they hold no likely secret, also where it stands apart from its label."""
+    """Hides likely secrets in a row's value, since rows are exported and shown."""
     if isinstance(value, dict):
         secrets = secrets_of(value["name"]) if label == "need_readings" else secrets
         labels = dict.fromkeys(("expected", "actual"), value.get("argument", ""))

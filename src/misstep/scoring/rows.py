@@ -152,6 +152,6 @@ class ScoringProgress:
             (self._overwrite if self._on_terminal else _log.info)(text)
 
     def _overwrite(self, text: str) -> None:
-        """The cursor goes back to the line's start, so that a notice is written over the count."""
+        """Prints the text and returns the cursor to the line's start, so that the next output replaces it."""
         print(text.ljust(len(self._shown)), end="\r", file=sys.stderr, flush=True)
         self._shown = text

@@ -17,7 +17,7 @@ from misstep.io.text import count
 from misstep.io.writing import check_kind
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.fields import FieldNames
-from misstep.logs.outcomes import Outcomes
+from misstep.logs.outcomes import with_outcomes
 from misstep.logs.reading import follow_log, read_logs
 from misstep.logs.scan import Read
 from misstep.logs.values import as_tuple
@@ -52,12 +52,11 @@ def trace_logs(
 
         check_kind(html, PAGE)
         diagnoser = Diagnoser(paths)
-    known = None if outcomes is None else Outcomes(outcomes)
     unread: list[UnreadEpisode] = []
     unjudged: list[UnreadEpisode] = []
 
     def watched(read: Iterable[Read]) -> Iterator[DiagnosedEpisode | UnreadEpisode]:
-        for episode in read:
+        for episode in with_outcomes(read, outcomes):
             watches = [EpisodeWatch(one, new_monitor()).watch() for one in _with_subagents(episode)]
             if watches and watches[0].lacks_results and isinstance(episode, LoggedEpisode):
                 unjudged.append(UnreadEpisode(f"{episode.file}, episode {episode.id}", _NO_RESULTS))
@@ -66,14 +65,10 @@ def trace_logs(
                 unread.append(episode)
                 yield episode
                 continue
-            if known:
-                known.join(episode)
             for watch in watches:
                 on_row(watch.row())
             if html is not None:
                 yield diagnoser.diagnose(episode, watches[0])
-        if known:
-            known.check_joined()
 
     if follow:
         episodes = watched(follow_log(paths, _FirstAlarms(new_monitor, on_row).look, fields))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from misstep.core.logged_episode import LoggedEpisode, UnreadEpisode
@@ -16,7 +17,7 @@ from misstep.errors import InputError
 from misstep.io.lines import PathLike, at, file_name
 from misstep.io.text import count
 from misstep.logs.labels import Labels
-from misstep.logs.outcomes import Outcomes
+from misstep.logs.outcomes import Outcomes, with_outcomes
 from misstep.logs.reading import read_logs
 from misstep.scoring.rows import Unjudged
 from misstep.store.logs import own_fields
@@ -27,7 +28,7 @@ _USAGE = ("tokens", "input_tokens", "output_tokens", "cost")
 
 
 def holds_logs(paths: Sequence[PathLike], selection: Mapping[str, Any], asked: bool, skip: PathLike | None) -> bool:
-    """Files are logs unless the first holds walks. `asked` is whether a flag that only logs take was given."""
+    """Whether the files are logs, which they are unless the first holds walks. `asked` means a flag for logs is set."""
     env = selection.get("env")
     adapter = None if env is None else adapter_of(env_name(env))
     if selection and not (adapter and adapter.read_log):
@@ -51,7 +52,7 @@ def judged_walks(
     label: str | None,
     outcomes: PathLike | None,
 ) -> Iterator[ScoredWalk]:
-    """All are read before any is played. A bad one refuses them all, since misstep's own formats are exact."""
+    """Reads and scores walks. One bad walk refuses them all, since misstep's own formats are exact."""
     walks = _read_walks(paths, records, WalkReader(selection), outcomes)
     if label is not None:
         walks = [walk._replace(fields={**walk.fields, "agent": label}) for walk in walks]
@@ -64,30 +65,25 @@ def judged_walks(
 def _read_walks(
     paths: Sequence[PathLike], records: Sequence[Any], reader: WalkReader, skip: PathLike | None
 ) -> list[Walk]:
-    walks: list[Walk] = []
-
-    def read(place: str, record: object, file: str | None) -> None:
+    given = ((f"walk {number}", record, None) for number, record in enumerate(records, 1))
+    in_files = ((*found, os.fspath(file)) for file in walk_files(paths, skip) for found in walk_records(file))
+    walks = []
+    for number, (place, record, file) in enumerate(chain(given, in_files), 1):
         with at(place):
-            walks.append(reader.read(place, record, len(walks) + 1)._replace(file=file))
-
-    for number, record in enumerate(records, 1):
-        read(f"walk {number}", record, None)
-    for file in walk_files(paths, skip):
-        for place, record in walk_records(file):
-            read(place, record, os.fspath(file))
+            walks.append(reader.read(place, record, number)._replace(file=file))
     if not walks:
         raise InputError(f"{', '.join(map(file_name, paths)) or 'the list'} holds no walks.")
     return walks
 
 
 def _with_outcomes(walks: Sequence[Walk], path: PathLike) -> list[Walk]:
-    """A walk goes by its `id` or by its world's, with or without its trial."""
+    """Gives each walk its outcome from the file, found by its own id or its world's, with or without its trial."""
 
     outcomes, joined = Outcomes(path), []
     for walk in walks:
         trial = trial_of(walk.fields)
         names = dict.fromkeys(str(name) for name in (walk.fields.get("id"), walk.world.id) if name is not None)
-        success = outcomes.find([*(f"{name}/{trial}" for name in names if trial), *names])
+        success = outcomes.lookup([*(f"{name}/{trial}" for name in names if trial), *names])
         others = {key: value for key, value in walk.fields.items() if key not in OUTCOME_FIELDS}
         joined.append(walk if success is None else walk._replace(fields={**others, "success": success}))
     outcomes.check_joined()
@@ -95,7 +91,7 @@ def _with_outcomes(walks: Sequence[Walk], path: PathLike) -> list[Walk]:
 
 
 def _check_spellings(walks: Sequence[Walk]) -> None:
-    """Worlds that were named by a flag have been looked up, so only a recording's own id can be misspelt."""
+    """Refuses two spellings of one agent's name, or of one recorded world's id."""
     agents, ids = Spellings("agent"), Spellings("id")
     for walk in walks:
         if isinstance(agent := walk.fields.get("agent"), str):
@@ -131,7 +127,7 @@ def judged_logs(
     fields: Mapping[str, str] | Sequence[str] | None,
     on_file: Callable[[int, int], None],
 ) -> Iterator[ScoredWalk | Unjudged]:
-    """An episode that the environment cannot read, or that contradicts its own outcome, costs only itself."""
+    """Scores logs in an environment. An episode that can't be read, or contradicts its outcome, is left unscored."""
 
     env = env_name(selection["env"])
     family, _, name = env.partition(":")
@@ -139,14 +135,14 @@ def judged_logs(
     assert read_log
     if others := selection.keys() - {"env", "generate"}:
         raise InputError(f"a log says which world it was played on, so leave out --{min(others).replace('_', '-')}.")
-    labels, known, ids = Labels(paths, label), None if outcomes is None else Outcomes(outcomes), Spellings("id")
+    labels, ids = Labels(paths, label), Spellings("id")
     contradictions, with_outcome = [], 0
-    for episode in read_logs(paths, fields=fields, env=family, skip=[outcomes], on_file=on_file):
+    for episode in with_outcomes(
+        read_logs(paths, fields=fields, env=family, skip=[outcomes], on_file=on_file), outcomes
+    ):
         if isinstance(episode, UnreadEpisode):
             yield Unjudged(replace(episode, agent=labels.of(episode)), None)
             continue
-        if known:
-            known.join(episode)
         episode.agent = labels.of(episode)
         with_outcome += episode.success is not None
         place = episode.file if episode.id == episode.file else f"{episode.file}, episode {episode.id}"
@@ -164,8 +160,6 @@ def judged_logs(
             yield scored
     if len(contradictions) > max(1, _MOST_CONTRADICTED * with_outcome):
         raise _contradicted(contradictions, with_outcome)
-    if known:
-        known.check_joined()
 
 
 def _log_fields(episode: LoggedEpisode, walk: Walk) -> dict[str, Any]:

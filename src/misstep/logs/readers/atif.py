@@ -59,7 +59,7 @@ def _add_step(builder: EpisodeBuilder, step: Json) -> None:
 
 
 def _add_results(builder: EpisodeBuilder, step: Json) -> None:
-    """Some writers put a step's results in the system's step after it."""
+    """Adds a step's results. It also serves for system steps, where some writers put the previous step's results."""
     by_call: dict[str | None, list[str]] = {}
     for result in objects(field(step, "observation", "results")):
         content = result.get("content") or result.get("subagent_trajectory_ref")

@@ -114,7 +114,7 @@ def _read_record(path: Path) -> Mapping[str, Any]:
 
 
 def _read_turns(path: Path) -> list[Turn]:
-    """In both of BALROG's column orders, a row's observation is the result of that row's action."""
+    """Reads the steps in an episode's CSV. A row's observation is the result of that row's action."""
     rows, _ = as_table(read_lines(path), str(path), _is_header)
     if rows is None:
         raise InputError(f"{path}: a BALROG episode needs the columns Step, Action, Observation, Reward and Done.")
@@ -131,7 +131,7 @@ def _read_turns(path: Path) -> list[Turn]:
 
 
 def _agent_name(submission: Path | None, record: Mapping[str, Any]) -> str | None:
-    """A model that also saw images is submitted under the same name, and is another agent."""
+    """The agent's name in a submission, with "(VLM)" added if it saw images, since that makes it another agent."""
     if submission is None:
         client = record.get("client")
         name = client.get("model_id") if isinstance(client, dict) else None

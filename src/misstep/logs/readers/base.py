@@ -1,7 +1,7 @@
-"""What all readers share: the episodes that are open, and those that are finished."""
+"""The base class of all readers, and what one reader can learn from the other logs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
@@ -15,6 +15,8 @@ from misstep.logs.values import Json, word
 
 
 class OtherLogs:
+    """What the logs that are read together know of each other, so that a history copied between them counts once."""
+
     def __init__(self, files: Sequence[PathLike] = ()) -> None:
         self._files = [Path(file) for file in files if file != STANDARD_INPUT]
         self._events: set[int] = set()
@@ -30,18 +32,14 @@ class OtherLogs:
         """The records of the log whose first record has this id. It may be one of the logs, or lie beside one."""
         if self._sessions is None:
             self._sessions = {}
-            for file in dict.fromkeys([*self._files, *_beside(self._files)]):
+            beside = (file for folder in {one.parent for one in self._files} for file in folder.glob("rollout-*"))
+            for file in dict.fromkeys([*self._files, *sorted(beside)]):
                 self._sessions.setdefault(next(map(id_in, _objects(file)), None), file)
         return _objects(self._sessions[id]) if id in self._sessions else None
 
 
-def _beside(files: Iterable[Path]) -> Iterator[Path]:
-    for folder in {file.parent for file in files}:
-        yield from sorted(folder.glob("rollout-*"))
-
-
 def _objects(file: Path) -> Iterator[Json]:
-    """A file's faults are reported when it is read in its own right."""
+    """The objects in a file of JSON Lines. Faults are ignored here, and reported when the file itself is read."""
     if file.is_file():  # a pipe can be read only once
         with suppress(InputError):
             for record in records(read_lines(file, KEEP_BAD_BYTES), lines_only=True):
@@ -71,15 +69,15 @@ class Reader(ABC):
         """Whether the record is in this format."""
 
     def continues(self, record: Json) -> bool:
-        """Whether the record is this format's, given that earlier ones were."""
+        """Whether the record is in this format, given that earlier records of the file were."""
         return False
 
     @abstractmethod
     def read(self, record: Json) -> None:
-        """Raises InputError if the record is malformed."""
+        """Adds the record to its episode. It raises InputError if the record is malformed."""
 
     def catch_up(self) -> None:  # noqa: B027
-        """Passes on whatever was held back to be put in order."""
+        """Adds any records that the reader has held back in order to sort them."""
 
     def close(self) -> None:
         self.catch_up()
@@ -87,13 +85,13 @@ class Reader(ABC):
         self.open.clear()
 
     def ongoing(self, id: str | None = None) -> EpisodeBuilder:
-        """The episode that an event belongs to. Without an id, it is named after its place."""
+        """The open episode with this id, which is started if need be. Without an id, it is named after the file."""
         if id not in self.open:
             self.open[id] = self._new_episode(id, self.format)
         return self.open[id]
 
     def ongoing_by(self, record: Json, keys: tuple[str, ...]) -> EpisodeBuilder:
-        """For events that may say which of a file's runs they belong to. A file's only run is named after the file."""
+        """The open episode of the run that these keys of the record name. A file's only run is named after the file."""
         self._run = "/".join(filter(None, (word(record.get(key)) for key in keys))) or self._run
         if None not in self.open or self._first_run is None:
             self._first_run = self._run
@@ -103,7 +101,7 @@ class Reader(ABC):
         return self.ongoing(self._run)
 
     def whole_episode(self, record: Json, id: object = None) -> EpisodeBuilder:
-        """The episode of a record that holds all of it. Call this after checking the record's shape."""
+        """Starts the episode of a record that holds all of it. Check the record's shape before calling this."""
         builder = self._new_episode(episode_id(record) if id is None else id, self.format)
         describe(builder.episode, record)
         self.finished.append(builder)

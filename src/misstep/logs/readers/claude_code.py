@@ -15,7 +15,7 @@ _NOT_BY_A_PERSON = ("isMeta", "isCompactSummary", "isSynthetic", "isSidechain", 
 
 
 class ClaudeCode(Reader):
-    """Compaction writes earlier records again, and a resumed or forked session copies those of another file."""
+    """Reads Claude Code's records, and skips the copies that compaction, resuming and forking write."""
 
     format = "claude-code"
     title = "Claude Code"

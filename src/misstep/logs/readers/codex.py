@@ -80,7 +80,7 @@ class Codex(Reader):
         if session == self._session and self.open:
             return
         # A fork's copy holds the headers of its ancestors, the first of them right after its own.
-        is_copying = self._fork is not None and self._fork.is_copying and self._fork.has_ancestor(session)
+        is_copying = self._fork is not None and self._fork.is_copying and session in self._fork.ancestors
         if self.open and record["type"] == "session_meta" and (self._after_header or is_copying):
             self._fork = self._fork or Fork(self._header, session, self._marks_of(session))
             self._fork.meet_ancestor(session, parent)
@@ -124,19 +124,16 @@ def _add_completed(builder: EpisodeBuilder, item: Json) -> None:
 
 
 class Fork:
-    """Tells the history that a fork copied from its own: by its header, else by the parent's log, else by the time."""
+    """Finds the records that a forked session copied from its parent: by its header, the parent's log or the time."""
 
     def __init__(self, header: Json, parent: str | None, parent_marks: set[int] | None) -> None:
         self._header, self._parent_marks = header, parent_marks
-        self._ancestors = {parent}
+        self.ancestors = {parent}
         self._holds_a_copy = False
         self.is_copying = True
 
-    def has_ancestor(self, session: str | None) -> bool:
-        return session in self._ancestors
-
     def meet_ancestor(self, session: str | None, its_parent: str | None) -> None:
-        self._ancestors |= {session, its_parent}
+        self.ancestors |= {session, its_parent}
         self._holds_a_copy = True
 
     def copied(self, record: Json, mark: int | None) -> bool:
@@ -178,7 +175,7 @@ def _seconds(record: Json) -> float | None:
 
 
 def mark_of(record: Json) -> int | None:
-    """What an item or a token count has in common with its copy."""
+    """A hash that is the same for an item or a token count and its copy in a fork. Other records give None."""
     payload = record.get("payload")
     if field(payload, "type") == "token_count":
         return hash(("tokens", usage_in(field(payload, "info", "total_token_usage"))))

@@ -50,7 +50,7 @@ class Inspect(Reader):
         self._read_subagents(builder, sample, events, made)
 
     def _read_subagents(self, parent: EpisodeBuilder, sample: Json, events: list[Json], made: set[str | None]) -> None:
-        """Calls that are among the events, and not in the sample's messages."""
+        """Adds the calls that are among the sample's events but not its messages, as the episodes of subagents."""
         agents: dict[str | None, Json | None] = {}  # the agent's span around each span
         subagents: dict[str | None, EpisodeBuilder] = {}
         for event in events:
@@ -72,14 +72,14 @@ class Inspect(Reader):
 
 
 def _usage(usage: object) -> Json:
-    """Inspect counts cached input apart, but in the total."""
+    """Converts Inspect's usage. The input is the total less the output, so that it includes cached tokens."""
     tokens, output = whole_number(field(usage, "total_tokens")), whole_number(field(usage, "output_tokens")) or 0
     cost = field(usage, "total_cost")
     return {} if tokens is None else {"input_tokens": tokens - output, "output_tokens": output, "cost": cost}
 
 
 def _attached(value: object, sample: Json) -> object:
-    """Events keep each long text once, among the sample's attachments."""
+    """Replaces each `attachment://` link in a value with its text from the sample's attachments."""
     if isinstance(value, dict):
         return {key: _attached(item, sample) for key, item in value.items()}
     if isinstance(value, list):

@@ -68,7 +68,7 @@ class LangChain(Messages):
             super().read(state)
 
     def _read_stream_part(self, mode: str, subgraph: object, data: Json) -> None:
-        """A stream of several modes tells everything in each, so only the first of the two whole ones is read."""
+        """Reads one part of a stream. Each mode repeats everything, so only the first mode that appears is read."""
         self._mode = self._mode or mode
         if mode != self._mode:
             return
@@ -81,7 +81,7 @@ class LangChain(Messages):
             self._in_graph.update(map(_id_of, messages))
 
     def _add_subgraphs(self) -> None:
-        """A subgraph is a subagent, if it made calls that it did not hand to the outer graph."""
+        """Adds each subgraph as a subagent, if it made calls that are not among the outer graph's messages."""
         parent = next((builder.episode.id for builder in self.open.values()), None)
         for number, held in enumerate(self._in_subgraphs.values(), 1):
             own = [one for id, one in held.items() if id not in self._in_graph or _role(one) == "user"]
@@ -92,7 +92,7 @@ class LangChain(Messages):
         self._in_subgraphs, self._in_graph = {}, set()
 
     def _read_snapshot(self, state: Json) -> None:
-        """Streamed values and checkpoints give the whole state again after each node, oldest or newest first."""
+        """Adds the new messages of a graph's state, which streamed values and checkpoints repeat after each node."""
         messages = required_objects(state, "messages")
         ids = list(map(_id_of, messages))
         if self._thread is None or any(map(ne, ids, self._thread[0])):
@@ -150,9 +150,11 @@ def chat_message(message: Json) -> Json:
 
 
 def stream_part(value: object) -> Json | None:
-    """A stream gives `(mode, data)`, `(namespace, data)` or `(namespace, mode, data)`. Gives its version 2's form."""
-    if isinstance(value, dict) and _is_of_another_mode(value):
-        raise InputError('this stream of LangGraph does not hold whole steps. Save it with stream_mode="updates".')
+    """Converts a LangGraph stream's tuple, such as `(namespace, mode, data)`, to an object. Else it gives None."""
+    if isinstance(value, dict):  # the modes `debug`, `messages` and `tasks` cannot be read
+        is_debug = value.get("type") in ("task", "checkpoint") and "payload" in value and "step" in value
+        if is_debug or "langgraph_triggers" in value or ("triggers" in value and "input" in value):
+            raise InputError('this stream of LangGraph does not hold whole steps. Save it with stream_mode="updates".')
     if isinstance(value, list) and len(value) == 2 and isinstance(value[0], list) and isinstance(value[1], dict):
         mode = "values" if "messages" in value[1] else "updates"
         return None if objects(value[0]) else {"type": mode, "ns": value[0], "data": value[1]}
@@ -161,18 +163,12 @@ def stream_part(value: object) -> Json | None:
     return None
 
 
-def _is_of_another_mode(record: Json) -> bool:
-    """The modes `messages`, `tasks` and `debug`."""
-    is_debug = record.get("type") in ("task", "checkpoint") and "payload" in record and "step" in record
-    return is_debug or "langgraph_triggers" in record or ("triggers" in record and "input" in record)
-
-
 def _is_a_stream_part(record: Json) -> bool:
     return record.get("type") in _MODES and "ns" in record and "data" in record
 
 
 def _fields(message: object) -> Json:
-    """`dumpd` keeps them under `kwargs`, and `messages_to_dict` under `data`."""
+    """A message's fields, which `dumpd` keeps under `kwargs`, and `messages_to_dict` under `data`."""
     inner = field(message, "kwargs") or field(message, "data") or message
     return inner if isinstance(inner, dict) else {}
 
@@ -193,7 +189,7 @@ def _id_of(message: Json) -> str | None:
 
 
 def _is_snapshot(state: Json) -> bool:
-    """A graph gives each message a random id. A record with an id or an outcome is an episode of its own."""
+    """Whether the record is a graph's state: its messages have random ids, and it has no id or outcome itself."""
     ids = [_id_of(message) or "" for message in objects(state.get("messages"))]
     is_checkpoint = "channel_values" in state  # whose id names the moment
     is_own = not is_checkpoint and first(state, (*ID, *OUTCOME)) is not None
@@ -201,13 +197,13 @@ def _is_snapshot(state: Json) -> bool:
 
 
 def _state(record: Json) -> Json:
-    """A checkpoint or a traced run holds the graph's state under a key."""
+    """The record with the graph's state lifted to its top, since a checkpoint or a traced run nests the state."""
     inner = next((state for key in _STATES if field(state := record.get(key), "messages")), None)
     return {**record, **inner} if inner and "messages" not in record else record
 
 
 def _updates(record: Json) -> list[Json]:
-    """What `stream` gives: each node's name, with the messages that it added."""
+    """The messages that the nodes added, if the record is an update from LangGraph's `stream`."""
     if any(key in record for key in _STATES) or not all(isinstance(update, dict | None) for update in record.values()):
         return []
     return [message for update in record.values() for message in objects(field(update, "messages"))]

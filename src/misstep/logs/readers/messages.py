@@ -20,7 +20,7 @@ _OF_THE_EPISODE = (*names.TASK_ID, *names.TRIAL, "success", "resolved")
 
 
 class Messages(Reader):
-    """A record is one message, or holds a whole list under one of `keys`. A subclass translates another shape."""
+    """Reads a record that is one message, or has a list of them under one of `keys`. Subclasses read other shapes."""
 
     format = "messages"
     title = "lists of messages, such as OpenAI's, Anthropic's or ShareGPT's"
@@ -45,7 +45,7 @@ class Messages(Reader):
 
     @classmethod
     def _list_key(cls, record: Json) -> str | None:
-        """One of `keys`, or else any key whose list starts with messages."""
+        """The key of the record's messages: one of `keys`, or else any key whose list starts with messages."""
         if key := next((key for key in cls.keys if record.get(key) is not None), None):
             return key
         lists = (key for key in (*names.LISTS, *record) if isinstance(record.get(key), list))
@@ -90,7 +90,7 @@ class Messages(Reader):
 
 
 def _with_agents_as_assistants(messages: list[Json]) -> list[Json]:
-    """In a group chat, the other agents speak as named users. One whose code another named user answers is an agent."""
+    """Makes a named user in a group chat an assistant, if it wrote code that another named user answered."""
     named = [(one, word(one["name"]) if "name" in one and role_of(one) == "user" else None) for one in messages]
     agents = {
         name

@@ -37,7 +37,7 @@ def _is_event(record: Json) -> bool:
 
 
 def _history(record: Json) -> list[Json]:
-    """Early versions keep it as pairs of an action and its observation."""
+    """The events in a record's `history`, which early versions keep as pairs of an action and its observation."""
     history = record.get("history")
     items = history if isinstance(history, list) else []
     return [event for item in items for event in objects(item if isinstance(item, list) else [item])]
@@ -100,7 +100,7 @@ def _ended_with(exit_code: int | None) -> int | None:
 
 
 def _arguments(arguments: object) -> object:
-    """Events list every unused argument, which would crowd out the ones that show a cycle."""
+    """A call's arguments without the empty ones, which events always list and which would hide those that matter."""
     arguments = without(arguments, *_BOOKKEEPING)
     if not isinstance(arguments, dict):
         return arguments

@@ -6,8 +6,9 @@ instrumentation of scripted models. `server_tool_call` parts are no steps.
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
+from misstep.core.logged_episode import ToolCall
 from misstep.logs import names
 from misstep.logs.builder import EpisodeBuilder
 from misstep.logs.conversation import add_user_message
@@ -50,21 +51,14 @@ _RESULTS = (
 _OF_THE_EPISODE = (*names.TASK_ID, *names.TRIAL, "success", "resolved", "passed", "correct")
 
 
-class _ToolSpan(NamedTuple):
-    tool: str | None
-    arguments: object
-    result: str
-    failed: bool
-
-
 class OpenTelemetry(Reader):
-    """Spans are written as they end, in any order, so what matters of each is held until the file has been read."""
+    """Reads spans. They are written in any order, so each is held until the file has been read, and then sorted."""
 
     format = "opentelemetry"
     title = "OpenTelemetry spans"
 
     def set_up(self) -> None:
-        self._held: list[tuple[Place, Trace, _ToolSpan | ModelSpan]] = []
+        self._held: list[tuple[Place, Trace, ToolCall | ModelSpan]] = []
         self._traces: dict[str | None, Trace] = {}
         self._calls_to_come: Counter[str | None] = Counter()
         self._unread: dict[Trace, str] = {}
@@ -96,7 +90,7 @@ class OpenTelemetry(Reader):
                 self._unread[trace] = f"a tool's span of the kind {kinds}"
 
     def spans(self, record: Json) -> Iterator[Json]:
-        """A subclass translates another tracer's records into spans."""
+        """The spans in a record. A subclass overrides this to convert another tracer's records."""
         if "attributes" in record:
             yield record
         for resource in objects(record.get("resourceSpans") or record.get("resource_spans")):
@@ -107,11 +101,11 @@ class OpenTelemetry(Reader):
         self._drop_doubled_model_spans()
         self._held.sort(key=lambda held: held[0].start)
         for place, trace, span in self._held:
-            tool, makes_calls = (span.tool, True) if isinstance(span, _ToolSpan) else (None, bool(span.calls))
+            tool, makes_calls = (span.tool, True) if isinstance(span, ToolCall) else (None, bool(span.calls))
             trace.assign(place, tool, makes_calls)
         for place, trace, span in self._held:
-            if not trace.is_part_of_an_episode(place):
-                continue
+            if place.agent is None or (place.agent.is_in_a_tool and not place.agent.makes_calls):
+                continue  # a model that a tool merely asks something is not an agent
             id = trace.episode_id(place)
             builder = self.ongoing(id)
             builder.episode.parent_id = None if id == trace.main_id else trace.main_id
@@ -127,13 +121,13 @@ class OpenTelemetry(Reader):
             if self._calls_to_come[id] < 0:  # not known to have been made together with the call before
                 builder.reply(paid_before=True)
             if span.arguments is not None or span.result:
-                builder.step(*span)
+                builder.step(span.tool, span.arguments, span.result, span.failed)
             else:
                 self._blank_spans.add(builder)
         self._held.clear()
 
     def _drop_doubled_model_spans(self) -> None:
-        """A framework and the client inside it may both record one call. The inner span counts, if it can be read."""
+        """Where a framework and its client both recorded one model call, keeps the inner span, unless that is empty."""
         models = {place for place, _, span in self._held if isinstance(span, ModelSpan)}
         doubled = set()
         for place, trace, span in self._held:
@@ -153,7 +147,7 @@ class OpenTelemetry(Reader):
 
 
 def _add_model_span(builder: EpisodeBuilder, span: ModelSpan) -> None:
-    """The calls in the model's messages are the steps where the tools have no spans of their own."""
+    """Adds a model's reply. The calls in it become the steps only if the tools have no spans of their own."""
     for call_id, result in span.results:
         builder.result(call_id, result, may_be_stray=True)
     if not builder.episode.turns:
@@ -174,7 +168,7 @@ def _attributes(listed: object) -> Json:
 
 
 def _value(wrapped: object) -> Any:
-    """OTLP wraps each value in an object that names its type."""
+    """Unwraps an attribute's value, which OTLP puts in an object that names its type."""
     if not isinstance(wrapped, dict):
         return wrapped
     for kind, value in wrapped.items():
@@ -184,7 +178,7 @@ def _value(wrapped: object) -> Any:
     return None
 
 
-def _tool_span(span: Json, attributes: Json) -> _ToolSpan:
+def _tool_span(span: Json, attributes: Json) -> ToolCall:
     status = span.get("status")
     code = field(status, "code") or field(status, "status_code")
     failed = code in (2, "STATUS_CODE_ERROR", "ERROR") or "error.type" in attributes
@@ -195,4 +189,4 @@ def _tool_span(span: Json, attributes: Json) -> _ToolSpan:
     arguments = parsed(names.first(attributes, _ARGUMENTS))
     if arguments is None and names.first(attributes, _RESULTS) is None:
         result = None  # an error's type alone would make unlike calls look the same
-    return _ToolSpan(tool, arguments, text_of(result), failed)
+    return ToolCall(tool, arguments, text_of(result), failed=failed)

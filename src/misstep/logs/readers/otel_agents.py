@@ -41,7 +41,7 @@ class Trace:
         self._names: Counter[str] = Counter()
 
     def add(self, span: Json, attributes: Json, kind: Literal["agent", "tool"] | None) -> Place | None:
-        """None for a span that was exported twice."""
+        """Records where a span stands in the trace, and returns that. It returns None for a repeated span."""
         id = word(span.get("spanId") or span.get("span_id") or field(span, "context", "span_id"))
         nanoseconds = whole_number(span.get("startTimeUnixNano") or span.get("start_time_unix_nano"))
         start = (nanoseconds or 0, word(span.get("start_time")) or "")
@@ -57,7 +57,7 @@ class Trace:
         return place
 
     def assign(self, place: Place, tool: str | None, makes_calls: bool) -> None:
-        """Call it in order of time. An agent that is handed the conversation goes on in the same episode."""
+        """Assigns a span to its agent. Call it in order of time. After a handoff, the same episode goes on."""
         around = self._around(place)
         key: Hashable
         if around:
@@ -86,17 +86,12 @@ class Trace:
             above[place := parent] = None
         return [place for place in above if place.kind]
 
-    @staticmethod
-    def is_part_of_an_episode(place: Place) -> bool:
-        """A model that a tool merely asks something is no agent."""
-        return place.agent is not None and (place.agent.makes_calls or not place.agent.is_in_a_tool)
-
     @property
     def main_id(self) -> str | None:
         return self._conversation[1] if self._conversation else self._id
 
     def episode_id(self, place: Place) -> str | None:
-        """The outermost agent goes by the conversation or the trace, and the others by their names after it."""
+        """The id of a span's episode: the conversation's or the trace's, followed by a subagent's name."""
         agent = place.agent
         base = self.main_id
         if agent is None:

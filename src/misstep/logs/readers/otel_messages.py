@@ -87,7 +87,7 @@ def _calls(message: Json) -> list[Call]:
 
 
 def _results(message: Json, tools: set[str | None]) -> list[Result]:
-    """Langfuse lists the tools' definitions as their messages, and may give a result its tool's name for a role."""
+    """The results in a message. Langfuse also logs tools' definitions as messages, and a tool's name as a role."""
     if blocks := _blocks(message, "tool_result"):
         return [(word(block.get("tool_use_id")), text_of(block.get("content"))) for block in blocks]
     is_result = role_of(message) == "tool" or (role_of(message) is None and word(message.get("role")) in tools)
@@ -97,7 +97,7 @@ def _results(message: Json, tools: set[str | None]) -> list[Result]:
 
 
 def _messages(attributes: Json, keys: tuple[str, ...]) -> list[Json]:
-    """The messages are one attribute of JSON, or are spread over attributes such as `gen_ai.prompt.0.role`."""
+    """The messages in one attribute of JSON, or spread over attributes such as `gen_ai.prompt.0.role`."""
     found = (messages_in(attributes.get(key)) or messages_in(_nested(attributes, f"{key}.")) for key in keys)
     return next(filter(None, found), [])
 

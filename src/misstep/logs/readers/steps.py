@@ -27,7 +27,7 @@ _STATES_A_TASK = re.compile(r"your task is", re.IGNORECASE)
 
 
 class Steps(Reader):
-    """A record is a whole episode with a list of steps, or one step."""
+    """Reads a record that is either a whole episode with a list of steps, or a single step."""
 
     format = "plain"
     title = (
@@ -50,7 +50,7 @@ class Steps(Reader):
         return "role" not in record and ("observation" in record or not is_item)
 
     def continues(self, record: Json) -> bool:
-        """A line with only an observation opens an episode, and one with only an outcome closes it."""
+        """Also takes a line that has only an observation or an outcome, since those open and close an episode."""
         return bool(self.open) and record.keys() <= _WITHOUT_A_CALL
 
     def read(self, record: Json) -> None:
@@ -105,7 +105,7 @@ class Steps(Reader):
 
 
 class StepList:
-    """Adds steps to an episode. It knows a log whose observations come before their actions by the first of them."""
+    """Adds steps to an episode. The first step shows whether the log puts each observation before its action."""
 
     def __init__(self, builder: EpisodeBuilder, task: str) -> None:
         self._builder, self._task = builder, task
@@ -184,7 +184,7 @@ class StepList:
 
 
 class StepTable(Steps):
-    """The episodes that `step_table` makes of CSV."""
+    """Reads the episodes that `step_table` makes of the rows of a CSV file."""
 
     format = "csv"
 
@@ -211,7 +211,7 @@ class SweAgent(Steps):
 
 
 def _steps_key(record: Json) -> str | None:
-    """The key of the record's steps. Most of them have an action, and none a speaker as messages do."""
+    """The key of the record's steps, which is a transcript or a list whose items have actions and no speakers."""
     for key in names.LISTS:
         value = record.get(key)
         if steps := objects(value[:10] if isinstance(value, list) else None):

@@ -62,7 +62,7 @@ class Tau2Bench(Messages):
         self.add(MessageParser(builder), messages)
 
     def translate(self, message: Json) -> Iterable[Json]:
-        """The simulated user has tools too, and its calls are not the agent's."""
+        """Leaves out the calls of the simulated user, who has tools too, and their results."""
         if message.get("role") == "tool":
             results = objects(message.get("tool_messages")) or [message]
             return [{"tool_call_id": one.get("id"), **one} for one in results if one.get("requestor") != "user"]

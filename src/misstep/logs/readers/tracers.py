@@ -18,7 +18,7 @@ _OPERATIONS |= {"tool": "execute_tool", "agent": "invoke_agent"}
 
 
 class Langfuse(OpenTelemetry):
-    """A record is a trace with its observations, a page of observations, or one of them."""
+    """Reads a Langfuse trace with its observations, a page of observations, or a single one."""
 
     format = "langfuse"
     title = "Langfuse traces and observations"
@@ -42,7 +42,7 @@ class Langfuse(OpenTelemetry):
 
 
 class LangSmith(OpenTelemetry):
-    """A record is a run, which may hold its children."""
+    """Reads a LangSmith run, with any child runs inside it."""
 
     format = "langsmith"
     title = "LangSmith runs"
@@ -67,7 +67,7 @@ class LangSmith(OpenTelemetry):
 
 
 def _observations(record: Json) -> list[Json]:
-    """A downloaded trace lists them twice, and only the outer list has their inputs and outputs."""
+    """A record's observations. A downloaded trace lists them twice, and only the outer list is complete."""
     listed = record.get("observations") or field(record, "trace", "observations") or record.get("data")
     return [
         one
@@ -77,12 +77,12 @@ def _observations(record: Json) -> list[Json]:
 
 
 def _snake_case(record: Json) -> Json:
-    """The API spells its keys in camel case, and the Python library in snake case."""
+    """Converts the API's camel-case keys to the snake case of the Python library."""
     return {re.sub(r"(?=[A-Z])", "_", key).lower(): value for key, value in record.items()}
 
 
 def _token_counts(observation: Json) -> tuple[int | None, int | None]:
-    """Cached input and reasoning are counted apart from `input` and `output`."""
+    """The input and output tokens, including the cached input and the reasoning that Langfuse counts apart."""
     usage = _object(observation.get("usage_details") or observation.get("usage"))
     inputs = total(*(count for key, count in usage.items() if key.startswith(("input", "prompt", "cache"))))
     if (whole := whole_number(usage.get("total"))) and inputs is not None and inputs <= whole:
