@@ -8,7 +8,6 @@ import re
 import shlex
 import shutil
 import typing
-from dataclasses import is_dataclass
 from pathlib import Path
 
 import gymnasium
@@ -42,12 +41,10 @@ def entries(name, *headings):
 
 
 def arguments(name):
-    """A class that only misstep creates documents its attributes, and needs no entry for an argument that it hides."""
+    """What a caller passes. A class that only misstep creates describes its attributes instead."""
     one = PUBLIC[name]
-    if inspect.isclass(one) and (issubclass(one, Exception) or typing.Protocol in one.__bases__):
-        return set()
-    is_a_result = entries(name, "Attributes") and not entries(name, "Parameters")
-    if is_a_result and not (is_dataclass(one) or issubclass(one, tuple)):
+    takes_none = inspect.isclass(one) and (issubclass(one, Exception) or typing.Protocol in one.__bases__)
+    if takes_none or (inspect.isclass(one) and entries(name, "Attributes") and not entries(name, "Parameters")):
         return set()
     return {key for key in inspect.signature(one).parameters if not key.startswith("_")}
 

@@ -19,8 +19,6 @@ _LOGS, _MAPS, _STORING = (Parameter(group=name) for name in ("Diagnosing logs", 
 
 
 class _ScoreFlags(TypedDict, total=False):
-    references: str
-    out: str
     label: str
     outcomes: str
     predictions: Annotated[str, _LOGS]
@@ -33,6 +31,8 @@ class _ScoreFlags(TypedDict, total=False):
 
 def score(
     *paths: str,
+    references: str | None = None,
+    out: str | None = None,
     fields: Several = None,
     by: str | None = None,
     json: bool = False,
@@ -67,7 +67,9 @@ def score(
         raise InputError("name the file of walks or the logs, as in: misstep score runs/ --references tasks.jsonl")
     if by and json:
         raise InputError("--by prints a table, and --json one row an episode. Choose one.")
-    rows = misstep.score(paths, fields=fields, rules=rules, chance=chance, **flags, **worlds.keywords())
+    rows = misstep.score(
+        paths, references=references, out=out, fields=fields, rules=rules, chance=chance, **flags, **worlds.keywords()
+    )
     if json:
         print_json_lines(rows)
     elif by or rows.from_logs:
@@ -78,7 +80,7 @@ def score(
         print_summary(tally(rows, by), by, rules)
     else:
         _print_walks(rows, rules, chance)
-    if rows[0].get("env") == LOGS and "references" not in flags and all(row["needs"] is None for row in rows):
+    if rows[0].get("env") == LOGS and references is None and all(row["needs"] is None for row in rows):
         from misstep.reporting.sentences.logs import HOW_TO_DIAGNOSE
 
         print(HOW_TO_DIAGNOSE, file=sys.stderr)
