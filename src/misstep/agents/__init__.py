@@ -1,1 +1,1 @@
-"""The agent protocol, scripted agents and language models."""
+"""The protocol that every agent follows, the built-in scripted agents, and a language model as an agent."""

@@ -1,28 +1,23 @@
-"""Lets ordinary code play an agent whose `move` is async."""
+"""Lets code that is not async play an agent whose `move` is."""
 
 import os
 import threading
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from typing import Any
 
-if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
-
-_loops: dict[int, "AbstractEventLoop"] = {}  # by process, since a thread does not outlive a fork
 _starting = threading.Lock()
 
 
 def awaited(move: Callable[[], Any]) -> object:
-    """What `move` gives, once it is ready.
-
-    All episodes of a process share one event loop, since an async client or lock belongs to the first that uses it.
-    """
+    """Calls `move`, and waits for its result if it is async."""
     given = move()
     if not hasattr(given, "__await__"):
         return given
     import asyncio  # slow to import, and most agents never need it
 
-    outcome = asyncio.run_coroutine_threadsafe(_without_exit(given), _loop())
+    with _starting:
+        outcome = asyncio.run_coroutine_threadsafe(_without_exit(given), _event_loop(os.getpid()))
     try:
         return outcome.result()
     finally:
@@ -36,11 +31,11 @@ async def _without_exit(move: Awaitable[object]) -> object:
         raise RuntimeError(f"it tried to exit with {error.code!r}") from error
 
 
-def _loop() -> "AbstractEventLoop":
+@cache
+def _event_loop(process: int) -> Any:
+    """All episodes of a process share one loop, since an async client or lock belongs to the first that uses it."""
     import asyncio
 
-    with _starting:
-        if (process := os.getpid()) not in _loops:
-            _loops[process] = asyncio.new_event_loop()
-            threading.Thread(target=_loops[process].run_forever, daemon=True).start()
-        return _loops[process]
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop

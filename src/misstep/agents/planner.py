@@ -40,7 +40,7 @@ def _plan(knowledge: Knowledge) -> list[Cell]:
 
 
 def _useful_tasks(knowledge: Knowledge) -> list[KnownTask]:
-    """The unachieved tasks on any known way to the goal; none if there is no such way."""
+    """Returns the unachieved tasks that lie on any known way to the goal."""
     possible = achievable({name: task.needs for name, task in knowledge.tasks.items()}, knowledge.achieved)
     names = [knowledge.goal] if knowledge.goal in possible else []
     for name in names:
@@ -51,7 +51,7 @@ def _useful_tasks(knowledge: Knowledge) -> list[KnownTask]:
 
 
 def _first_stop(knowledge: Knowledge, tasks: list[KnownTask]) -> list[Cell]:
-    """The first task of a shortest finish, by Dijkstra's search over (place, tasks done)."""
+    """Finds the first task of a shortest route to the goal, by Dijkstra's search over (place, tasks done)."""
 
     @cache
     def distance(start: Cell, end: Cell) -> int:

@@ -1,9 +1,9 @@
-"""What an agent is, and what it is told."""
+"""The protocol that an agent follows, and the history that it is given at each step."""
 
 import hashlib
 import random
 from collections.abc import Awaitable, Sequence
-from typing import Any, Protocol, TypeVar, overload
+from typing import Any, Protocol, TypeVar
 
 from misstep.core.episode import ScoredEpisode
 
@@ -12,7 +12,7 @@ _MASK = 2**64 - 1
 
 
 class StepRandom(random.Random):
-    """SplitMix64, since seeding the standard generator at each step would cost more than the step itself."""
+    """A SplitMix64 generator. Seeding the standard generator at each step would cost more than the step itself."""
 
     _state = 0
 
@@ -42,10 +42,28 @@ class StepRandom(random.Random):
 
 
 class History(Sequence[Any]):
-    """A live, read-only view of an episode's observations, from step 0 on, and of what follows from them.
+    """An episode's observations from step 0 on, as a read-only sequence that grows with the episode.
 
-    They are of type `Observation` on the grid, and `Scene` elsewhere. The agent did not always choose the earlier
-    moves: a script or an assistant may have made them.
+    misstep passes one to an agent's `move`. The observations are of type `Observation` on the grid, and `Scene`
+    elsewhere. The agent did not always choose the earlier moves, since a script or an assistant may have made them.
+
+    Parameters
+    ----------
+    episode
+        The episode to show.
+    seed
+        The values from which `rng` is derived.
+
+    Attributes
+    ----------
+    knowledge
+        The map that follows from the observations.
+
+    Examples
+    --------
+    >>> history = misstep.History(misstep.ScoredEpisode(misstep.worlds(suite="paper")[0], 10))
+    >>> len(history), history.rng.choice(history.legal_moves) in history.legal_moves
+    (1, True)
     """
 
     def __init__(self, episode: ScoredEpisode, *seed: object) -> None:
@@ -57,6 +75,7 @@ class History(Sequence[Any]):
 
     @property
     def latest(self) -> Any:
+        """The newest observation."""
         return self._observations[-1]
 
     @property
@@ -74,22 +93,20 @@ class History(Sequence[Any]):
         return self._rng
 
     def rng_at(self, step: int) -> random.Random:
-        """A fresh copy of a step's random numbers, to make one choice again without keeping it."""
+        """Returns a new generator for the given step, so that an agent can repeat a choice that it made there."""
         return StepRandom(self._key + (step << 32) + (1 << 31))
 
     def __len__(self) -> int:
         return len(self._observations)
 
-    @overload
-    def __getitem__(self, index: int) -> Any: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Any]: ...
     def __getitem__(self, index: int | slice) -> Any:
         return self._observations[index]
 
 
 class Agent(Protocol):
-    """Each episode gets a new instance. An optional `version` attribute joins the agent's identity.
+    """An agent is any class with a method `move`. Each episode gets a new instance of it.
+
+    If it has a `version` attribute, that is stored with its results, and a run refuses to mix two versions.
 
     Examples
     --------
@@ -100,7 +117,15 @@ class Agent(Protocol):
     """
 
     def move(self, history: History) -> str | Awaitable[str | None] | None:
-        """Gives "up", "down", "left" or "right" on the grid, and an action as text elsewhere.
+        """Chooses the next move. The method may be `async`.
 
-        It may be `async`. It may also take `ask`, which calls the model that `agent_models` names, as for a `Memory`.
+        Parameters
+        ----------
+        history
+            The observations so far. If the method also takes `ask`, it can call a model that `agent_models` names.
+
+        Returns
+        -------
+        str or None
+            "up", "down", "left" or "right" on the grid, and an action elsewhere. None counts as an unreadable move.
         """

@@ -1,4 +1,4 @@
-"""From a spec, a class or an instance to something that makes a fresh agent for each episode."""
+"""Turns the name, class or instance of an agent into an `AgentMaker`, which makes a new agent for each episode."""
 
 import copy
 import hashlib
@@ -33,7 +33,7 @@ AgentLike = str | Agent | Callable[[], Agent]
 @dataclass(frozen=True, eq=False)
 class AgentMaker:
     label: str
-    identity: Mapping[str, Any]  # all that changes its results
+    identity: Mapping[str, Any]  # everything that can change its results
     factory: Callable[..., Agent]
     settings: Mapping[str, Any]
     prototype: Agent | None = None
@@ -49,7 +49,7 @@ class AgentMaker:
 
 
 def resolve_agent(agent: AgentLike) -> AgentMaker:
-    """Checks the agent by making one, so that a mistake shows before anything runs."""
+    """Returns the maker for an agent. It makes one agent at once, so that a mistake shows before anything runs."""
     maker = _from_spec(agent) if isinstance(agent, str) else _from_object(agent)
     with at(f"agent {maker.label!r}"):
         try:
@@ -68,7 +68,7 @@ def resolve_agent(agent: AgentLike) -> AgentMaker:
 
 
 def _parameter(method: Callable[..., object], name: str) -> inspect.Parameter | None:
-    """One that comes after the first, which takes the history under any name."""
+    """Finds a parameter by name. The first one is skipped, since it takes the history under any name."""
     try:
         later = list(inspect.signature(method).parameters.values())[1:]
     except ValueError:  # a method written in C

@@ -1,4 +1,4 @@
-"""Scripted agents that remember everything. Like any agent, they see observations only."""
+"""The scripted agents, some of which have a deliberate weakness. Like any agent, they see only observations."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Set
@@ -12,7 +12,7 @@ from misstep.errors import InputError, check_choice
 
 
 def frontier_move(knowledge: Map) -> str | None:
-    """With no target within reach, any move on offer."""
+    """Returns a move toward the nearest ready task or unvisited place, or any legal move if there is none."""
     return next(iter(knowledge.frontier_moves() or knowledge.legal_moves), None)
 
 
@@ -22,13 +22,13 @@ def random_move(history: History) -> str | None:
 
 
 class RandomWalk:
-    """A uniformly random legal move."""
+    """Makes a uniformly random legal move."""
 
     move = staticmethod(random_move)
 
 
 class Frontier:
-    """Heads for a ready task, else for an unvisited cell. `pick` says which; a ready goal always comes first."""
+    """Heads for a ready task, or else for an unvisited cell. `pick` chooses among tasks if the goal is not ready."""
 
     def __init__(self, pick: str = "nearest") -> None:
         check_choice("pick", pick, ["nearest", *_PICKS])
@@ -60,7 +60,7 @@ def _best(knowledge: Knowledge, worth: Callable[[KnownTask], float]) -> list[Cel
 
 
 def _random_task(history: History) -> Iterable[Cell]:
-    # The draw belongs to the last progress, so the choice holds until the next.
+    # The random numbers are those of the last step that made progress, so the choice holds until the next one.
     knowledge = history.knowledge
     return [history.rng_at(knowledge.last_progress).choice(list(knowledge.pending.values())).cell]
 
@@ -91,7 +91,7 @@ def _task_unlocking_most(history: History) -> Iterable[Cell]:
 
 
 def _best_gain_for_distance(history: History) -> Iterable[Cell]:
-    """An unvisited cell is worth 1, and a task 1 more than the tasks that wait on it."""
+    """Picks the most value for each step. An unvisited cell is worth 1, and a task 1 plus the tasks that need it."""
     knowledge = history.knowledge
     options: list[tuple[int, Set[Cell]]] = [
         (1 + _unlocks(knowledge, task), {task.cell}) for task in knowledge.pending.values()
@@ -127,9 +127,9 @@ class Forgetful:
 
 
 class Noisy:
-    """Moves at random with chance `explore` in case 1, `exploit` in cases 2 and 3, and `mixed` in case 4.
+    """Moves at random with the chance `explore` in case 1, `exploit` in cases 2 and 3, and `mixed` in case 4.
 
-    Otherwise it makes `frontier`'s move if that is error-free, else any error-free move, else `frontier`'s.
+    Otherwise it makes `frontier`'s move, unless that is an error and another move is not.
     """
 
     def __init__(self, explore: float = 0.0, exploit: float = 0.0, mixed: float | None = None) -> None:

@@ -1,1 +1,1 @@
-"""Gymnasium, MCP, Inspect and RL training: one thin module each, over the same rules and the same scorer."""
+"""Connects misstep to Gymnasium, Minigrid, Inspect, MCP and TRL, and its loop monitor to agent frameworks."""

@@ -1,4 +1,4 @@
-"""What is known, as arrays. Their shapes are fixed beforehand, and their values follow from observations alone."""
+"""The observations of `GridEnv`, which are arrays of a fixed shape that hold only what the agent has seen."""
 
 from itertools import product
 from typing import Any
@@ -23,7 +23,7 @@ _MASKS = {
 
 
 class KnownArrays:
-    """Kept up to date as observations come in, since building them anew would cost more than the step."""
+    """Updates the arrays with each observation, since building them anew would cost more than the step itself."""
 
     def __init__(self, radius: int, tasks: int, alternatives: int) -> None:
         self._radius = radius
@@ -43,7 +43,7 @@ class KnownArrays:
         )
 
     def start(self, knowledge: Knowledge, width: int, height: int) -> None:
-        """The grid's size only makes room: the margin is blank, like all that has not been seen."""
+        """Begins an episode. The grid's size is used only to allocate memory, and does not show in the arrays."""
         self._knowledge = knowledge
         self._top = height - 1
         self._canvas = np.zeros((height + self._side - 1, width + self._side - 1, len(PLANES)), np.uint8)
@@ -54,7 +54,7 @@ class KnownArrays:
         self.learn(knowledge.latest)
 
     def learn(self, observation: Observation) -> None:
-        """Takes an observation that made progress. The others change nothing but the position."""
+        """Adds an observation that made progress. Any other observation changes only the position."""
         canvas, visited, legal = self._canvas, self._knowledge.first_visits, observation.legal_moves
         x, y = observation.position
         row, column = self._place(observation.position)
@@ -86,7 +86,7 @@ class KnownArrays:
         return self._top - cell[1] + self._radius, cell[0] + self._radius
 
     def _slot(self, name: str) -> int:
-        """Tasks are numbered as they are first named, so that a number gives nothing away."""
+        """Returns a task's index. Tasks are numbered in the order of first mention, so an index reveals nothing."""
         slot = self._slots.setdefault(name, len(self._slots))
         self._tasks[slot, IS_NAMED] = 1
         return slot

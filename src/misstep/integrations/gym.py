@@ -42,7 +42,7 @@ _LONGEST_REPLY = 2**14
 
 
 class _Env(gymnasium.Env[Seen, Any], ABC, Generic[Seen]):
-    """All but the form of observations and actions."""
+    """What both environments share. A subclass defines the form of observations and actions."""
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012
 
@@ -84,7 +84,7 @@ class _Env(gymnasium.Env[Seen, Any], ABC, Generic[Seen]):
         return seen, self._reward.of_step(error, success), success, bool(ending) and not success, info
 
     def render(self) -> Any:
-        """Shows only what the agent knows."""
+        """Draws what the agent knows, and nothing else of the world."""
         if self.render_mode is None:
             return None
         if self._episode is None:
@@ -109,15 +109,15 @@ class _Env(gymnasium.Env[Seen, Any], ABC, Generic[Seen]):
 
 
 class GridEnv(_Env[Arrays]):
-    """Observations are arrays of what is known, and actions are 0 (up), 1 (down), 2 (left) and 3 (right).
+    """The grid as a Gymnasium environment with array observations. Actions 0 to 3 are up, down, left and right.
 
     Parameters
     ----------
     radius
         The map is a window of this many cells to each side of the agent.
     settings
-        `reward` (success or dense), `budget` (a multiple of the open cells), `rules`, `render_mode`, and worlds as
-        for `misstep.worlds`. With none named, they are training worlds.
+        `reward` ("success" or "dense"), `budget` (steps, as a multiple of the open cells), `rules`, `render_mode`, and
+        the arguments of `misstep.worlds`. If no worlds are named, it plays the endless training worlds.
 
     Examples
     --------
@@ -147,12 +147,18 @@ class GridEnv(_Env[Arrays]):
 
 
 class TextEnv(_Env[str]):
-    """Observations are the prompts' turns, the first with the system prompt before it. An action is a model's reply.
+    """The grid as a Gymnasium environment for language models. An observation is a prompt, and an action a reply.
 
     Parameters
     ----------
-    strategy, memory, reply_style, strict
-        The prompt's factors, as for `misstep.run`.
+    strategy
+        The strategy that the first prompt suggests: "base", "explore", "exploit" or "balance".
+    memory
+        "summary" adds a summary of what is known to each prompt.
+    reply_style
+        "move" asks for the move alone, and "reason" for a short reason before it.
+    strict
+        Whether a reply must be exactly the JSON that was asked for.
     settings
         As for `GridEnv`.
 

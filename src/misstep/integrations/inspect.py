@@ -30,6 +30,7 @@ from misstep.integrations.inspect_calls import InspectModel, SampleCalls
 from misstep.integrations.world_source import row_of
 from misstep.io.text import count
 from misstep.models.calls import ContextOverflow
+from misstep.models.sizes import check_context_length
 from misstep.runs.plan import spread
 
 __all__ = ["grid"]
@@ -53,20 +54,41 @@ def grid(
     budget: float | None = None,
     rules: str = "released",
 ) -> Task:
-    """A model walks a partly seen grid with a hidden task graph, and each step is scored.
+    """The Inspect task in which a model explores a grid with a hidden task graph, and each step is scored.
 
-    Args:
-        suite: A named set of worlds. With neither this nor `worlds`, it is small.
-        worlds: A file of worlds.
-        split: Only the file's worlds in this split.
-        strategy: base, explore, exploit or balance.
-        memory: none, summary, summary:PART=off, or a harness of your own as my.module:MyMemory.
-        history: all, summary, or the number of latest turns to send.
-        reply_style: move, reason or tool.
-        carry_reasoning: Whether earlier turns go back with their reasoning. By default they do only for tool calls.
-        context_length: The tokens that the model's context holds. A longer prompt that is refused is an overflow.
-        budget: Steps allowed, as a multiple of a world's open cells. By default the world's own budget, or 3.
-        rules: released (the authors' scorer) or written (the paper's formula).
+    Parameters
+    ----------
+    suite
+        A named set of worlds. If neither this nor `worlds` is given, it is "small".
+    worlds
+        The path of a file of worlds.
+    split
+        Play only the file's worlds in this split.
+    strategy
+        "base", "explore", "exploit" or "balance".
+    memory
+        "none", "summary", "summary:PART=off", or a harness of your own as "my.module:MyMemory".
+    history
+        "all", "summary", or the number of latest turns to send.
+    reply_style
+        "move", "reason" or "tool".
+    carry_reasoning
+        Whether earlier turns are sent back with their reasoning. By default they are only with tool calls.
+    context_length
+        How many tokens the model's context holds. If a longer prompt is refused, that counts as an overflow.
+    budget
+        The steps allowed, as a multiple of a world's open cells. The default is the world's own budget, or 3.
+    rules
+        "released" (the authors' scorer) or "written" (the paper's formula).
+
+    Returns
+    -------
+    inspect_ai.Task
+        A task with one sample for each world.
+
+    Examples
+    --------
+    >>> task = grid(suite="paper", memory="summary")
     """
     check_choice("rules", rules, RULES)
     if isinstance(budget, bool) or not isinstance(budget, int | float | None):
@@ -76,8 +98,7 @@ def grid(
     factors = Factors(strategy=strategy, memory=memory, history=str(history), reply_style=reply_style)
     carried: Any = carries_by_default([factors]) if carry_reasoning is None else carry_reasoning
     factors = replace(factors, carry_reasoning=carried)
-    if context_length is not None and not (type(context_length) is int and context_length > 0):
-        raise InputError(f"the context length must be a whole number of tokens, above 0, not {context_length!r}.")
+    check_context_length(context_length)
     identity = factors.identity()
     found = select_worlds(suite=suite or (None if worlds else "small"), worlds=worlds, split=split)
     samples = [_sample(world, world.budget(budget)) for world in only_grids(spread(found, 0), "the Inspect task")]
@@ -92,7 +113,7 @@ def grid(
 
 
 def _sample(world: World, steps: int) -> Sample:
-    """It holds its whole world, so that a log can be scored again without the file. The model never sees metadata."""
+    """Makes a sample. Its metadata, which the model never sees, holds the world, so a log can be scored by itself."""
     metadata = {**pairing_columns(world), "budget": steps, "world": world_to_json(world)}
     first = describe(world.open(None).observations[0])
     return Sample(first, id=world.id, metadata=metadata)
@@ -122,7 +143,7 @@ def walk(factors: dict[str, Any], context_length: int | None = None) -> Solver:
             episode.end(CONTEXT_OVERFLOW)
         except BaseException as stop:
             # Inspect scores a sample after its time limit, and with --score-on-error after any error.
-            if calls.troubled or (isinstance(stop, Exception) and not isinstance(stop, LimitExceededError)):
+            if calls.is_retrying or (isinstance(stop, Exception) and not isinstance(stop, LimitExceededError)):
                 state.store.set(_ENDING, INTERRUPTED)
             raise
         state.store.set(_ENDING, episode.ending)

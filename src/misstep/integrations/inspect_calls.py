@@ -1,4 +1,4 @@
-"""Asks a model through Inspect, and keeps its provider's faults apart from its answers as `misstep run` does."""
+"""Calls a model through Inspect, and tells the provider's faults from the model's answers as `misstep run` does."""
 
 import asyncio
 import json
@@ -6,179 +6,179 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from inspect_ai.model import (
-    ContentReasoning,
-    ContentText,
-    GenerateConfig,
-    Model,
-    ModelOutput,
-)
+from inspect_ai import model as ai
 from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.solver import Generate, TaskState
+from inspect_ai.tool import ToolDef, ToolParams
 from inspect_ai.util import LimitExceededError
 from tenacity import RetryError
 
 from misstep.agents.lm.conversation import Conversation
-from misstep.integrations.inspect_messages import Messages, as_offered, without_reasoning
-from misstep.models import faults, overhearing, refusals, replies, sizes
-from misstep.models.calls import Answer, Fault, Kind, Request
+from misstep.agents.lm.factors import NO_REPLY
+from misstep.models import error_messages, faults, replies, sizes
+from misstep.models.calls import NOT_CARRIED_OUT, Answer, Fault, FaultKind, Message, Request, Tool, Usage
 from misstep.models.notices import Notices
-from misstep.models.redaction import Redactor
-from misstep.models.replies import Ending, Reply
-from misstep.models.retrier import Check, Retrier
+from misstep.models.replies import Finish, Reply
+from misstep.models.retrier import Attempted, Check, Retrier
 from misstep.models.retry_policy import backoff
 
-_Way = Callable[..., Awaitable[ModelOutput]]
+_Generate = Callable[..., Awaitable[ai.ModelOutput]]
 _NO_CONTENT = "(no content)"  # Inspect's own words, in place of a reply that Google left out
-_STUMBLES = (AssertionError, AttributeError, LookupError, TypeError, ValueError)
+_PARSING_ERRORS = (AssertionError, AttributeError, LookupError, TypeError, ValueError)
 _TIME_OUTS = ("AttemptTimeoutError", "APITimeoutError", "ReadTimeout", "TimeoutError")  # Inspect's and the SDKs'
-_ENDINGS = {
-    "stop": Ending.FINISHED,
-    "tool_calls": Ending.FINISHED,
-    "max_tokens": Ending.OUTPUT_LIMIT,
-    "model_length": Ending.CONTEXT_FULL,
-    "content_filter": Ending.FILTERED,
+_STOP_REASONS = {
+    "stop": Finish.COMPLETE,
+    "tool_calls": Finish.COMPLETE,
+    "max_tokens": Finish.OUTPUT_LIMIT,
+    "model_length": Finish.CONTEXT_FULL,
+    "content_filter": Finish.FILTERED,
 }
 
 
 class InspectModel:
-    """What all samples learn of one model."""
+    """One of Inspect's models, with what all samples have learnt about its server."""
 
-    def __init__(self, model: Model, context_length: int | None) -> None:
+    def __init__(self, model: ai.Model, context_length: int | None) -> None:
         self.model = model
-        self.notices = Notices(str(model), Redactor(filter(None, [model.api.api_key])))
-        limited = bool(model.config.max_tokens or active_generate_config().max_tokens)
-        self.retrier = Retrier(
-            self.notices, model.config.max_retries, has_output_limit=limited, context_length=context_length
-        )
-        self.endings = replies.Endings(self.notices, always_stated=False)
-        self.answers = 0
+        self.notices = Notices(str(model), filter(None, [model.api.api_key]))
+        has_limit = bool(model.config.max_tokens or active_generate_config().max_tokens)
+        self.retrier = Retrier(self.notices, model.config.max_retries, has_limit, context_length)
+        self.checker = replies.ReplyChecker(self.notices, gives_reasons=False)
 
-    def overhear(self) -> None:
-        """Inspect passes over an error in a success, and keeps few bodies. It hooks the SDKs' clients the same way."""
+    def capture_body(self) -> faults.CapturedBody:
+        """Hooks the SDK's private HTTP client, as Inspect itself does, to see the body of the next response.
+
+        Inspect overlooks an error under HTTP 200 and hides unusual finish reasons, so an outage would be scored.
+        """
         http = getattr(getattr(self.model.api, "client", None), "_client", None)
         hooks = getattr(http, "event_hooks", {}).get("response")
-        if hooks is not None and overhearing.keep_body not in hooks:
-            hooks.append(overhearing.keep_body)
+        if hooks is not None and faults.keep_body not in hooks:
+            hooks.append(faults.keep_body)
+        return faults.capture_body()
 
 
 class SampleCalls:
-    """One sample's calls."""
+    """Makes the calls of one sample."""
 
     def __init__(self, model: InspectModel, state: TaskState, generate: Generate) -> None:
         self.dropped: tuple[str, ...] = ()
-        self.troubled = False  # whether the latest call has met a fault, and has had no answer since
+        self.is_retrying = False  # whether the latest call has met a fault, and has had no answer since
         self._model, self._state, self._generate = model, state, generate
-        self._messages = Messages()
+        self._replies: dict[str | None, ai.ChatMessageAssistant] = {}  # by an answer's `raw`
+        self._converted: dict[tuple[str | None, Message], list[ai.ChatMessage]] = {}
 
     async def ask_for_move(self, conversation: Conversation, notes: str) -> Answer:
-        answer = await self._ask(self._as_the_sample, conversation.request(notes))
+        answer = await self._ask(self._generate_in_sample, conversation.request(notes))
         self.dropped = answer.dropped
         return answer
 
     async def ask_for_harness(self, request: Request) -> Answer:
-        """It goes to the model under test, and stays out of the sample's messages."""
-        return await self._ask(self._aside, request)
+        return await self._ask(self._generate_outside_sample, request)
 
-    async def _ask(self, way: _Way, request: Request) -> Answer:
-        answer = await self._model.retrier.ask(request, partial(self._attempt, way, self._model.answers))
-        self._model.answers += 1
-        self.troubled = False
+    async def _ask(self, generate: _Generate, request: Request) -> Answer:
+        retrier = self._model.retrier
+        answer = await retrier.ask(request, partial(self._attempt, generate, retrier.answers))
+        self.is_retrying = False
         return answer
 
     async def _attempt(
-        self, way: _Way, answers_before: int, latest: Callable[[], Request], check: Check
-    ) -> tuple[Request, Answer | Fault]:
-        request = latest()
-        call = partial(way, request)
+        self, generate: _Generate, answers_before: int, prepare: Callable[[], Request], check: Check
+    ) -> Attempted:
+        request = prepare()
         try:
-            outcome = await self._outcome(request, call(max_retries=0))
+            outcome = await self._outcome(request, generate(request, max_retries=0))
         except RetryError as error:
-            self.troubled = True
+            self.is_retrying = True
             fault = _fault_of(error.last_attempt.exception())
-            if fault and not _is_left_to_inspect(fault, others_answered=self._model.answers > answers_before):
+            if fault and not _is_left_to_inspect(fault, others_answered=self._model.retrier.answers > answers_before):
                 return request, fault
             await asyncio.sleep(backoff(1, fault and fault.retry_after))
-            outcome = await self._outcome(request, call())
+            outcome = await self._outcome(request, generate(request))
         if isinstance(outcome, Answer):
             outcome = check(request, outcome) or outcome
-        self.troubled |= isinstance(outcome, Fault)
+        self.is_retrying |= isinstance(outcome, Fault)
         return request, outcome
 
-    async def _as_the_sample(self, request: Request, **config: Any) -> ModelOutput:
-        state = self._state
-        state.messages = self._messages.convert(request.turns)
+    async def _generate_in_sample(self, request: Request, **config: Any) -> ai.ModelOutput:
+        state, turns = self._state, request.turns
+        # Each message is converted only once, so that it keeps its id in Inspect's log.
+        keys = list(zip([None, *(turn.raw for turn in turns)], turns, strict=False))
+        self._converted = {key: self._converted.get(key) or self._convert(*key) for key in keys}
+        state.messages = [message for key in keys for message in self._converted[key]]
         if request.tool:
-            state.tools, state.tool_choice = [as_offered(request.tool)], "any" if request.tool_choice else "auto"
+            state.tools, state.tool_choice = [_tool_def(request.tool)], "any" if request.tool_choice else "auto"
         if request.max_output_tokens:
             config["max_tokens"] = request.max_output_tokens
         return (await self._generate(state, tool_calls="none", **config)).output
 
-    async def _aside(self, request: Request, **config: Any) -> ModelOutput:
-        tools = [as_offered(request.tool)] if request.tool else []
-        settings = GenerateConfig(max_tokens=request.max_output_tokens, **config)
-        return await self._model.model.generate(Messages().convert(request.turns), tools, config=settings)
+    async def _generate_outside_sample(self, request: Request, **config: Any) -> ai.ModelOutput:
+        """Calls the model for a harness, whose prompts stay out of the sample's messages."""
+        messages = [message for turn in request.turns for message in self._convert(None, turn)]
+        settings = ai.GenerateConfig(max_tokens=request.max_output_tokens, **config)
+        return await self._model.model.generate(messages, config=settings)
 
-    async def _outcome(self, request: Request, call: Awaitable[ModelOutput]) -> Answer | Fault:
-        self._model.overhear()
-        with overhearing.listening() as overheard:
-            try:
-                output = await call
-            except (RetryError, LimitExceededError):
-                raise
-            except Exception as error:
-                if fault := _fault_in_body(overheard.body, error) or _fault_of(error):
-                    return fault
-                raise
-        self._model.notices.pass_on(overheard.warnings)
-        return faults.fault_in(overheard.body) or _fault_in(output) or self._read(request, output, overheard.body)
+    def _convert(self, raw_before: str | None, message: Message) -> list[ai.ChatMessage]:
+        """Converts a message. A reply goes back as it came, and a message after tool calls becomes their results."""
+        if message.role == "assistant":
+            return [self._replies.get(message.raw) or ai.ChatMessageAssistant(content=message.text or NO_REPLY)]
+        if (before := self._replies.get(raw_before)) and (calls := before.tool_calls):
+            return [
+                ai.ChatMessageTool(content=text, tool_call_id=call.id, function=call.function)
+                for call, text in zip(calls, [message.text] + [NOT_CARRIED_OUT] * len(calls), strict=False)
+            ]
+        of_role = ai.ChatMessageSystem if message.role == "system" else ai.ChatMessageUser
+        return [of_role(content=message.text)]
 
-    def _read(self, request: Request, output: ModelOutput, body: object) -> Answer | Fault:
-        given, calls = _reply_of(output, body), output.message.tool_calls or []
-        if called := bool(request.tool and calls and calls[0].function == request.tool.name):
-            reply = given = given._replace(text="" if calls[0].parse_error else json.dumps(calls[0].arguments))
-        else:
-            reply = replies.mended(given, self._model.notices, thought_in_tags=_thought_in_tags(output))
-        if fault := self._model.endings.fault(reply):
-            return fault
+    async def _outcome(self, request: Request, call: Awaitable[ai.ModelOutput]) -> Answer | Fault:
+        captured = self._model.capture_body()
+        try:
+            output = await call
+        except (RetryError, LimitExceededError):
+            raise
+        except Exception as error:
+            fault = faults.fault_in(captured.body) or faults.fault_instead_of_reply(captured.body)
+            if not fault and captured.body is not None and isinstance(error, _PARSING_ERRORS):
+                fault = faults.classify(error)
+            if fault := fault or _fault_of(error):
+                return fault
+            raise
+        return faults.fault_in(captured.body) or _fault_in(output) or self._read(request, output, captured.body)
+
+    def _read(self, request: Request, output: ai.ModelOutput, body: object) -> Answer | Fault:
+        given, message = _reply_of(output, request, body), output.message
+        if isinstance(reply := self._model.checker.checked(given), Fault):
+            return reply
         sent, received = output.input_context_tokens, output.usage.output_tokens if output.usage else None
-        raw = sizes.as_stored(request.messages, sent or 0, received or 0) | {"id": output.message.id}
-        raw |= {"model_name": output.model} | ({"thinking": True} if reply.thinking else {})
+        more = {"id": message.id, "model_name": output.model} | ({"thinking": True} if reply.thinking else {})
+        raw = sizes.as_stored(request.messages, sent or 0, received or 0, **more)
         if reply == given and reply.text.strip():
-            kept = output.message if request.carry_reasoning else without_reasoning(output.message)
-            self._messages.replies[json.dumps(raw)] = kept
-        usage = sent, received, None, None
-        return Answer(
-            reply.text,
-            reply.thinking,
-            json.dumps(raw),
-            reply.cut_off,
-            *usage,
-            called_tool=called,
-            repeating=reply.ending is Ending.REPEATING,
-        )
+            text = "\n".join(part.text for part in message.content_list if isinstance(part, ai.ContentText))
+            without_reasoning = ai.ChatMessageAssistant(content=text, tool_calls=message.tool_calls)
+            self._replies[raw] = message if request.carry_reasoning else without_reasoning
+        return reply.answer(raw, Usage(sent, received))
+
+
+def _tool_def(tool: Tool) -> ToolDef:
+    async def never_run(**arguments: object) -> str:
+        raise AssertionError("a move is played by the episode, not by Inspect")
+
+    parameters = ToolParams.model_validate(tool.parameters)
+    for name, field in parameters.properties.items():
+        field.description = field.description or name  # Inspect refuses a parameter without one
+    return ToolDef(never_run, tool.name, tool.description, parameters)
 
 
 def _is_left_to_inspect(fault: Fault, *, others_answered: bool) -> bool:
-    """Inspect retries for ever by default. That cannot help with a spent balance, a refusal or a reply that runs on."""
-    if fault.kind is Kind.LIMITED and fault.status == 429:
+    """Says whether Inspect's own retries, which by default never end, can cure the fault."""
+    if fault.kind is FaultKind.RATE_LIMIT and fault.status == 429:  # it may also be a spent balance
         return others_answered or fault.retry_after is not None
-    return fault.kind in (Kind.LIMITED, Kind.PASSING) and not refusals.is_overflow(fault.cause)
-
-
-def _fault_in_body(body: object, error: Exception) -> Fault | None:
-    """For a success that Inspect stumbled on."""
-    if body is None:
-        return None
-    if fault := faults.fault_in(body) or faults.fault_instead_of_reply(body):
-        return fault
-    return faults.diagnose(error) if isinstance(error, _STUMBLES) else None
+    return fault.kind in (FaultKind.RATE_LIMIT, FaultKind.TRANSIENT) and not error_messages.is_overflow(fault.cause)
 
 
 def _fault_of(error: Any) -> Fault | None:
-    """None for an error that is no answer of the provider's, such as one of Inspect's limits."""
+    """Classifies an exception. It gives None for one that is not the provider's, such as one of Inspect's limits."""
     if type(error).__name__ in _TIME_OUTS:
-        return faults.diagnose(TimeoutError())
+        return faults.classify(TimeoutError())
     status = getattr(error, "status_code", None) or getattr(error, "code", None)
     if not isinstance(status, int):
         return None
@@ -186,49 +186,45 @@ def _fault_of(error: Any) -> Fault | None:
     return faults.fault_of(status, words, getattr(getattr(error, "response", None), "headers", None))
 
 
-def _fault_in(output: ModelOutput) -> Fault | None:
-    """Inspect hands back some refusals as outputs, with the provider's words in place of a reply."""
+def _fault_in(output: ai.ModelOutput) -> Fault | None:
+    """Finds the refusals that Inspect returns as outputs, with the provider's message in place of a reply."""
     if output.empty:
-        return Fault(Kind.PASSING, f"a reply with no choices: {output.error}")
+        return Fault(FaultKind.TRANSIENT, f"a reply with no choices: {output.error}")
     if output.usage is None and output.stop_reason == "model_length":
-        # Inspect goes by a few words, which an account's limit may share.
-        over_limit = refusals.is_over_account_limit(400, output.completion)
-        return Fault(Kind.ACCOUNT_LIMIT if over_limit else Kind.OVERFLOW, output.completion)
+        # Inspect detects an overflow by a few words, which a message about an account's limit may also have.
+        over_limit = error_messages.is_over_account_limit(400, output.completion)
+        return Fault(FaultKind.ACCOUNT_LIMIT if over_limit else FaultKind.OVERFLOW, output.completion)
     if output.error and output.stop_reason not in ("max_tokens", "content_filter"):
         return faults.fault_in({"error": output.error})
     return None
 
 
-def _reply_of(output: ModelOutput, body: Any) -> Reply:
-    parts, usage = output.message.content_list, output.usage
-    texts = [part for part in parts if isinstance(part, ContentText) and part.text != _NO_CONTENT]
-    asides = [part for part in texts if _own(part).get("message_phase") == "commentary"]
-    ending, reason = _ending(output, body)
-    if len(asides) == len(texts) and ending is Ending.FINISHED:
+def _reply_of(output: ai.ModelOutput, request: Request, body: object) -> Reply:
+    parts, calls, usage = output.message.content_list, output.message.tool_calls or [], output.usage
+    texts = [part for part in parts if isinstance(part, ai.ContentText) and part.text != _NO_CONTENT]
+    thoughts = [part for part in parts if isinstance(part, ai.ContentReasoning)]
+    labelled = [(part, part.internal) for part in texts if isinstance(part.internal, dict)]
+    asides = [part for part, labels in labelled if labels.get("message_phase") == "commentary"]
+    finish, reason = _finish(output, body)
+    if len(asides) == len(texts) and finish is Finish.COMPLETE:
         asides = []
     text = "\n".join(part.text for part in texts if part not in asides)
-    thinking = "\n\n".join(part.reasoning for part in parts if isinstance(part, ContentReasoning))
     if any(part.refusal for part in texts):
-        ending, reason = Ending.FILTERED, text
-    elif output.stop_reason == "tool_calls" and not (text or output.message.tool_calls):
-        ending, reason = Ending.BROKEN, replies.LOST_CALL
-    wrote = bool(output.message.tool_calls or (usage and (usage.output_tokens or usage.reasoning_tokens)))
-    return Reply(text, thinking, ending, reason, wrote)
+        finish, reason = Finish.FILTERED, text
+    elif output.stop_reason == "tool_calls" and not (text or calls):
+        finish, reason = Finish.BROKEN, replies.LOST_CALL
+    if called := bool(request.tool and calls and calls[0].function == request.tool.name):
+        text = "" if calls[0].parse_error else json.dumps(calls[0].arguments)
+    wrote = bool(calls or (usage and (usage.output_tokens or usage.reasoning_tokens)))
+    thinking, in_tags = "\n\n".join(one.reasoning for one in thoughts), any(one.internal == "think" for one in thoughts)
+    return Reply(text, thinking, finish, reason, wrote, called, in_tags)
 
 
-def _ending(output: ModelOutput, body: Any) -> tuple[Ending, str]:
-    """Inspect says "unknown" both for no reason and for "error", and "stop" for a response with no status."""
+def _finish(output: ai.ModelOutput, body: object) -> tuple[Finish, str]:
+    """Reads how a reply ended. Inspect's "stop" and "unknown" can both hide an error, so those are read in the body."""
     if output.stop_reason not in ("stop", "unknown") or not isinstance(body, dict):
-        return _ENDINGS.get(output.stop_reason, Ending.UNSTATED), output.stop_reason
+        return _STOP_REASONS.get(output.stop_reason, Finish.UNSTATED), output.stop_reason
     [choice, *_] = body.get("choices") or [{}]
     reason = str(choice.get("finish_reason") or body.get("stop_reason") or body.get("status") or "").lower()
     finished = reason in ("stop", "completed")
-    return Ending.FINISHED if finished else replies.RARE_ENDINGS.get(reason, Ending.BROKEN), reason
-
-
-def _own(part: ContentText) -> dict[str, Any]:
-    return part.internal if isinstance(part.internal, dict) else {}
-
-
-def _thought_in_tags(output: ModelOutput) -> bool:
-    return any(isinstance(part, ContentReasoning) and part.internal == "think" for part in output.message.content_list)
+    return Finish.COMPLETE if finished else replies.RARE_REASONS.get(reason, Finish.BROKEN), reason

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Annotated, Any, NotRequired
 
 from misstep.errors import missing_extra
-from misstep.loops.guard import LoopError as LoopError
 from misstep.loops.guard import LoopGuard
 from misstep.loops.monitor import WARNING_PREFIX, LoopReading
 from misstep.loops.values import as_text, fingerprint
@@ -21,11 +20,11 @@ except ImportError:
 @dataclass
 class _Watch:
     guard: LoopGuard
-    last_reply: str | None  # the id of the last one that the guard was shown
+    last_reply: str | None  # the id of the last reply that the guard was shown
 
 
 class _State(AgentState[Any]):
-    misstep_watch: NotRequired[Annotated[Any, UntrackedValue, PrivateStateAttr]]  # one for each run; no checkpoint
+    misstep_watch: NotRequired[Annotated[Any, UntrackedValue, PrivateStateAttr]]  # one per run, never checkpointed
 
 
 class LoopMiddleware(AgentMiddleware[_State, Any]):
@@ -37,13 +36,15 @@ class LoopMiddleware(AgentMiddleware[_State, Any]):
     Parameters
     ----------
     stop
-        Raise `LoopError` if the loop goes on after the warning.
+        Whether to raise `LoopError` if the loop goes on after the warning.
     settings
-        `quiet`, as for `LoopGuard`, and those of `LoopMonitor`.
+        The arguments of `LoopMonitor`, and `quiet` as for `LoopGuard`.
 
     Examples
     --------
-    >>> agent = create_agent(model, tools, middleware=[LoopMiddleware(stop=True)])  # doctest: +SKIP
+    >>> from langchain.agents import create_agent
+    >>> from langchain_core.language_models import FakeListChatModel
+    >>> agent = create_agent(FakeListChatModel(responses=["Done."]), middleware=[LoopMiddleware(stop=True)])
     """
 
     state_schema = _State
@@ -65,7 +66,7 @@ class LoopMiddleware(AgentMiddleware[_State, Any]):
 
 
 def _turns_after(seen: str | None, messages: list[AnyMessage]) -> list[tuple[AIMessage, dict[str, ToolMessage]]]:
-    """The replies since that one, or since a person last spoke, each with its results by the call's id."""
+    """Returns the replies since the one with this id, or since a person last spoke, each with its tool results."""
     turns = []
     results: dict[str, ToolMessage] = {}
     for message in reversed(messages):
@@ -76,7 +77,7 @@ def _turns_after(seen: str | None, messages: list[AnyMessage]) -> list[tuple[AIM
                 break
             turns.append((message, results))
             results = {}
-            if seen is not None:  # a run asks the model once between two looks; all else is rewritten history
+            if seen is not None:  # only one reply is new each time, and any before it are rewritten history
                 break
         elif seen is None and isinstance(message, HumanMessage) and not message.text.startswith(WARNING_PREFIX):
             break
@@ -97,7 +98,7 @@ def _readings(guard: LoopGuard, reply: AIMessage, results: dict[str, ToolMessage
 
 
 def _text_of(result: ToolMessage) -> str:
-    """An image or a file becomes a digest, so that a new screenshot is a new result."""
+    """Returns a tool's result as text. A file becomes a digest, so that a new screenshot is a new result."""
     blocks: list[Any] = [result.content] if isinstance(result.content, str) else result.content
     others = [block for block in blocks if isinstance(block, dict) and block.get("type") != "text"]
     return "\n".join(

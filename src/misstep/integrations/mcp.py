@@ -1,4 +1,4 @@
-"""Serves one episode over the Model Context Protocol, so that an agent product can be measured whole."""
+"""Serves one episode over the Model Context Protocol, so that a complete agent product can play it."""
 
 import logging
 import sys
@@ -49,8 +49,8 @@ _ACT = types.Tool(
 _TROUBLE = "The server cannot serve or store the episode. Tell the person who runs it to read its log."
 
 
-class _Game:
-    """Clients start servers just to list their tools, so a world and the run file are taken only at the first call."""
+class _ServedEpisode:
+    """Opens the episode and the run file at the first tool call, since clients also start servers to list tools."""
 
     def __init__(self, opener: Opener) -> None:
         self._opener = opener
@@ -84,17 +84,17 @@ class _Game:
 
 def serve(opener: Opener, on_grid: bool) -> None:
     """Serves on standard input and output until the client hangs up."""
-    with closing(_Game(opener)) as game:
-        anyio.run(_run, _server(game, on_grid))
+
+    async def run(server: Server[Any]) -> None:
+        async with stdio_server() as (reader, writer):
+            await server.run(reader, writer, server.create_initialization_options())
+
+    with closing(_ServedEpisode(opener)) as game:
+        anyio.run(run, _server(game, on_grid))
 
 
-async def _run(server: Server[Any]) -> None:
-    async with stdio_server() as (reader, writer):
-        await server.run(reader, writer, server.create_initialization_options())
-
-
-def _server(game: _Game, on_grid: bool) -> Server[Any]:
-    """Beyond the grid, the rules come with the first look, since each world may have its own."""
+def _server(game: _ServedEpisode, on_grid: bool) -> Server[Any]:
+    """Makes the server. Outside the grid, each world may have its own rules, so they come with the first look."""
     move, argument = (_MOVE, "direction") if on_grid else (_ACT, "action")
     rules = RULES if on_grid else "Call the look tool first, for the rules and your goal."
 

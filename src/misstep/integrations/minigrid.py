@@ -1,4 +1,4 @@
-"""Verdicts in `info`, for a policy that is trained on Minigrid or BabyAI."""
+"""A Gymnasium wrapper that adds each step's verdict to `info`, for a policy that is trained on Minigrid or BabyAI."""
 
 from typing import Any, SupportsFloat
 
@@ -25,19 +25,19 @@ _LOOKS = ("render_mode", "tile_size", "highlight", "screen_size", "agent_pov")
 
 
 class VerdictWrapper(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
-    """Judges each step, and changes no observation and no reward.
+    """Judges each step in a Minigrid level, and leaves the observations and rewards as they are.
 
-    A step's `info` has `case`, `error`, `exploration_error` and `exploitation_error`. An episode's last also has
-    `is_success`, and its row as `scores`.
+    A step's `info` has `case`, `error`, `exploration_error` and `exploitation_error`. The last step's also has
+    `is_success`, and the episode's row as `scores`.
 
     Parameters
     ----------
     env
         A level, straight from `gymnasium.make`. Put any other wrappers around this one.
     rules
-        released or written.
+        "released" (the authors' scorer) or "written" (the paper's formula).
     chance
-        Also judge the moves not made, for chance rates, lapses and wasted steps in `scores`.
+        Whether to judge the moves that were not made too, which adds chance rates, lapses and wasted steps to `scores`.
 
     Examples
     --------
@@ -57,7 +57,7 @@ class VerdictWrapper(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
 
     @property
     def episode(self) -> ScoredEpisode:
-        """The latest one. Its `verdict` says why a step was an error, and `sound_moves()` what would not be one."""
+        """The current episode. Its `verdict` explains the last step, and `sound_moves()` lists the error-free moves."""
         if self._episode is None:
             raise gymnasium.error.ResetNeeded("No episode has begun. Call reset() first.")
         return self._episode
@@ -94,7 +94,7 @@ class VerdictWrapper(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
 
 
 def _level_of(env: gymnasium.Env[Any, Any]) -> tuple[str, dict[str, Any]]:
-    """Its id, and the settings in which it differs from the registered level."""
+    """Returns the level's id, and the settings in which it differs from the registered level."""
     while isinstance(env, gymnasium.Wrapper):
         if type(env) not in _HARMLESS:
             raise InputError(

@@ -1,4 +1,4 @@
-"""Draws what is known as an image of a fixed size, which says nothing of the grid's."""
+"""Draws what the agent knows as an image. The image has a fixed size, so that it does not reveal the grid's size."""
 
 from functools import lru_cache
 

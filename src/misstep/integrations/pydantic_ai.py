@@ -15,7 +15,6 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from misstep.loops.guard import LoopError as LoopError
 from misstep.loops.guard import LoopGuard
 from misstep.loops.monitor import WARNING_PREFIX, LoopReading
 from misstep.loops.values import fingerprint
@@ -31,9 +30,9 @@ class LoopCapability(AbstractCapability[Any]):
     Parameters
     ----------
     stop
-        Raise `LoopError` if the loop goes on after the warning.
+        Whether to raise `LoopError` if the loop goes on after the warning.
     settings
-        `quiet`, as for `LoopGuard`, and those of `LoopMonitor`.
+        The arguments of `LoopMonitor`, and `quiet` as for `LoopGuard`.
 
     Examples
     --------
@@ -81,7 +80,7 @@ class LoopCapability(AbstractCapability[Any]):
 
 
 def _turns_of(messages: list[ModelMessage]) -> list[tuple[ModelResponse, list[Any]]]:
-    """The model's replies since a person last spoke, each with the parts that answered it."""
+    """Returns the model's replies since a person last spoke, each with the parts that answered it."""
     turns = []
     answers: list[Any] = []
     for message in reversed(messages):
@@ -96,13 +95,13 @@ def _turns_of(messages: list[ModelMessage]) -> list[tuple[ModelResponse, list[An
 
 
 def _is_from_a_person(request: ModelRequest) -> bool:
-    """A prompt among results is a warning, or content from a tool."""
+    """Says whether a person wrote this request. A prompt among tool results is our warning, or a tool's content."""
     prompts = [part.content for part in request.parts if isinstance(part, UserPromptPart)]
     has_results = any(isinstance(part, ToolReturnPart) for part in request.parts)
     return not has_results and any(not str(prompt).startswith(WARNING_PREFIX) for prompt in prompts)
 
 
 def _text_of(result: ToolReturnPart) -> str:
-    """A file becomes a digest, so that a new screenshot is a new result."""
+    """Returns a tool's result as text. A file becomes a digest, so that a new screenshot is a new result."""
     files = (f"<file {fingerprint(file.identifier).hex()}>" for file in result.files)
     return "\n".join([result.model_response_str(), *files])

@@ -1,4 +1,4 @@
-"""What an agent that moves by calling a tool is told. The rules and the observations are in the prompts' own words."""
+"""The texts for an agent that moves by calling a tool. The rules and observations are worded as in the prompts."""
 
 from misstep.core.endings import BUDGET_EXHAUSTED, GOAL_ACTIVATED, LOST
 from misstep.core.episode import ScoredEpisode

@@ -15,12 +15,18 @@ __all__ = ["TrainingEnv", "episode_reward"]
 class TrainingEnv:
     """Plays one episode at a time through the tool `move`. With no worlds named, they are training worlds.
 
-    A trainer offers the model each public method but `reset` as a tool, so all else here is a property.
+    A trainer offers the model each public method but `reset` as a tool, so everything else here is a property.
 
     Parameters
     ----------
-    reward, budget, rules, selection
-        As for `misstep.integrations.gym.GridEnv`.
+    reward
+        "success" gives 1 for the goal. "dense" also charges a little for each step, and more for each error.
+    budget
+        The steps allowed, as a multiple of a world's open cells.
+    rules
+        "released" (the authors' scorer) or "written" (the paper's formula).
+    selection
+        Which worlds to play, with the arguments of `misstep.worlds`.
 
     Examples
     --------
@@ -70,8 +76,9 @@ class TrainingEnv:
     def reward(self) -> float:
         """The episode's whole reward, if it stops here."""
         episode = self._episode
+        # Each unused step is charged as an error. Otherwise the best way to fail would be to make no move.
         left = 0 if episode.ending else (episode.budget or 0) - episode.observation.step
-        return self._earned + self._reward.of_quitting(left)
+        return self._earned + left * self._reward.error
 
     @property
     def scores(self) -> dict[str, Any]:
@@ -81,7 +88,23 @@ class TrainingEnv:
 
 
 def episode_reward(environments: Iterable[object] | None = None, **_batch: object) -> list[float | None]:
-    """A reward function for TRL's `reward_funcs`. Rollouts in other kinds of environment get None."""
+    """A reward function for TRL's `reward_funcs`.
+
+    Parameters
+    ----------
+    environments
+        The environment of each rollout, which TRL passes.
+
+    Returns
+    -------
+    list of float or None
+        Each rollout's reward, or None if its environment is not a `TrainingEnv`.
+
+    Examples
+    --------
+    >>> episode_reward([TrainingEnv(reward="success"), "another kind"])
+    [0.0, None]
+    """
     if environments is None:
         raise MisstepError("episode_reward was given no environments. Pass environment_factory=TrainingEnv too.")
     return [env.reward if isinstance(env, TrainingEnv) else None for env in environments]

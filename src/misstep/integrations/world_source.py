@@ -1,8 +1,8 @@
-"""Where an environment's episodes come from: named worlds, or the endless training worlds."""
+"""Chooses the worlds and the rewards for the training environments. The rewards are no part of the metric."""
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from misstep.core.episode import ScoredEpisode
 from misstep.core.row import pairing_columns
@@ -11,25 +11,37 @@ from misstep.envs.grid.generation.suites import MAX_SEED, SUITES, check_whole, c
 from misstep.envs.grid.world import World
 from misstep.envs.selection import only_grids, select_worlds
 from misstep.errors import InputError, check_choice, unknown
-from misstep.integrations.rewards import REWARDS, Reward
 
 _SELECTORS = ("suite", "worlds", "generate", "seeds", "first_seed", "split", "ids")
+_REWARDS = ("success", "dense")
+# What the dense reward charges over a whole budget. Together they are less than 1, so any success beats any failure.
+_ALL_STEPS, _ALL_ERRORS = 0.1, 0.4
+
+
+class Reward(NamedTuple):
+    """What a step costs in one episode. The step that achieves the goal also earns 1."""
+
+    sound: float = 0.0
+    error: float = 0.0
+
+    def of_step(self, error: bool, success: bool) -> float:
+        return (self.error if error else self.sound) + success
 
 
 def row_of(episode: ScoredEpisode) -> dict[str, Any]:
-    """The row that `misstep score` gives for the same moves."""
+    """Returns the row that `misstep score` gives for the same moves."""
     return episode.row() | pairing_columns(episode.world)
 
 
 class WorldSource:
-    """`selection` is as for `select_worlds`, but nothing, or `generate` alone, gives training worlds."""
+    """Starts episodes on the selected worlds. No selection, or `generate` alone, means the endless training worlds."""
 
     def __init__(self, selection: Mapping[str, Any], budget: float | None, rules: str, reward: str) -> None:
         for name in selection:
             if name not in _SELECTORS:
                 raise InputError(f"there is no argument {name!r}. Worlds are named with {', '.join(_SELECTORS)}.")
         check_choice("rules", rules, RULES)
-        check_choice("reward", reward, REWARDS)
+        check_choice("reward", reward, _REWARDS)
         self._budget, self._rules, self._reward = budget, rules, reward
         given = {name: value for name, value in selection.items() if value is not None}
         self._training = given.keys() <= {"generate"}
@@ -38,20 +50,20 @@ class WorldSource:
             worlds = [training_world(index, **self._settings) for index in range(len(crossed(self._settings)))]
         else:
             worlds = only_grids(select_worlds(**given), "a training environment")
-        self.examples = worlds
-        """All of the named worlds, or a training world of each setting."""
+        self.examples = worlds  # all of the selected worlds, or one training world for each setting
         self.size = MAX_SEED if self._training else len(worlds)
         self._by_id = {world.id: world for world in worlds}
         self._steps(worlds[0])
 
     def start(self, which: object) -> tuple[ScoredEpisode, Reward]:
-        """An episode on the world of that number or id."""
+        """Starts an episode on the world of that number or id."""
         world = self._world(which)
         steps = self._steps(world)
         episode = ScoredEpisode(world, steps, self._rules, chance=False)
         if episode.ending:
             raise InputError(f"world {world.id!r} starts on its goal, so there is no move to make. Move the start.")
-        return episode, Reward(self._reward, steps)
+        dense = Reward(-_ALL_STEPS / steps, -(_ALL_STEPS + _ALL_ERRORS) / steps)
+        return episode, dense if self._reward == "dense" else Reward()
 
     def _steps(self, world: World) -> int:
         if not (steps := world.budget(self._budget)):

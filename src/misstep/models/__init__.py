@@ -1,1 +1,1 @@
-"""Calling a model: providers, faults and prices. It knows no episode."""
+"""Calls language models through their providers, retries faults and prices each call. It knows nothing of episodes."""

@@ -1,4 +1,4 @@
-"""What goes to a model and what comes back, apart from any provider."""
+"""The requests, answers and faults of a call to a model, in a form that is the same for every provider."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -14,7 +14,7 @@ NOT_CARRIED_OUT = "Not carried out: only the first call of a turn counts."  # th
 
 
 class Usage(NamedTuple):
-    """What an attempt at a call took. None is unknown, never zero."""
+    """The tokens and dollars that one attempt at a call used. None means unknown, and not zero."""
 
     input_tokens: int | None = None  # cached ones included
     output_tokens: int | None = None  # reasoning included
@@ -51,21 +51,21 @@ class Model:
     Parameters
     ----------
     name
-        "provider:name" for a hosted model. With `base_url`, it is sent as typed.
+        "provider:name" for a hosted model. With `base_url`, the name is sent to the server as it is.
     label
-        What to call it in the results.
+        What to call the model in the results. The default is its name.
     base_url
-        A server that speaks OpenAI chat completions.
+        The URL of a server that offers OpenAI's chat completions.
     key_env
-        The environment variable that holds the key, if not the provider's usual one.
+        The environment variable that holds the key, if it is not the provider's usual one.
     concurrency
-        Episodes in flight.
+        How many episodes the model plays at once.
     price
-        Dollars for a million tokens: (input, output), then perhaps cached input and cache writes.
+        US dollars for a million tokens, as (input, output). The prices of cached input and cache writes may follow.
     extra
-        More fields for each request's body.
+        More fields for the body of each request.
     context_length
-        The tokens that its context holds. A longer prompt that the server refuses, in any words, is an overflow.
+        How many tokens the model's context holds. If the server refuses a longer prompt, that counts as an overflow.
 
     Examples
     --------
@@ -95,18 +95,18 @@ class Tool(NamedTuple):
 
 
 class AutoLimit(NamedTuple):
-    """Marks a request whose output limit is not the user's, so that a cap may set or lower it."""
+    """Marks a request for which the user set no output limit, so that misstep may choose one, as under a cap."""
 
-    least: int = 1  # a smaller limit has cut a reply off
+    least: int = 1  # the smallest limit worth sending, since a smaller one has cut a reply off
     bound: int | None = None  # the server writes no more than this, even without a limit
     account_limit: int | None = None  # the largest limit that the account's tokens a minute leave room for
 
 
 @dataclass(frozen=True)
 class Request:
-    """A setting that is None is not sent.
+    """The messages and settings of one call. A setting that is None is not sent.
 
-    With a `tool`, an earlier turn whose text is a JSON object goes as a call of it, and the next message as its result.
+    With a `tool`, an earlier reply that is a JSON object is sent as a call of it, and the next message as its result.
     """
 
     messages: Sequence[Message]
@@ -121,11 +121,11 @@ class Request:
     auto_limit: AutoLimit | None = None
     # These two are dropped whenever a model rejects them.
     tool_choice: Literal["required"] | None = "required"
-    system_role: Literal[True] | None = True  # without it, the system prompt opens the first turn
+    system_role: Literal[True] | None = True  # if None, the system prompt is put into the first user message
 
     @property
     def turns(self) -> Sequence[Message]:
-        """The messages, in the roles that the model takes."""
+        """The messages to send, which have no system message if the model takes none."""
         messages = self.messages
         if self.system_role or len(messages) < 2 or messages[0].role != "system":
             return messages
@@ -133,11 +133,13 @@ class Request:
 
     @property
     def holds_own_replies(self) -> bool:
-        """Whether any earlier turn is one that the model wrote, and not a script or an assistant."""
+        """Whether the model itself wrote any earlier turn, as opposed to a script or an assistant."""
         return any(message.raw for message in self.messages)
 
 
 class Answer(NamedTuple):
+    """A reply from the model that can be scored and stored."""
+
     text: str  # if the model called the request's tool, the arguments, as JSON
     thinking: str
     raw: str  # the provider's whole message, as JSON
@@ -145,7 +147,7 @@ class Answer(NamedTuple):
     input_tokens: int | None  # cached ones included
     output_tokens: int | None  # reasoning included
     cached_tokens: int | None
-    cost: float | None  # None is unknown, never free
+    cost: float | None  # None means unknown, and not free
     dropped: tuple[str, ...] = ()  # settings that were asked for but not applied
     cache_write_tokens: int | None = None
     reasoning_dropped: bool | None = None  # whether the provider left out, or refused, reasoning of earlier turns
@@ -158,11 +160,11 @@ class Answer(NamedTuple):
         return Usage(self.input_tokens, self.output_tokens, self.cached_tokens, self.cache_write_tokens, self.cost)
 
 
-class Kind(Enum):
+class FaultKind(Enum):
     """Why an attempt at a call gave no answer."""
 
-    LIMITED = auto()  # the provider asks for fewer calls
-    PASSING = auto()  # a server error, a dropped connection or a broken reply
+    RATE_LIMIT = auto()  # the provider asks for fewer calls
+    TRANSIENT = auto()  # a server error, a dropped connection or a broken reply
     TIMEOUT = auto()  # the model may have been writing, and billing, all along
     UNREACHABLE = auto()
     FILTERED = auto()  # by the provider's content filter
@@ -177,11 +179,11 @@ class Kind(Enum):
     UNUSABLE = auto()  # an answer that must not be scored
     OTHER_MODEL = auto()
     TRUNCATED = auto()  # the server dropped part of the prompt
-    REJECTED = auto()  # anything else that the provider holds against the request
+    REJECTED = auto()  # the provider refuses the request for any other reason
 
 
 class Fault(NamedTuple):
-    kind: Kind
+    kind: FaultKind
     cause: str  # in the provider's words, so it may hold a key
     retry_after: float | None = None
     status: int | None = None
@@ -189,15 +191,15 @@ class Fault(NamedTuple):
 
 
 class Meter(Protocol):
-    """Is told of every attempt at a call, so that it can keep a cap."""
+    """Counts what every attempt at a call uses, so that a run stays under its caps."""
 
     def room_for(self, request: Request) -> AbstractAsyncContextManager[int | None]:
-        """Is held during one attempt, and gives the output limit to send. It may wait, or raise to stop the call."""
+        """Reserves money for one attempt, and yields the output limit to send. It may wait, or raise at a cap."""
 
     def count(self, request: Request, usage: Usage) -> None: ...
 
     async def lose(self, request: Request, usage: Usage) -> None:
-        """Takes an attempt that may be billed, though it gave the caller no answer."""
+        """Counts an attempt that gave no answer, but may be billed all the same."""
 
 
 class ProviderUnavailable(MisstepError):
@@ -209,7 +211,7 @@ class PromptRejected(ProviderUnavailable):
 
 
 class ProviderRefusal(InputError):
-    """A wrong key, an unknown model, a spent quota or a rejected setting. The run stops at once."""
+    """The run has to stop, because of a wrong key, an unknown model, a spent quota or a rejected setting."""
 
 
 class PromptTruncated(ProviderRefusal):

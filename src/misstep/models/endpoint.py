@@ -1,4 +1,4 @@
-"""Where a model's calls go and with which key, checked without a network or a provider's SDK."""
+"""Finds the URL and the key for a model's calls, and checks them without using the network or a provider's SDK."""
 
 import base64
 import json
@@ -52,7 +52,7 @@ class Endpoint:
 
 
 def split_name(model: Model) -> tuple[str, str]:
-    """The provider, and the name that it knows the model by."""
+    """Returns the provider, and the name by which that provider knows the model."""
     if not model.name.strip():
         raise InputError("a model's name is empty.")
     if model.base_url is not None:
@@ -73,14 +73,10 @@ def split_name(model: Model) -> tuple[str, str]:
 def find_endpoint(model: Model) -> Endpoint:
     provider, name = split_name(model)
     _check_extra(model)
-    if model.base_url is not None:
-        url, source = model.base_url.strip(), "its base URL"
-        variables: tuple[str, ...] = ()
-    else:
-        host = HOSTS[provider]
-        url, source = os.environ.get(host.url_variable, "").strip() or host.url, host.url_variable
-        variables = host.key_variables
-    variable, key = _find_key(model, (model.key_env,) if model.key_env else variables)
+    host = Host(model.base_url, "", ()) if model.base_url is not None else HOSTS[provider]
+    url = os.environ.get(host.url_variable, "").strip() or host.url.strip()
+    source = host.url_variable or "its base URL"
+    variable, key = _find_key(model, (model.key_env,) if model.key_env else host.key_variables)
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

@@ -1,12 +1,15 @@
-"""Sorts whatever a call raised, or a reply's body holds, into the few kinds of fault that are treated differently."""
+"""Classifies the exceptions and error bodies of failed calls into the kinds of fault that are handled differently."""
 
 import re
 from collections.abc import Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass
 
+import httpx2
 from pydantic_ai import exceptions as errors
 
-from misstep.models import refusals
-from misstep.models.calls import Fault, Kind, Usage
+from misstep.models import error_messages
+from misstep.models.calls import Fault, FaultKind, Usage
 from misstep.models.settings import NO_SYSTEM_ROLE
 
 _SPENT = re.compile(
@@ -20,10 +23,10 @@ _SIGNATURE = re.compile(r"thinking`? block|thought.signature|encrypted.content|I
 _WAIT = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s|(?:retry|try again) in (\d+(?:\.\d+)?) ?s(?:econds?)?\b")
 _PASSING_STATUSES = (408, 409, 425, 499)
 _TIMED_OUT_AT_A_GATEWAY = 524  # Cloudflare's, after 100 s or more
-_HOLDERS = ("choices", "message", "candidates", "output", "content")  # of a reply, in an envelope
+_HOLDERS = ("choices", "message", "candidates", "output", "content")  # the fields of a body that hold the reply
 _INPUT_COUNTS = ("prompt_tokens", "input_tokens", "promptTokenCount")
 _OUTPUT_COUNTS = ("completion_tokens", "output_tokens", "candidatesTokenCount", "thoughtsTokenCount")
-# For an error that comes with no status of its own.
+# The status to assume for an error that names only its type.
 _STATUS_OF_TYPE = {
     "invalid_api_key|authentication_error|UNAUTHENTICATED": 401,
     "model_not_found|not_found_error": 404,
@@ -32,57 +35,88 @@ _STATUS_OF_TYPE = {
 }
 
 
-def diagnose(error: Exception) -> Fault:
+@dataclass
+class CapturedBody:
+    """The body of the latest response with a success status, which the SDKs do not hand back."""
+
+    body: object = None  # its JSON, or else its text
+    broken_off: bool = False  # whether the reply began to arrive and did not end
+
+
+_captured: ContextVar[CapturedBody | None] = ContextVar("captured", default=None)
+
+
+def capture_body() -> CapturedBody:
+    """Returns an object in which `keep_body` will put the response to this task's next call."""
+    _captured.set(captured := CapturedBody())
+    return captured
+
+
+async def keep_body(response: httpx2.Response) -> None:
+    """A response hook for an HTTP client. It skips the requests with which Inspect counts tokens."""
+    if (captured := _captured.get()) is None or response.url.path.endswith("_tokens"):
+        return
+    captured.body, captured.broken_off = None, False
+    if response.is_success and "event-stream" not in response.headers.get("content-type", ""):
+        captured.broken_off = True
+        await response.aread()
+        try:
+            captured.body, captured.broken_off = response.json(), False
+        except (ValueError, RecursionError):
+            captured.body, captured.broken_off = response.text, response.text.lstrip().startswith("{")
+
+
+def classify(error: Exception) -> Fault:
     if isinstance(error, errors.ModelHTTPError):
         status, wait = error.status_code, _retry_after(error)
         return Fault(_http_kind(error), f"HTTP {status}: {_words(error.body)}", wait, status)
     if isinstance(error, errors.ModelConnectionError) and error.phase == "connect":
-        return Fault(Kind.UNREACHABLE, f"no connection: {_root(error)}")
+        return Fault(FaultKind.UNREACHABLE, f"no connection: {_root(error)}")
     if isinstance(error, TimeoutError | errors.ModelTimeoutError):
-        return Fault(Kind.TIMEOUT, "no answer within the time limit")
+        return Fault(FaultKind.TIMEOUT, "no answer within the time limit")
     if isinstance(error, errors.ModelConnectionError):
-        return Fault(Kind.PASSING, "the connection was dropped")
+        return Fault(FaultKind.TRANSIENT, "the connection was dropped")
     if isinstance(error, errors.ContentFilterError):
-        return Fault(Kind.FILTERED, f"blocked by the content filter: {error.message}")
+        return Fault(FaultKind.FILTERED, f"blocked by the content filter: {error.message}")
     if isinstance(error, errors.ModelContextWindowExceededError):
-        return Fault(Kind.OVERFLOW, str(error))
+        return Fault(FaultKind.OVERFLOW, str(error))
     if isinstance(error, errors.ModelQuotaExceededError):
-        return Fault(Kind.QUOTA, str(error))
+        return Fault(FaultKind.QUOTA, str(error))
     if isinstance(error, errors.ModelRequestRejectedError | errors.UserError):
-        return Fault(Kind.REJECTED, str(error))
+        return Fault(FaultKind.REJECTED, str(error))
     # The SDKs do not validate replies, so a malformed one can surface as an exception of any type.
-    return Fault(Kind.PASSING, f"a malformed reply ({type(error).__name__}: {error})")
+    return Fault(FaultKind.TRANSIENT, f"a malformed reply ({type(error).__name__}: {error})")
 
 
 def fault_of(status: int, body: object, headers: Mapping[str, str] | None = None) -> Fault:
-    """The fault in an error that did not come through pydantic-ai."""
-    return diagnose(errors.ModelHTTPError(status, "", body, headers=headers))
+    """Classifies an HTTP error that did not come through pydantic-ai."""
+    return classify(errors.ModelHTTPError(status, "", body, headers=headers))
 
 
 def fault_in(body: object) -> Fault | None:
-    """The fault in the body of a success. Gateways send their 200 before they know how the call will end."""
+    """Finds an error in a body that came with HTTP 200. Gateways send that status before the call has ended."""
     if (error := _error_in(body)) is None:
         return None
     fields, text = error if isinstance(error, dict) else {}, str(error)
     codes = (str(fields.get(name)) for name in ("code", "status", "status_code"))
     statuses = [int(code) for code in codes if re.fullmatch(r"[45]\d\d", code)]
     statuses += [status for names, status in _STATUS_OF_TYPE.items() if re.search(names, text)]
-    known = refusals.is_overflow(_words(error), text) or _SPENT.search(text) or _FILTERED.search(text)
+    known = error_messages.is_overflow(_words(error), text) or _SPENT.search(text) or _FILTERED.search(text)
     fault = fault_of(statuses[0] if statuses else 400 if known else 502, error)
     return fault._replace(cause=f"an error under HTTP 200: {_words(error)}")
 
 
 def fault_instead_of_reply(body: object) -> Fault | None:
-    """For a success that gave no answer. A body with no reply in it is a complaint, whatever its fields are called."""
+    """Treats a body that came with HTTP 200 as an error message if it holds no reply, whatever its fields are."""
     if isinstance(body, dict):
         is_reply = "promptFeedback" in body or any(isinstance(body.get(name), list) for name in _HOLDERS)
     else:
-        is_reply = isinstance(body, str) and body.lstrip().startswith("{")  # one that was broken off
+        is_reply = isinstance(body, str) and body.lstrip().startswith("{")  # a reply that was broken off
     return None if is_reply else fault_in({"error": body})
 
 
 def usage_in(body: object) -> Usage | None:
-    """The tokens that a success counts, for one that an SDK could not read."""
+    """Reads the token counts from a body that the SDK could not parse."""
     usage = (body.get("usage") or body.get("usageMetadata")) if isinstance(body, dict) else None
     counts = {name: number for name, number in usage.items() if type(number) is int} if isinstance(usage, dict) else {}
     sent, received = (sum(counts.get(name, 0) for name in names) for names in (_INPUT_COUNTS, _OUTPUT_COUNTS))
@@ -90,7 +124,7 @@ def usage_in(body: object) -> Usage | None:
 
 
 def _error_in(part: object, depth: int = 0) -> object:
-    """It looks in the envelope only: what a model wrote, such as a tool's arguments, may have any field."""
+    """Finds an error in the outer fields of a body. What the model wrote is skipped, since it may have any field."""
     if isinstance(part, list):
         return next(filter(None, (_error_in(each, depth) for each in part if isinstance(each, dict))), None)
     if not isinstance(part, dict):
@@ -104,42 +138,42 @@ def _error_in(part: object, depth: int = 0) -> object:
     return next(filter(None, (_error_in(part.get(name), depth + 1) for name in _HOLDERS if depth < 2)), None)
 
 
-def _http_kind(error: errors.ModelHTTPError) -> Kind:
+def _http_kind(error: errors.ModelHTTPError) -> FaultKind:
     status, body, words = error.status_code, str(error.body), _words(error.body)
-    if refusals.is_about_own_output(body):  # first, since it quotes the model, which may have written anything
-        return Kind.MALFORMED
+    if error_messages.is_about_own_output(body):  # first, since it quotes the model, which may have written anything
+        return FaultKind.MALFORMED
     if status == 402 and (re.search("in.flight", body) or _retry_after(error) is not None):
-        return Kind.LIMITED  # OpenRouter sets credit aside for each call in flight
+        return FaultKind.RATE_LIMIT  # OpenRouter sets credit aside for each call in flight
     if isinstance(error, errors.ModelQuotaExceededError) or status == 402 or (status < 500 and _SPENT.search(body)):
-        return Kind.QUOTA
-    if status < 500 and refusals.is_over_account_limit(status, words):
-        return Kind.ACCOUNT_LIMIT
+        return FaultKind.QUOTA
+    if status < 500 and error_messages.is_over_account_limit(status, words):
+        return FaultKind.ACCOUNT_LIMIT
     if status == 429 or isinstance(error, errors.ModelOverloadedError):
-        return Kind.LIMITED
+        return FaultKind.RATE_LIMIT
     if NO_SYSTEM_ROLE.search(body):  # a chat template raises this, which some servers report as a 500
-        return Kind.REJECTED
+        return FaultKind.REJECTED
     if status == _TIMED_OUT_AT_A_GATEWAY:
-        return Kind.TIMEOUT
+        return FaultKind.TIMEOUT
     # A server whose slots share one context answers 500 when others have filled it. That is not this prompt's doing.
     if status >= 500 or status < 300 or status in _PASSING_STATUSES:
-        return Kind.PASSING
-    if isinstance(error, errors.ModelContextWindowExceededError) or refusals.is_overflow(words, body):
-        return Kind.OVERFLOW
+        return FaultKind.TRANSIENT
+    if isinstance(error, errors.ModelContextWindowExceededError) or error_messages.is_overflow(words, body):
+        return FaultKind.OVERFLOW
     if _FILTERED.search(body):
-        return Kind.FILTERED
+        return FaultKind.FILTERED
     if isinstance(error, errors.ModelAuthenticationError) or status == 401:
-        return Kind.KEY
+        return FaultKind.KEY
     if _SIGNATURE.search(body):
-        return Kind.SIGNATURE
+        return FaultKind.SIGNATURE
     if "No endpoints found that" in body:  # OpenRouter's 404 for settings that none of a model's hosts take
-        return Kind.REJECTED
+        return FaultKind.REJECTED
     if isinstance(error, errors.ModelNotFoundError) or status < 400 or status == 404 or "not a valid model" in body:
-        return Kind.MODEL
-    return Kind.REJECTED
+        return FaultKind.MODEL
+    return FaultKind.REJECTED
 
 
 def _retry_after(error: errors.ModelHTTPError) -> float | None:
-    """pydantic-ai reads whole seconds and dates in the header. Some servers send fractions, or say it in the body."""
+    """Returns the wait that the provider asks for. pydantic-ai misses fractions, and waits named in the body."""
     if error.retry_after is not None:
         return error.retry_after
     if fraction := re.fullmatch(r"\d+\.\d+", (error.headers or {}).get("retry-after", "")):
@@ -149,7 +183,7 @@ def _retry_after(error: errors.ModelHTTPError) -> float | None:
 
 
 def _words(body: object) -> str:
-    """The message in an error's body, with OpenRouter's quote of the host behind it."""
+    """Returns the message in an error's body. OpenRouter also quotes the host behind it, and that is included."""
     if isinstance(body, list) and len(body) == 1:
         return _words(body[0])
     if not isinstance(body, dict):

@@ -1,4 +1,4 @@
-"""Turns our messages into pydantic-ai's, and its replies into the JSON that a run stores."""
+"""Converts our messages into pydantic-ai's, and its replies into the JSON that a run stores."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -26,12 +26,12 @@ from misstep.models.calls import NOT_CARRIED_OUT, Message, Request
 from misstep.models.replies import is_json_object
 
 _EMPTY_REPLY = "(empty reply)"
-_MENDED = "mended"  # in a stored reply's metadata: its answer was not where the provider's message should have it
+_MENDED = "mended"  # a key in a stored reply's metadata: the server had mixed up its answer and its reasoning
 _MOST_CACHE_MARKS = 3  # providers take four, and one is on the system prompt
 
 
 class MessageConverter:
-    """Converts each message once. What no request has used for two periods of `period` requests is forgotten."""
+    """Converts messages and caches the results. A message unused for twice `period` requests is forgotten."""
 
     def __init__(self, period: int) -> None:
         self._period = period
@@ -50,9 +50,9 @@ class MessageConverter:
         return [recent[message] for message in messages]
 
     def history(self, request: Request, *, marks_cache: bool) -> list[ModelMessage]:
-        """The request's messages as they are sent."""
+        """Returns the request's messages as they are sent, with any tool calls and cache marks."""
         folded = len(request.messages) - len(turns := request.turns)
-        messages = [*request.messages[:folded], *turns]  # each keeps its place
+        messages = [*request.messages[:folded], *turns]  # each message keeps its index
         history = self.convert(messages)
         if request.tool or not request.carry_reasoning:
             for place, reply in enumerate(history):
@@ -85,7 +85,7 @@ def _plain(text: str) -> ModelResponse:
 
 
 def _reply(request: Request, place: int, stored: ModelResponse) -> ModelResponse:
-    """A turn as the model gave it, or else made anew from its text, which leaves out reasoning and signatures."""
+    """Returns an earlier reply as the model gave it, or rebuilt from its text if its reasoning must be left out."""
     message = request.messages[place]
     called = bool(request.tool and (stored.tool_calls or not message.raw) and is_json_object(message.text))
     if message.raw and request.carry_reasoning and (called or not stored.tool_calls):
@@ -104,7 +104,7 @@ def _results(calls: Sequence[ToolCallPart], text: str) -> ModelRequest:
 
 
 def _cache_marks(request: Request) -> list[int]:
-    """The places of the observations up to which the prompt is to be cached.
+    """Returns the indexes of the observations up to which the provider should cache the prompt.
 
     Writing to a cache costs more than plain input, so only what another prompt will repeat is marked. In a conversation
     that is up to the observation before the latest, and the last prompt's mark is kept. The latest observation may come
@@ -112,7 +112,7 @@ def _cache_marks(request: Request) -> list[int]:
     """
     messages, places = request.messages, set()
     for reply in (len(messages) - 2, len(messages) - 4):
-        if not sizes.grew_from(messages, reply):
+        if not sizes.call_at(messages, reply):
             break
         places.add(reply - 1)
     for length in request.shared:
@@ -130,23 +130,17 @@ def _marked(turn: ModelMessage) -> ModelMessage:
 
 
 def to_raw(response: ModelResponse, prompt: Sequence[Message], redact: Callable[[str], str], *, mended: bool) -> str:
-    metadata = {**(response.metadata or {}), **sizes.note(prompt), **({_MENDED: True} if mended else {})}
+    metadata = {**(response.metadata or {}), **sizes.prompt_size(prompt), **({_MENDED: True} if mended else {})}
     [data] = ModelMessagesTypeAdapter.dump_python(
         [replace(response, provider_url=None, metadata=metadata)], exclude_none=True
     )
-    return json.dumps(_cleaned(data, redact), ensure_ascii=False, separators=(",", ":"), default=to_jsonable_python)
+    return json.dumps(cleaned(data, redact), ensure_ascii=False, separators=(",", ":"), default=to_jsonable_python)
 
 
-def clean(text: str, redact: Callable[[str], str]) -> str:
-    """The text without keys, fit to be stored and sent."""
-    return encodable(redact(text))
-
-
-def _cleaned(value: Any, redact: Callable[[str], str]) -> Any:
+def cleaned(value: Any, redact: Callable[[str], str]) -> Any:
+    """Returns a JSON value without secrets, and without characters that cannot be encoded."""
     if isinstance(value, str):
-        return clean(value, redact)
+        return encodable(redact(value))
     if isinstance(value, dict):
-        return {_cleaned(key, redact): _cleaned(item, redact) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_cleaned(item, redact) for item in value]
-    return value
+        return {cleaned(key, redact): cleaned(item, redact) for key, item in value.items()}
+    return [cleaned(item, redact) for item in value] if isinstance(value, list | tuple) else value

@@ -1,34 +1,55 @@
-"""What the user is told about one model. Each thing is said once, and with no key in it."""
+"""Writes the warnings and error messages about one model, and keeps its key out of them and out of stored replies."""
 
+import json
 import logging
+import re
 from collections.abc import Iterable
+from urllib.parse import quote, quote_plus
 
 from misstep.io.text import printable
-from misstep.models.redaction import Redactor
 
+_HIDDEN = "[redacted]"
+_SHORTEST_REAL_KEY = 8
 _LONGEST_QUOTE = 400
 _log = logging.getLogger("misstep")
 
 
 class Notices:
-    def __init__(self, name: str, redactor: Redactor) -> None:
-        self._name, self._redactor = name, redactor
-        self._said: set[object] = set()
+    """The messages about one model. `secrets` are its keys and passwords, which are hidden in any usual encoding."""
+
+    def __init__(self, model_name: str, secrets: Iterable[str]) -> None:
+        self._model_name = model_name
+        spellings = {form for one in secrets for form in (one, quote(one, ""), quote_plus(one), json.dumps(one)[1:-1])}
+        self._secrets = sorted(spellings, key=len, reverse=True)
+        self._topics: set[object] = set()
 
     def about(self, problem: str) -> str:
-        return f"model {self._name!r}: {problem}"
-
-    def quote(self, words: str) -> str:
-        """Words of the provider's or the model's, on one line and harmless in a terminal."""
-        words = " ".join(self._redactor.message(words).split())
-        return printable(words[:_LONGEST_QUOTE] + "..." * (len(words) > _LONGEST_QUOTE))
+        return f"model {self._model_name!r}: {problem}"
 
     def warn_once(self, topic: object, problem: str) -> None:
-        if topic not in self._said:
-            self._said.add(topic)
+        if topic not in self._topics:
+            self._topics.add(topic)
             _log.warning("%s", self.about(problem))
 
-    def pass_on(self, warnings: Iterable[str]) -> None:
-        """Takes a library's warnings. Those that begin alike are taken to be the same."""
-        for warning in warnings:
-            self.warn_once(warning[:40], self.quote(warning))
+    def quote(self, words: str) -> str:
+        """Shortens text from the provider or the model to one line that is safe to print."""
+        words = " ".join(self._redact_all(words).split())
+        return printable(words[:_LONGEST_QUOTE] + "..." * (len(words) > _LONGEST_QUOTE))
+
+    def redact(self, reply: str) -> str:
+        """Hides the secrets in a reply. A short dummy key such as "none" stays, since hiding it could change a move."""
+        for secret in self._secrets:
+            if len(secret) >= _SHORTEST_REAL_KEY:
+                reply = reply.replace(secret, _HIDDEN)
+        return reply
+
+    def redact_record(self, record: logging.LogRecord) -> bool:
+        """A logging filter that hides the secrets in another library's messages."""
+        record.msg, record.args = self._redact_all(record.getMessage()), None
+        return True
+
+    def _redact_all(self, text: str) -> str:
+        text = self.redact(text)
+        for secret in self._secrets:
+            text = re.sub(rf"(?<![\w.]){re.escape(secret)}(?!\w)", _HIDDEN, text)
+        return text

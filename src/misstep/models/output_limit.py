@@ -8,8 +8,8 @@ import re
 from dataclasses import replace
 
 from misstep.models import settings
-from misstep.models.calls import LONGEST_REPLY, Answer, AutoLimit, Fault, Kind, Request
-from misstep.models.refusals import excess_over_account_limit
+from misstep.models.calls import LONGEST_REPLY, Answer, AutoLimit, Fault, FaultKind, Request
+from misstep.models.error_messages import excess_over_account_limit
 
 _LARGEST_LIMIT = 4 * LONGEST_REPLY
 _SMALLEST_DEFAULT = 16  # a reply that was cut off sooner met the end of the context
@@ -23,18 +23,18 @@ _UNKNOWN_DEFAULT = (
 
 
 class OutputLimit:
-    """What is known of one model's output limit. With `given_elsewhere`, the user set one outside the requests."""
+    """Learns one model's output limit. `set_by_user` says that the user set a limit outside the requests."""
 
-    def __init__(self, *, given_elsewhere: bool) -> None:
-        self._given_elsewhere = given_elsewhere
+    def __init__(self, *, set_by_user: bool) -> None:
+        self._set_by_user = set_by_user
         self._limit: int | None = None
         self._maximum = _LARGEST_LIMIT
         self._context_length: int | None = None
-        self._too_few = 0
+        self._too_few = 0  # the largest limit that has cut a reply off
 
     def applied(self, request: Request) -> Request:
-        """The request with the limit to send, and an allowance that lets a cap lower it."""
-        if request.max_output_tokens or self._given_elsewhere:
+        """Returns the request with the limit to send, marked as one that a cap may lower."""
+        if request.max_output_tokens or self._set_by_user:
             return request
         own = request.auto_limit or AutoLimit()
         bound = own.bound or self._context_length
@@ -42,42 +42,42 @@ class OutputLimit:
         return replace(request, max_output_tokens=limit, auto_limit=own._replace(least=self._too_few + 1, bound=bound))
 
     def fault(self, sent: Request, answer: Answer) -> Fault | None:
-        """The fault, if the answer was cut off by a limit that is neither the user's nor the model's maximum."""
+        """Returns a fault if the answer was cut off by a limit that is neither the user's nor the model's maximum."""
         if not answer.cut_off or sent.auto_limit is None:
             return None
         limit, written = sent.max_output_tokens, answer.output_tokens or 0
         if limit is None and sent.auto_limit.bound:
-            # A context fills up at any number of tokens, and a server's default is a round one.
+            # A server's default limit is a round number, whereas a context can fill up at any number of tokens.
             is_default = written and (written % 100 == 0 or written % 128 == 0)
-            return Fault(Kind.UNUSABLE, _UNKNOWN_DEFAULT, billed=answer.usage) if is_default else None
+            return Fault(FaultKind.UNUSABLE, _UNKNOWN_DEFAULT) if is_default else None
         if limit is None:
             if 0 < written < _SMALLEST_DEFAULT:
                 return None
             self._limit = self._limit or min(self._maximum, LONGEST_REPLY * (1 if written < LONGEST_REPLY else 4))
         elif limit == sent.auto_limit.account_limit:
-            return Fault(Kind.ACCOUNT_LIMIT, f"it left room for only {limit:,} output tokens", billed=answer.usage)
+            return Fault(FaultKind.ACCOUNT_LIMIT, f"it left room for only {limit:,} output tokens")
         elif limit >= self._usual(sent):
             if written < 0.9 * limit or limit >= self._maximum:
                 return None
             self._limit = self._maximum
         self._too_few = max(self._too_few, limit or written)
-        return Fault(Kind.CUT_OFF, "a reply was cut off by a limit that you did not set", billed=answer.usage)
+        return Fault(FaultKind.CUT_OFF, "a reply was cut off by a limit that you did not set")
 
-    def mended(self, request: Request, sent: Request, fault: Fault) -> Request | None:
-        """The request to try next, if the server may have refused only the limit that was chosen here."""
+    def after_refusal(self, request: Request, sent: Request, fault: Fault) -> Request | None:
+        """Returns the request to try next, if the server may have refused only the limit that was chosen here."""
         limit = sent.max_output_tokens
         if limit is None or sent.auto_limit is None:
             return None
-        if fault.kind is Kind.ACCOUNT_LIMIT:
+        if fault.kind is FaultKind.ACCOUNT_LIMIT:
             room = limit - excess_over_account_limit(fault.cause, counted=limit)
             return replace(request, auto_limit=AutoLimit(account_limit=room)) if 0 < room < limit else None
         # A server that finds the limit too large writes less than that when it is given none.
         unlimited = replace(request, auto_limit=AutoLimit(bound=limit))
-        if fault.kind is Kind.OVERFLOW:
+        if fault.kind is FaultKind.OVERFLOW:
             if found := _CONTEXT_LENGTH.search(fault.cause):
                 self._context_length = int(found[1])
             return unlimited
-        if fault.kind is not Kind.REJECTED or settings.blamed(sent, fault.cause) != "max_output_tokens":
+        if fault.kind is not FaultKind.REJECTED or settings.blamed(sent, fault.cause) != "max_output_tokens":
             return None
         if "budget" in fault.cause and limit < self._usual(sent):  # the limit must be above the budget for thinking
             self._too_few = max(self._too_few, limit)
@@ -91,5 +91,5 @@ class OutputLimit:
         return request
 
     def _usual(self, sent: Request) -> int:
-        """The limit that a call gets unless a cap is short of money."""
+        """Returns the limit that a call gets as long as a cap leaves enough money."""
         return (sent.auto_limit and sent.auto_limit.bound) or self._limit or LONGEST_REPLY

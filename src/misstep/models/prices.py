@@ -1,4 +1,4 @@
-"""What a call costs. Prices come from the table that ships in genai-prices, so no network or key is needed."""
+"""Works out what a call costs. List prices come with the genai-prices package, so no network or key is needed."""
 
 import re
 from datetime import UTC, datetime
@@ -21,17 +21,19 @@ _LEAST_CACHED = (
 )
 _USUAL_LEAST_CACHED = 1024
 
-_SENSELESS_TOKENS = 2**32  # in one call: a server's mistake, whose sums would overflow in the run file
+_IMPOSSIBLE_TOKENS = 2**32  # such a count is a server's mistake, and its sums would overflow in the run file
+# DeepSeek, Moonshot and some gateways count cached tokens in fields of their own.
+_OTHER_CACHE_FIELDS = ("prompt_cache_hit_tokens", "cached_tokens", "cache_read_input_tokens")
 
 
 def price_of(model: Model, input_tokens: int = 0) -> Price | None:
-    """The model's own price, or else today's list price for a prompt of that size. None is unknown, never free."""
+    """Returns the price that the user gave, or else today's list price for a prompt of that size, or else None."""
     listing = _listing(model)
     return model.price if listing is None else _list_price(listing, input_tokens)
 
 
 def least_cacheable_tokens(model: Model) -> int:
-    """The shortest prefix that the provider caches. For a server behind a base URL it is not known, and is 0."""
+    """Returns the shortest prefix that the provider caches, or 0 for a server behind a base URL."""
     provider, name = split_name(model)
     if provider == COMPATIBLE:
         return 0
@@ -48,16 +50,19 @@ class Pricing:
         self._listing = _listing(model) if self.price else None
 
     def usage(self, response: "ModelResponse") -> Usage:
-        counts = response.usage
+        """Returns the tokens and the cost of a response. It also completes the response's counts of cached tokens."""
+        counts, details = response.usage, response.usage.details
+        counts.cache_read_tokens = counts.cache_read_tokens or max(details.get(key, 0) for key in _OTHER_CACHE_FIELDS)
+        counts.cache_write_tokens = counts.cache_write_tokens or details.get("cache_creation_input_tokens", 0)
         if not counts.input_tokens:  # no prompt is empty, so the server did not count
             return Usage()
         usage = Usage(counts.input_tokens, counts.output_tokens, counts.cache_read_tokens, counts.cache_write_tokens)
-        if not all(0 <= (tokens or 0) < _SENSELESS_TOKENS for tokens in usage[:4]):
+        if not all(0 <= (tokens or 0) < _IMPOSSIBLE_TOKENS for tokens in usage[:4]):
             return Usage()
         return usage._replace(cost=self._billed(response) if self._own is None else self._own.cost(usage))
 
     def most(self, input_tokens: int, output_tokens: int) -> float | None:
-        """The most that so many tokens can cost, whatever is read from a cache or written to it."""
+        """Returns the most that so many tokens can cost, whatever is read from a cache or written to it."""
         price = self._own if self._listing is None else _list_price(self._listing, input_tokens)
         if price is None:
             return None

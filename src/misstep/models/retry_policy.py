@@ -1,142 +1,102 @@
-"""Decides how often a fault is retried, and what the user is told when it no longer is."""
+"""Decides how often a fault is retried, how long to wait, and which error to raise when the retries end."""
 
 import os
 import random
-from typing import NamedTuple
 
 from misstep.errors import InputError, MisstepError
 from misstep.io.text import count
-from misstep.models.calls import (
-    Answer,
-    ContextOverflow,
-    Fault,
-    Kind,
-    PromptRejected,
-    ProviderRefusal,
-    ProviderUnavailable,
-)
+from misstep.models.calls import Answer, Fault, FaultKind, PromptRejected, ProviderRefusal, ProviderUnavailable
 from misstep.models.endpoint import COMPATIBLE, Endpoint
 from misstep.models.notices import Notices
 
-RETRIES = 10
+_RETRIES = 10
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 60.0
 _LONGEST_RETRY_AFTER = 900
 _FEW_RETRIES = 2  # where more are unlikely to help
 _MOST_RETRIES = {
-    Kind.FILTERED: _FEW_RETRIES,
-    Kind.MALFORMED: _FEW_RETRIES,
-    Kind.TIMEOUT: 1,  # each may be billed in full
-    **dict.fromkeys((Kind.OVERFLOW, Kind.KEY, Kind.MODEL, Kind.QUOTA, Kind.ACCOUNT_LIMIT, Kind.UNUSABLE), 0),
+    FaultKind.FILTERED: _FEW_RETRIES,
+    FaultKind.MALFORMED: _FEW_RETRIES,
+    FaultKind.TIMEOUT: 1,  # each attempt may be billed in full
+    **dict.fromkeys((FaultKind.KEY, FaultKind.MODEL, FaultKind.QUOTA, FaultKind.ACCOUNT_LIMIT, FaultKind.UNUSABLE), 0),
 }
 
 
-class Failures(NamedTuple):
-    """Those of one call."""
-
-    faults: list[Fault]
-    answers_before: int  # of any call to the model
-
-
 class RetryPolicy:
-    """With one model's provider. There is no endpoint where another framework makes the calls."""
+    """The rules for retrying the calls to one model. `endpoint` is None where Inspect makes the calls."""
 
-    def __init__(self, retries: int, endpoint: Endpoint | None, notices: Notices) -> None:
-        self._retries, self._endpoint, self._notices = retries, endpoint, notices
-        self._reached = False
-        self._answers = 0
-
-    def new_call(self) -> Failures:
-        return Failures([], self._answers)
-
-    def answered_meanwhile(self, failures: Failures) -> bool:
-        """Whether the model has answered another call since this one began."""
-        return self._answers > failures.answers_before
+    def __init__(self, retries: int | None, endpoint: Endpoint | None, notices: Notices) -> None:
+        self._retries = from_environment("MISSTEP_RETRIES", _RETRIES, least=0) if retries is None else retries
+        self._endpoint, self._notices = endpoint, notices
+        self._reached = False  # whether the server has ever responded
 
     def note(self, outcome: Answer | Fault) -> None:
-        self._answers += isinstance(outcome, Answer)
-        self._reached |= isinstance(outcome, Answer) or outcome.kind is not Kind.UNREACHABLE
+        self._reached |= isinstance(outcome, Answer) or outcome.kind is not FaultKind.UNREACHABLE
 
-    def retries(self, fault: Fault, failures: Failures) -> bool:
-        """Adds the fault to the call's failures, and says whether to try again."""
-        failures.faults.append(fault)
+    def should_retry(self, faults: list[Fault]) -> bool:
+        """Says whether to try a call again, given all of its faults so far."""
+        fault = faults[-1]
         most = _MOST_RETRIES.get(fault.kind, self._retries) if self._reached else _FEW_RETRIES
-        alike = sum(earlier.kind is fault.kind for earlier in failures.faults)
-        if alike > most or len(failures.faults) > self._retries or _asks_too_long_a_wait(fault):
+        alike = sum(earlier.kind is fault.kind for earlier in faults)
+        if alike > most or len(faults) > self._retries or _asks_too_long_a_wait(fault):
             return False
         if self._reached:
-            slower = " with fewer calls at once" if fault.kind is Kind.LIMITED else ""
+            slower = " with fewer calls at once" if fault.kind is FaultKind.RATE_LIMIT else ""
             self._notices.warn_once(fault.kind, f"retrying{slower} ({self._notices.quote(fault.cause)}).")
         return True
 
-    def giving_up(self, failures: Failures) -> MisstepError:
-        fault = failures.faults[-1]
-        if fault.kind is Kind.OVERFLOW:
-            return self.overflow(fault.cause)
-        cause, attempts = self._notices.quote(fault.cause), count(len(failures.faults), "attempt")
-        if refusal := self._refusal(failures, cause):
-            return ProviderRefusal(self._notices.about(refusal))
-        if fault.kind is Kind.UNUSABLE:
-            return PromptRejected(self._notices.about(cause))
-        if fault.kind is Kind.ACCOUNT_LIMIT:
+    def final_error(self, faults: list[Fault], others_answered: bool) -> MisstepError:
+        """Returns the error for a call that is given up. Its type says whether the rest of the run can go on."""
+        kind, cause, about = faults[-1].kind, self._notices.quote(faults[-1].cause), self._notices.about
+        if reason := self._reason_to_stop(faults, cause, others_answered):
+            return ProviderRefusal(about(reason))
+        if kind is FaultKind.UNUSABLE:
+            return PromptRejected(about(cause))
+        if kind is FaultKind.ACCOUNT_LIMIT:
             problem = f"the request is larger than your account's limit allows, so waiting won't help ({cause})."
             fix = "Have the limit raised and repeat the command, or send less with --history in a new run file."
-            return PromptRejected(self._notices.about(f"{problem} {fix}"))
-        problem = f"no answer after {attempts} ({cause})."
-        if fault.kind is Kind.FILTERED:
-            return PromptRejected(self._notices.about(problem))
-        if fault.kind is Kind.TIMEOUT:
-            problem += " If the model runs on, set --max-output-tokens, in a new run file."
+            return PromptRejected(about(f"{problem} {fix}"))
+        problem = f"no answer after {count(len(faults), 'attempt')} ({cause})."
+        if kind is FaultKind.TIMEOUT:
+            problem += " If the model never stops writing, set --max-output-tokens, in a new run file."
             problem += " If it is slow, raise MISSTEP_TIMEOUT."
-        return ProviderUnavailable(self._notices.about(problem))
+        return (PromptRejected if kind is FaultKind.FILTERED else ProviderUnavailable)(about(problem))
 
-    def overflow(self, cause: str) -> ContextOverflow:
-        cause = self._notices.quote(cause)
-        problem = f"a prompt does not fit its context, which counts as a failure ({cause})."
-        self._notices.warn_once(Kind.OVERFLOW, problem)
-        return ContextOverflow(self._notices.about(f"the prompt does not fit its context ({cause})."))
-
-    def _refusal(self, failures: Failures, cause: str) -> str | None:
-        """Why the whole run has to stop, if it has to."""
-        fault, endpoint = failures.faults[-1], self._endpoint
-        if fault.kind is Kind.QUOTA:
+    def _reason_to_stop(self, faults: list[Fault], cause: str, others_answered: bool) -> str | None:
+        """Returns why the whole run has to stop, or None if only this episode does."""
+        fault, endpoint = faults[-1], self._endpoint
+        if fault.kind is FaultKind.QUOTA:
             return f"the quota or credit is spent ({cause}). Once there is more, the same command goes on from here."
         if endpoint is None:
-            return f"the provider refuses the call ({cause})." if fault.kind in (Kind.MODEL, Kind.KEY) else None
-        if fault.kind is Kind.MODEL:
+            is_refused = fault.kind in (FaultKind.MODEL, FaultKind.KEY)
+            return f"the provider refuses the call ({cause})." if is_refused else None
+        if fault.kind is FaultKind.MODEL:
             url_hint = ", and the URL, which usually ends in /v1" if endpoint.provider == COMPATIBLE else ""
             return f"{endpoint.url} knows no such model ({cause}). Check the name{url_hint}."
-        if fault.kind is Kind.KEY and endpoint.key_variable:
+        if fault.kind is FaultKind.KEY and endpoint.key_variable:
             return f"the key in {endpoint.key_variable} was refused ({cause}). Check the key and what it may use."
-        if fault.kind is Kind.KEY:
+        if fault.kind is FaultKind.KEY:
             return f"{endpoint.url} refused access ({cause}). Put its key in a variable, and name that with key_env."
         if not self._reached:
             return f"cannot reach {endpoint.url} ({cause}). Check the URL, and that the server is running."
         if _asks_too_long_a_wait(fault):
             return f"the provider asks for a wait of {fault.retry_after:,.0f} s ({cause}). Run again after that."
-        if self._seems_spent(failures):
+        # A rate limit lets some calls through, or says when to come back. A spent balance does neither.
+        all_refused = all(one.status == 402 or (one.status == 429 and one.retry_after is None) for one in faults)
+        if all_refused and len(faults) > _FEW_RETRIES and not others_answered:
             return (
-                f"the quota or credit seems to be spent: a call was refused {len(failures.faults)} times, and no other "
+                f"the quota or credit seems to be spent: a call was refused {len(faults)} times, and no other "
                 f"was answered meanwhile ({cause}). Once there is more, the same command goes on from here."
             )
         return None
 
-    def _seems_spent(self, failures: Failures) -> bool:
-        """A limit on the rate lets some calls through, or says when to come back."""
-        walled = all(f.status == 402 or (f.status == 429 and f.retry_after is None) for f in failures.faults)
-        return walled and len(failures.faults) > _FEW_RETRIES and not self.answered_meanwhile(failures)
-
 
 def pause(fault: Fault) -> float:
-    """The seconds for which all the model's calls are to wait."""
+    """Returns the seconds for which all calls to the model must wait after this fault."""
     return 0 if _asks_too_long_a_wait(fault) else fault.retry_after or 0
 
 
-def default_retries() -> int:
-    return from_environment("MISSTEP_RETRIES", RETRIES, least=0)
-
-
 def backoff(failures: int, retry_after: float | None) -> float:
-    """Seconds to wait: twice as long each time, and no less than the provider asks. Retry-After: 0 means at once."""
+    """Returns the seconds before the next attempt. They double each time, and respect the provider's Retry-After."""
     if retry_after == 0:
         return 0
     doubled = min(_LONGEST_WAIT, _FIRST_WAIT * 2.0 ** min(failures - 1, 16))

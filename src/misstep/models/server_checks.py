@@ -1,10 +1,10 @@
 """Checks that each answer comes from the same model, and that the model was given the whole prompt."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from misstep.models import sizes
-from misstep.models.calls import Answer, Fault, Kind, Message, Request
+from misstep.models.calls import Answer, Fault, FaultKind, Request
 from misstep.models.sizes import CallSize
 
 _DATE = re.compile(r"[-@]\d{4}-?\d\d-?\d\d$")
@@ -20,69 +20,71 @@ _TRUNCATED = (
 
 
 class ServedModel:
-    """The model that answers. `accepted` is the user's --accept-change, which allows the names that it holds."""
+    """Tracks the name under which answers come. A new name is allowed if `accepted` (--accept-change) mentions it."""
 
     def __init__(self, accepted: str = "") -> None:
         self._accepted = accepted
-        self._names: list[str] = []
-
-    def recall(self, names: Iterable[str]) -> None:
-        self._names += names
+        self.names: list[str] = []
 
     def fault(self, answer: Answer) -> Fault | None:
         name = sizes.call_size(answer.raw).model
-        if not name or name in self._names:
+        if not name or name in self.names:
             return None
         is_accepted = re.search(rf"(?<![\w./-]){re.escape(name)}(?![\w/-]|\.\w)", self._accepted)
-        if is_accepted or not self._names or _is_same(name, self._names):
-            self._names.append(name)
+        if is_accepted or not self.names or _is_same(name, self.names):
+            self.names.append(name)
             return None
         cause = (
-            f"its answers now come from {name!r}, and earlier ones from {self._names[0]!r}. Serve the earlier model "
+            f"its answers now come from {name!r}, and earlier ones from {self.names[0]!r}. Serve the earlier model "
             f'again, or give this one its own --label. If they are the same, add --accept-change "{name} is the same".'
         )
-        return Fault(Kind.OTHER_MODEL, cause, billed=answer.usage)
+        return Fault(FaultKind.OTHER_MODEL, cause)
 
 
 def _is_same(name: str, known: Sequence[str]) -> bool:
-    """Replicas of one server may differ in a folder or maker before the name, and an alias leaves out the date."""
+    """Says whether a name is a known one, apart from a folder or maker before it, or a date that an alias lacks."""
     new, *old = (one.lower().rpartition("/")[2].removesuffix(":latest") for one in (name, *known))
     undated = _DATE.sub("", new)
     return new in old or set(old) == {undated} or (new == undated and new in (_DATE.sub("", one) for one in old))
 
 
 class PromptCounts:
-    """The tokens that the server counted for the prompts that it answered."""
+    """Tracks the server's token counts, to notice when it silently drops part of a prompt."""
 
     def __init__(self) -> None:
         self.longest = CallSize()
         self._counts: set[int] = set()
-        self._fullest: dict[str, CallSize] = {}  # by system prompt, the scripted history at which the count last grew
+        self._fullest: dict[str, CallSize] = {}  # for each system prompt, the probe at which the count last grew
 
-    def add(self, call_size: CallSize) -> None:
-        self.longest = max(self.longest, call_size, key=lambda one: one.characters)
-        self._counts.add(call_size.input_tokens)
+    def add(self, size: CallSize) -> None:
+        self.longest = max(self.longest, size, key=lambda one: one.characters)
+        self._counts.add(size.input_tokens)
 
     def likely_tokens(self, request: Request) -> float:
-        """An estimate, from the prompt before it in its conversation, or else from the longest one answered."""
-        size, known = sizes.characters(request.messages), self.longest
+        """Estimates a prompt's tokens from the previous call of its conversation, or else from the longest call."""
+        messages = request.messages
+        last = sizes.call_size(messages[-2].raw if len(messages) > 1 else None)
+        known = last if last.input_tokens and last.characters else self.longest
         rate = known.input_tokens / known.characters if known.input_tokens else 1 / 4
-        return sizes.likely_input_tokens(request) or size * rate
+        carries_reasoning = request.carry_reasoning and last.messages == len(messages) - 2
+        return sizes.characters(messages) * rate + (last.output_tokens if carries_reasoning else 0)
 
     def fault(self, request: Request, answer: Answer) -> Fault | None:
-        """The fault, if the server counted too few tokens to have read the whole prompt."""
+        """Returns a fault if the server counted too few tokens to have read the whole prompt."""
         now = sizes.call_size(answer.raw)
         if not now.input_tokens or answer.reasoning_dropped or answer.repeating:
             return None
         if self._counts == {now.input_tokens}:
             return None  # a count that never changes tells nothing
-        is_too_few = _told(request.messages) > max(_SHORT_PROMPT, _MOST_CHARACTERS_A_TOKEN * now.input_tokens)
-        if is_too_few or self._script_has_stalled(request, now) or _conversation_has_stalled(request, now):
-            return Fault(Kind.TRUNCATED, _TRUNCATED, billed=answer.usage)
+        # The model's own turns are left out, since they may be white space that takes almost no tokens.
+        characters = sum(len(message.text) for message in request.messages if message.role != "assistant")
+        is_too_few = characters > max(_SHORT_PROMPT, _MOST_CHARACTERS_A_TOKEN * now.input_tokens)
+        if is_too_few or self._probe_has_stalled(request, now) or _conversation_has_stalled(request, now):
+            return Fault(FaultKind.TRUNCATED, _TRUNCATED)
         return None
 
-    def _script_has_stalled(self, request: Request, now: CallSize) -> bool:
-        """Compares a probe with others. Without a long summary, they all have about as many characters a token."""
+    def _probe_has_stalled(self, request: Request, now: CallSize) -> bool:
+        """Says whether a probe is much longer than an earlier one, and yet was counted as no more tokens."""
         first, latest = request.messages[0], request.messages[-1]
         if first.role != "system" or request.holds_own_replies or len(latest.text) > now.characters / 10:
             return False
@@ -93,19 +95,14 @@ class PromptCounts:
         return now.characters > _MUCH_LONGER * fullest.characters
 
 
-def _told(messages: Sequence[Message]) -> int:
-    """The characters without the model's own, which may be white space that takes next to no tokens."""
-    return sum(len(message.text) for message in messages if message.role != "assistant")
-
-
 def _conversation_has_stalled(request: Request, now: CallSize) -> bool:
-    """Compares the two latest prompts with two earlier ones, so that a single odd count does not stop a run."""
+    """Says whether the count has stopped growing. Three pairs of calls must agree, since one count may be odd."""
     messages = request.messages
     last = len(messages) - 2
     base = last - 2 * (1 if sizes.repeats_last_prompt(request) else _TURNS_COMPARED)
 
     def grew_too_little(place: int, later: CallSize | None) -> bool:
-        if not later or not later.input_tokens or not (earlier := sizes.grew_from(messages, place)):
+        if not later or not later.input_tokens or not (earlier := sizes.call_at(messages, place)):
             return False
         replies = sum(len(message.text) for message in messages[place : later.messages : 2])
         # Some providers count the reasoning of the latest reply only.
@@ -115,11 +112,11 @@ def _conversation_has_stalled(request: Request, now: CallSize) -> bool:
         return later.characters - earlier.characters - replies > _MOST_CHARACTERS_A_TOKEN * tokens
 
     return base > 2 and all(
-        grew_too_little(*pair) for pair in ((base, now), (base - 2, now), (base, sizes.grew_from(messages, last)))
+        grew_too_little(*pair) for pair in ((base, now), (base - 2, now), (base, sizes.call_at(messages, last)))
     )
 
 
-def longest_whole_prompt(exchanges: Sequence[CallSize]) -> int:
-    """For a server that drops turns: the characters of the shortest prompt at which its count neared its peak."""
-    peak = max((one.input_tokens for one in exchanges), default=0)
-    return min((one.characters for one in exchanges if one.input_tokens >= 0.9 * peak), default=0)
+def longest_whole_prompt(calls: Sequence[CallSize]) -> int:
+    """Estimates, in characters, the longest prompt that a server which drops turns has read in full."""
+    peak = max((one.input_tokens for one in calls), default=0)
+    return min((one.characters for one in calls if one.input_tokens >= 0.9 * peak), default=0)

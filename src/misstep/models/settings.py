@@ -1,4 +1,4 @@
-"""Which of a request's settings a provider has objected to, and which are left out because of it."""
+"""Finds which setting of a request a provider has objected to, and leaves it out of later requests if it may."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -21,37 +21,35 @@ NO_SYSTEM_ROLE = re.compile(
     r"|(not support|unsupported (message )?role).{0,20}\bsystem\b|roles must alternate|only user and assistant roles",
     re.IGNORECASE,
 )
-# What takes the place of each setting that no model is refused for lacking.
-STAND_INS = {
-    "system_role": "the rules open the first turn",
-    "tool_choice": "the tool is offered but not forced",
-}
+# Any model may reject these two settings. The text tells the user what is done instead.
+FALLBACKS = {"system_role": "the rules open the first turn", "tool_choice": "the tool is offered but not forced"}
 
 
-def asked(request: Request) -> list[str]:
+def _asked(request: Request) -> list[str]:
+    """Returns the names of the settings that the request has."""
     names = [name for name in _WIRE_NAMES if request.tool or name != "tool_choice"]
     return [name for name in names if getattr(request, name) is not None]
 
 
 def left_out(request: Request, sent: Request) -> tuple[str, ...]:
-    return tuple(name for name in (*asked(request), "system_role") if getattr(sent, name) != getattr(request, name))
+    return tuple(name for name in (*_asked(request), "system_role") if getattr(sent, name) != getattr(request, name))
 
 
 def may_drop(request: Request, name: str) -> bool:
-    return name in request.droppable or name in STAND_INS
+    return name in request.droppable or name in FALLBACKS
 
 
 def output_limit(request: Request, extra: Mapping[str, Any]) -> int | None:
-    """The most tokens that a reply may have, by the request's setting or by an extra field."""
+    """Returns the output limit that the request or one of the model's extra fields sets."""
     given = (value for key, value in _fields(extra) if _is_name("max_output_tokens", key))
     return request.max_output_tokens or next((limit for limit in given if type(limit) is int and limit > 0), None)
 
 
 def blamed(request: Request, complaint: str) -> str | None:
-    """The setting that a complaint is about. In "temperature cannot be set with thinking" that is the first named."""
+    """Returns the setting that an error message is about. If the message names several, that is the first one."""
     if request.system_role and request.messages[0].role == "system" and NO_SYSTEM_ROLE.search(complaint):
         return "system_role"
-    names = asked(request)
+    names = _asked(request)
     complaint = complaint.replace("output_config.effort", "effort")
     named = [
         (match.start(), name)
@@ -66,12 +64,12 @@ def blamed(request: Request, complaint: str) -> str | None:
     return None
 
 
-def clash(request: Request, extra: Mapping[str, Any]) -> tuple[str, str] | None:
-    """A setting, and an extra field that would silently take its place."""
+def clash(request: Request, extra: Mapping[str, Any]) -> str | None:
+    """Returns an error message if an extra field would silently replace one of the request's settings."""
     for key, _ in _fields(extra):
-        for name in asked(request):
+        for name in _asked(request):
             if _is_name(name, key):
-                return name, key
+                return f"its extra field {key!r} would replace the setting {name}. Give only one of them."
     return None
 
 
@@ -85,24 +83,21 @@ def _fields(extra: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
         yield from nested.items()
 
 
-class Rejections:
-    """Remembers what a model rejected. It may take a temperature at one level of reasoning and not at another."""
+class RejectedSettings:
+    """Remembers what a model rejected. It may accept a temperature at one level of reasoning and not at another."""
 
     def __init__(self) -> None:
-        self._seen: set[tuple[str, str, str | None]] = set()
+        self._seen: set[object] = set()
 
     def add(self, request: Request, name: str) -> None:
         self._seen.add(_case(request, name))
 
-    def without_rejected(self, request: Request) -> Request:
-        """The request as it can be sent."""
-        dropped: dict[str, Any] = {}
-        for name in (*asked(request), "system_role"):
+    def removed_from(self, request: Request) -> Request:
+        for name in (*_asked(request), "system_role"):
             if may_drop(request, name) and _case(request, name) in self._seen:
-                dropped[name] = None
-                request = replace(request, **dropped)
+                request = replace(request, **dict[str, Any]({name: None}))
         return request
 
 
-def _case(request: Request, name: str) -> tuple[str, str, str | None]:
+def _case(request: Request, name: str) -> object:
     return name, repr(getattr(request, name)), request.reasoning

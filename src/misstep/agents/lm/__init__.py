@@ -1,1 +1,1 @@
-"""A language model as an agent: prompts, memory, replies and model access."""
+"""A language model as an agent: its prompts, its memory, its turns, and the user's code that takes part in them."""

@@ -1,38 +1,39 @@
-"""Runs a method of the user's, sync or async, and passes its own model calls through the run's."""
+"""Runs a method of the user's agent or harness, and gives it the function `ask`, which calls the run's model."""
 
 import asyncio
 import inspect
-import threading
 import traceback
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
+import anyio.to_thread
+
+from misstep.agents.lm.factors import Factors
 from misstep.errors import MisstepError
 from misstep.models.calls import Answer, Message, Request
-
-if TYPE_CHECKING:
-    from misstep.agents.lm.factors import Factors
 
 Call = Callable[[Request], Awaitable[Answer]]
 Prompt = str | Sequence[Mapping[str, str]]
 _ROLES = ("system", "user", "assistant")
+_NOT_USERS = (__file__, inspect.getfile(Future), str(Path(anyio.__file__).parent))  # files, in a traceback
 
 
 class UserMethod:
-    """One episode's instance of a user's class. `who` and `error` are for when its code fails."""
+    """The method that `make` returns, for one episode. If it fails, `error` is raised with `name` in the message."""
 
     def __init__(
         self,
         make: Callable[[], Callable[..., Any]],
-        factors: "Factors",
+        factors: Factors,
         droppable: frozenset[str],
-        who: str,
+        name: str,
         error: type[MisstepError],
     ) -> None:
-        self._who, self._error = who, error
+        self.name, self._error = name, error
         self._settings = Request((), factors.temperature, factors.reasoning, factors.max_output_tokens, None, droppable)
         try:
             self._method = make()
@@ -41,42 +42,39 @@ class UserMethod:
         self._parameters = inspect.signature(self._method).parameters
 
     async def run(self, history: object, call: Call, **offers: object) -> object:
-        """What the method gives. It gets `ask` and each of the `offers` if it names them.
+        """Calls the method, and returns its result. It is given `ask` and each of the `offers` if it names them.
 
-        A call that fails is raised here even if the method caught it: a provider's fault must not change a move.
+        A failed call to the model is raised here even if the method caught it, so that no fault can change a move.
         """
         asker = _Asker(call, self._settings)
         blocks = "ask" in self._parameters and not inspect.iscoroutinefunction(self._method)
         offers["ask"] = asker.ask_and_wait if blocks else asker.ask
         work = partial(self._method, history, **{name: offers[name] for name in offers.keys() & self._parameters})
         try:
-            try:
-                given = await _in_thread(work) if blocks else work()
-                given = await given if inspect.isawaitable(given) else given
-            except (Exception, SystemExit) as failure:
-                await asker.finish()
-                raise self._failure(failure) from failure
+            # A blocking method gets a thread of its own, since a shared pool would limit the calls in flight.
+            limiter = anyio.CapacityLimiter(1) if blocks else None
+            given = await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=limiter) if blocks else work()
+            given = await given if inspect.isawaitable(given) else given
+        except (Exception, SystemExit) as failure:
+            await asker.finish()
+            raise self._failure(failure) from failure
+        else:
             await asker.finish()
         finally:
             asker.cancel()
         return given
 
     def _failure(self, error: BaseException) -> MisstepError:
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename)]
+        frames = [one for one in traceback.extract_tb(error.__traceback__) if not one.filename.startswith(_NOT_USERS)]
         where = f" at {frames[-1].filename}, line {frames[-1].lineno}" if frames else ""
-        return self._error(f"{self._who} failed{where}: {type(error).__name__}: {error}")
-
-
-def _is_users(file: str) -> bool:
-    return file not in (__file__, inspect.getfile(Future))
+        return self._error(f"{self.name} failed{where}: {type(error).__name__}: {error}")
 
 
 class _Asker:
-    """The `ask` of one turn."""
+    """Provides `ask` for one turn, and keeps track of the calls that are made through it."""
 
     def __init__(self, call: Call, settings: Request) -> None:
-        self._call = call
-        self._settings = settings
+        self._call, self._settings = call, settings
         self._loop = asyncio.get_running_loop()
         self._calls: list[asyncio.Future[Answer]] = []
         self._open = True
@@ -89,7 +87,7 @@ class _Asker:
         messages = _messages(prompt, system)
         for earlier in self._calls:
             if earlier.done():
-                earlier.result()  # code that tries again would get round the bound on retries
+                earlier.result()  # raises an earlier failure again, or code that retries would never give up
         limit = max_output_tokens or self._settings.max_output_tokens
         answer = asyncio.ensure_future(self._call(replace(self._settings, messages=messages, max_output_tokens=limit)))
         self._calls.append(answer)
@@ -100,7 +98,7 @@ class _Asker:
         return asyncio.run_coroutine_threadsafe(asking, self._loop).result()
 
     async def finish(self) -> None:
-        """Waits for the calls still out, since they are paid for, and raises the first failure."""
+        """Waits for the calls still in flight, since they are paid for, and raises the first failure."""
         self._open = False
         for outcome in await asyncio.gather(*self._calls, return_exceptions=True):
             if isinstance(outcome, BaseException):
@@ -124,18 +122,3 @@ def _messages(prompt: Any, system: Any) -> list[Message]:
 
 def _is_message(turn: object) -> bool:
     return isinstance(turn, Mapping) and turn.get("role") in _ROLES and isinstance(turn.get("content"), str)
-
-
-async def _in_thread(function: Callable[[], object]) -> object:
-    """A thread of its own, since the default pool would hold the run to a few calls in flight."""
-    outcome: Future[object] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def work() -> None:
-        try:
-            outcome.set_result(function())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    return await asyncio.wrap_future(outcome)

@@ -1,37 +1,31 @@
-"""One episode as one conversation."""
+"""Builds the conversation that a model is sent during one episode, and reads the moves from its replies."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from misstep.agents.lm.factors import (
-    NO_REPLY,
-    REASON_REMINDER,
-    Factors,
-    as_reply,
-    reply_schema,
-    reply_tool,
-    system_prompt,
-)
+from misstep.agents.lm.factors import NO_REPLY, Factors, as_reply, reply_schema, reply_tool, system_prompt
 from misstep.agents.lm.memory import summary_parts
-from misstep.agents.lm.own_wording import OwnWords, UsualWords
+from misstep.agents.lm.own_wording import OwnWording
 from misstep.core.protocols import Wording
 from misstep.envs.grid.wording import GRID_WORDING
 from misstep.loops.monitor import LoopMonitor
 from misstep.models.calls import Answer, Message, Request
 
+REASON_REMINDER = "Give a short reason, and then your move."
+
 
 class Conversation:
-    """It is given observations and replies, and never the world.
+    """The messages of one episode. They are built from observations and replies alone, so the world cannot leak in.
 
-    A turn is put into words once. Summaries and warnings go with the latest turn only, so that all before it is the
-    same from call to call, and a provider can cache it.
+    Summaries and warnings are added to the latest turn only. All earlier turns therefore stay the same from call to
+    call, and a provider can cache them.
     """
 
     def __init__(
-        self, factors: Factors, first: Any, wording: Wording = GRID_WORDING, words: UsualWords | None = None
+        self, factors: Factors, first: Any, wording: Wording = GRID_WORDING, words: OwnWording | None = None
     ) -> None:
         self._factors, self._wording = factors, wording
-        self.words = words or (OwnWords(factors.wording) if factors.wording else UsualWords())
+        self.words = words or OwnWording(factors.wording)
         self._system = Message("system", self.words.say("system_prompt", system_prompt(factors, wording)))
         self.tool = reply_tool(factors, wording)
         self._parts = summary_parts(factors.memory)
@@ -49,7 +43,7 @@ class Conversation:
         return self._replies
 
     def add(self, observation: Any, reply: str | None = None, raw: str | None = None) -> None:
-        """Takes a step: the model's reply, and the observation that followed it.
+        """Adds a step: the model's reply, and the observation that followed it.
 
         Without a reply, a script or an assistant made the move, and the model is told that it made it.
         """
@@ -64,7 +58,7 @@ class Conversation:
         self._watch(observation, progress)
 
     def read(self, answer: Answer) -> str | None:
-        """The move that an answer to the latest prompt gives, or None if it is unreadable."""
+        """Returns the move that an answer to the latest prompt gives, or None if it is unreadable."""
         if answer.server_error:
             return None
         strict = self._factors.strict
@@ -74,7 +68,7 @@ class Conversation:
         return self.words.read(answer.text, None if strict and self.tool and not answer.called_tool else usual)
 
     def messages(self, notes: str | None = None) -> list[Message]:
-        """The prompt for the next move. `notes` are what a user's harness wrote for this turn."""
+        """Returns the prompt for the next move. `notes` are what a user's harness wrote for this turn."""
         kept = self._factors.turns_kept
         earlier = self._turns[:-1] if kept is None else self._turns[-1 - 2 * kept : -1]
         summary = self._wording.summarise(self._knowledge, self._parts) if self._parts else notes
@@ -84,9 +78,9 @@ class Conversation:
     def request(
         self, notes: str | None = None, droppable: frozenset[str] = frozenset(), shared_steps: Sequence[int] = ()
     ) -> Request:
-        """`shared_steps` are steps at which other requests are made on the same history."""
+        """Returns the next request. `shared_steps` are the steps at which other probes ask about this history."""
         factors = self._factors
-        # The client sends `raw` in place of a text that is not blank, and puts in the same words for one that is.
+        # A blank reply must stay blank here. Otherwise the client would send its `raw` form, which providers reject.
         messages = [m._replace(text="") if m.raw and m.text == NO_REPLY else m for m in self.messages(notes)]
         return Request(
             messages,
@@ -101,7 +95,7 @@ class Conversation:
         )
 
     def _lasting_messages(self, step: int) -> int:
-        """How many messages of the prompt at this step begin every later one. What joins its last turn does not."""
+        """Returns how many messages of the prompt at this step are repeated unchanged in every later prompt."""
         factors = self._factors
         joined = factors.memory != "none" or factors.loop_warning or factors.reply_style == "reason"
         return 2 * step + (0 if joined else 2)

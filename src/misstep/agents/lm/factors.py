@@ -1,4 +1,4 @@
-"""How a language model is prompted. Each field is a flag, a key in a study file, and a column in the rows."""
+"""The factors, which are the settings that say how a language model is prompted, and the prompts that they give."""
 
 import json
 import re
@@ -8,10 +8,10 @@ from typing import Any
 
 from misstep.agents.lm import memory as memories
 from misstep.agents.lm.own_wording import wording_identity
+from misstep.core.digest import digest
 from misstep.core.protocols import Wording
 from misstep.envs.grid.wording import GRID_WORDING, REPLY_FORMATS, STRATEGIES
 from misstep.errors import InputError, check_choice, unknown
-from misstep.io.json_text import digest
 from misstep.limits import MAX_STEPS
 from misstep.models.calls import REASONING_LEVELS, Tool
 
@@ -20,17 +20,92 @@ WORDING_VERSION = 1
 
 TOOL = "tool"
 REPLY_STYLES = (*REPLY_FORMATS, TOOL)
-REASON_REMINDER = "Give a short reason, and then your move."
 NO_REPLY = "(empty reply)"  # some providers reject an empty turn
 
+_MAX_TEMPERATURE = 2
+_MAX_OUTPUT_TOKENS = 10_000_000
 _PLACEHOLDERS = ("rules", "strategy", "reply_format")
 # Only a word in braces is a placeholder, so that a template can hold JSON as it is.
 _PLACEHOLDER = re.compile(r"(?P<escape>\\)?(?P<whole>\{\{ ?(?P<double>\w+) ?\}\}|\{ ?(?P<single>\w+) ?\})")
 
 
-def system_prompt(factors: "Factors", wording: Wording = GRID_WORDING) -> str:
-    """The rules of play, the strategy's sentence and the reply format, or the user's template filled with them."""
-    parts = (wording.rules, wording.strategies[factors.strategy], _reply_format(factors.reply_style, wording))
+@dataclass(frozen=True)
+class Factors:
+    """How a model is prompted. Each field is also a flag, a key in a study file and a column in the rows.
+
+    The values are checked and given a standard spelling, so that two ways to write one setting compare equal.
+    """
+
+    strategy: str = "base"  # base, explore, exploit or balance
+    reply_style: str = "move"  # move, reason or tool
+    template: str | None = None  # the text of the user's own system prompt
+    memory: str = "none"  # none, summary, summary:walls=off, or my.module:MyMemory
+    history: str = "all"  # all, summary, or the number of latest turns
+    reasoning: str | None = None
+    temperature: float | None = None
+    max_output_tokens: int | None = None
+    schema: bool = False
+    strict: bool = False
+    loop_warning: bool = False
+    wording: str | None = None  # my.module:MyWording
+    carry_reasoning: bool = True  # whether earlier turns go back with their reasoning
+
+    def __post_init__(self) -> None:
+        _check(self)
+        history, memory = _history(self.history), memories.normal_spec(self.memory)
+        normal = {
+            "template": self.template and self.template.replace("\r\n", "\n"),
+            "wording": None if self.wording in (None, "default") else str(self.wording).strip(),
+            "history": history,
+            "memory": "summary" if (history, memory) == ("summary", "none") else memory,
+            "carry_reasoning": self.carry_reasoning in (True, "on"),
+            "reasoning": _reasoning(self.reasoning),
+            "temperature": None if self.temperature is None else float(self.temperature),
+        }
+        for name, value in normal.items():
+            object.__setattr__(self, name, value)
+        if self.template is not None:
+            _check_template(self, self.template)
+
+    @property
+    def turns_kept(self) -> int | None:
+        """How many earlier turns are sent with the latest observation. None means all of them."""
+        return None if self.history == "all" else 0 if self.history == "summary" else int(self.history)
+
+    def identity(self) -> dict[str, Any]:
+        """Returns everything here that can change results, as JSON. This imports and checks the user's own classes."""
+        # The grid's prompt stands for all built-in wording. Another environment's rules are in its worlds' hashes.
+        identity = asdict(self) | {"wording": f"{WORDING_VERSION}-{digest(system_prompt(self))[:12]}"}
+        if self.carry_reasoning:
+            del identity["carry_reasoning"]  # a stored identity names this factor only when it is off
+        if self.wording:
+            identity["own wording"] = wording_identity(self.wording)
+        if memories.is_users(self.memory):
+            identity["harness"] = memories.harness_identity(self.memory)
+        return identity
+
+
+def carries_by_default(conditions: Sequence[Factors]) -> bool:
+    """Says whether these conditions of one model send its earlier reasoning back, if the user has not chosen.
+
+    Some providers drop that reasoning once an earlier turn has changed, so a test of memory is fair only if no
+    condition sends it. Several providers need it with tool calls, so those keep it, unless the conditions treat earlier
+    turns differently.
+    """
+    return all(one.reply_style == TOOL for one in conditions) and treat_earlier_turns_alike(conditions)
+
+
+def treat_earlier_turns_alike(conditions: Sequence[Factors]) -> bool:
+    return len({(one.memory, one.history, one.loop_warning) for one in conditions}) <= 1
+
+
+def system_prompt(factors: Factors, wording: Wording = GRID_WORDING) -> str:
+    """Returns the rules, the strategy and the reply format, joined or filled into the user's template."""
+    if factors.reply_style == TOOL:
+        reply_format = f'Each turn, call the tool "{wording.move_field[0]}" once. Its result tells you what happened.'
+    else:
+        reply_format = wording.reply_formats[factors.reply_style]
+    parts = (wording.rules, wording.strategies[factors.strategy], reply_format)
     if factors.template is None:
         return "\n\n".join(filter(None, parts))
     values = dict(zip(_PLACEHOLDERS, parts, strict=True))
@@ -40,16 +115,50 @@ def system_prompt(factors: "Factors", wording: Wording = GRID_WORDING) -> str:
     ).strip()
 
 
-def _reply_format(style: str, wording: Wording) -> str:
-    if style != TOOL:
-        return wording.reply_formats[style]
-    return f'Each turn, call the tool "{wording.move_field[0]}" once. Its result tells you what happened.'
+def reply_schema(factors: Factors, wording: Wording = GRID_WORDING) -> dict[str, Any]:
+    fields: dict[str, Any] = {"reason": {"type": "string"}} if factors.reply_style == "reason" else {}
+    fields.update([wording.move_field])
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
 
-def check_template(factors: "Factors") -> None:
+def reply_tool(factors: Factors, wording: Wording = GRID_WORDING) -> Tool | None:
+    """Returns the tool for the reply style `tool`. Its arguments look like a reply in the style `move`."""
+    name = wording.move_field[0]
+    description = f"Takes one step with the given {name}, and tells you what happened."
+    return Tool(name, description, reply_schema(factors, wording)) if factors.reply_style == TOOL else None
+
+
+def as_reply(move: str | None, wording: Wording = GRID_WORDING) -> str:
+    """Writes a move that a script or an assistant made as the model would have written it, without a reason."""
+    return NO_REPLY if move is None else json.dumps({wording.move_field[0]: move}, ensure_ascii=False)
+
+
+def _check(given: Any) -> None:
+    """Refuses factors of the wrong type or range. They may come from a study file, so any type can occur."""
+
+    def require(name: str, is_valid: bool, expected: str) -> None:
+        if not is_valid:
+            raise InputError(f"{name} must be {expected}, not {getattr(given, name)!r}.")
+
+    check_choice("strategy", given.strategy, STRATEGIES)
+    check_choice("reply style", given.reply_style, REPLY_STYLES)
+    if not isinstance(given.carry_reasoning, bool):
+        check_choice("carry_reasoning", given.carry_reasoning, ("on", "off"))
+    for name in ("schema", "strict", "loop_warning"):
+        require(name, isinstance(getattr(given, name), bool), "true or false")
+    require("template", isinstance(given.template, str | None), "text")
+    is_spec = isinstance(given.wording, str) and ":" in given.wording
+    require("wording", is_spec or given.wording in (None, "default"), "default, or your own as my.module:MyWording")
+    if (value := given.temperature) is not None:
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        require("temperature", is_number and 0 <= value <= _MAX_TEMPERATURE, f"a number from 0 to {_MAX_TEMPERATURE}")
+    if (limit := given.max_output_tokens) is not None:
+        in_range = type(limit) is int and 1 <= limit <= _MAX_OUTPUT_TOKENS
+        require("max_output_tokens", in_range, f"a whole number from 1 to {_MAX_OUTPUT_TOKENS:,}")
+
+
+def _check_template(factors: Factors, template: str) -> None:
     """Refuses unknown placeholders, and a template that would leave a chosen factor without effect."""
-    if (template := factors.template) is None:
-        return
     used = set()
     for match in _PLACEHOLDER.finditer(template):
         if match["escape"]:
@@ -68,162 +177,18 @@ def check_template(factors: "Factors") -> None:
         raise InputError("the prompt template is empty. Write a system prompt in it, such as '{rules} {reply_format}'.")
 
 
-def reply_schema(factors: "Factors", wording: Wording = GRID_WORDING) -> dict[str, Any]:
-    fields: dict[str, Any] = {"reason": {"type": "string"}} if factors.reply_style == "reason" else {}
-    fields.update([wording.move_field])
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
-
-
-def reply_tool(factors: "Factors", wording: Wording = GRID_WORDING) -> Tool | None:
-    """Its arguments are a reply of the style `move`, so that one reader serves both."""
-    if factors.reply_style != TOOL:
-        return None
-    name = wording.move_field[0]
-    return Tool(
-        name, f"Takes one step with the given {name}, and tells you what happened.", reply_schema(factors, wording)
-    )
-
-
-def as_reply(move: str | None, wording: Wording = GRID_WORDING) -> str:
-    """A move that a script or an assistant made, as the model would have written it. No reason is made up for it."""
-    return NO_REPLY if move is None else json.dumps({wording.move_field[0]: move}, ensure_ascii=False)
-
-
-_MAX_TEMPERATURE = 2
-_MAX_OUTPUT_TOKENS = 10_000_000
-
-
-@dataclass(frozen=True)
-class Factors:
-    """Values are checked, and given one spelling, so that equal settings are equal."""
-
-    strategy: str = "base"  # base, explore, exploit or balance
-    reply_style: str = "move"  # move, reason or tool
-    template: str | None = None  # the text of the user's own system prompt
-    memory: str = "none"  # none, summary, summary:walls=off, or my.module:MyMemory
-    history: str = "all"  # all, summary, or the number of latest turns
-    reasoning: str | None = None
-    temperature: float | None = None
-    max_output_tokens: int | None = None
-    schema: bool = False
-    strict: bool = False
-    loop_warning: bool = False
-    wording: str | None = None  # my.module:MyWording
-    carry_reasoning: bool = True  # whether earlier turns go back with their reasoning
-
-    def __post_init__(self) -> None:
-        check_choice("strategy", self.strategy, STRATEGIES)
-        check_choice("reply style", self.reply_style, REPLY_STYLES)
-        for name in ("schema", "strict", "loop_warning"):
-            if not isinstance(getattr(self, name), bool):
-                raise InputError(f"{name} must be true or false, not {getattr(self, name)!r}.")
-        history, memory = _history(self.history), _memory(self.memory)
-        normal = {
-            "template": _template(self.template),
-            "wording": _wording(self.wording),
-            "history": history,
-            "memory": "summary" if (history, memory) == ("summary", "none") else memory,
-            "carry_reasoning": _carried(self.carry_reasoning),
-            "reasoning": _reasoning(self.reasoning),
-            "temperature": _temperature(self.temperature),
-            "max_output_tokens": _output_limit(self.max_output_tokens),
-        }
-        for name, value in normal.items():
-            object.__setattr__(self, name, value)
-        check_template(self)
-
-    @property
-    def turns_kept(self) -> int | None:
-        """How many earlier turns are sent with the latest observation. None is all of them."""
-        return None if self.history == "all" else 0 if self.history == "summary" else int(self.history)
-
-    def identity(self) -> dict[str, Any]:
-        """All that changes results, as JSON. It imports a user's harness, and refuses one that cannot work."""
-        # The grid's prompt stands for all built-in words. Another environment's rules are in its worlds' hashes.
-        identity = asdict(self) | {"wording": f"{WORDING_VERSION}-{digest(system_prompt(self))[:12]}"}
-        if self.carry_reasoning:
-            del identity["carry_reasoning"]  # as in format 1, whose probe files are named after an identity
-        if self.wording:
-            identity["own wording"] = wording_identity(self.wording)
-        if memories.is_users(self.memory):
-            identity["harness"] = memories.harness_identity(self.memory)
-        return identity
-
-
-def carries_by_default(conditions: Sequence[Factors]) -> bool:
-    """Whether these conditions of one model send its earlier reasoning back, where the user has not said.
-
-    Some providers drop that reasoning once an earlier turn has changed, so a test of memory is fair only if no
-    condition sends it. Several providers need it with tool calls, so those keep it, unless the conditions treat earlier
-    turns differently.
-    """
-    return all(one.reply_style == "tool" for one in conditions) and treat_earlier_turns_alike(conditions)
-
-
-def treat_earlier_turns_alike(conditions: Sequence[Factors]) -> bool:
-    return len({(one.memory, one.history, one.loop_warning) for one in conditions}) <= 1
-
-
-def _template(value: object) -> str | None:
-    if not isinstance(value, str | None):
-        raise InputError(f"the prompt template must be text, not {value!r}.")
-    return value and value.replace("\r\n", "\n")
-
-
-def _wording(value: object) -> str | None:
-    if value in (None, "default"):
-        return None
-    if not isinstance(value, str) or ":" not in value:
-        raise InputError(f"wording must be default, or your own as my.module:MyWording, not {value!r}.")
-    return value.strip()
-
-
-def _memory(value: object) -> str:
-    if isinstance(value, bool | None):  # YAML reads `off` as false
-        return "summary" if value else "none"
-    if not isinstance(value, str):
-        raise InputError(f"memory must be none, summary, summary:PART=off or my.module:MyMemory, not {value!r}.")
-    return memories.normal_spec(value)
-
-
 def _history(value: object) -> str:
     text = str(value).strip()
     if text in ("all", "summary"):
         return text
     if text.isdecimal() and len(text) < 10 and int(text) <= MAX_STEPS:
         return str(int(text))
-    raise InputError(
-        f"{unknown('history', value, ('all', 'summary'))} Or give the number of turns to keep, such as 10."
-    )
+    hint = "Or give the number of turns to keep, such as 10."
+    raise InputError(f"{unknown('history', value, ('all', 'summary'))} {hint}")
 
 
-def _reasoning(value: object) -> str | None:
-    if value is False or value == "off":
-        return "none"
-    if value is None:
-        return None
-    check_choice("reasoning effort", value, REASONING_LEVELS)
-    return str(value)
-
-
-def _carried(value: object) -> bool:
-    if isinstance(value, bool):
-        return value
-    check_choice("carry_reasoning", value, ("on", "off"))
-    return value == "on"
-
-
-def _temperature(value: object) -> float | None:
-    if value is None:
-        return None
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= _MAX_TEMPERATURE:
-        raise InputError(f"temperature must be a number from 0 to {_MAX_TEMPERATURE}, not {value!r}.")
-    return float(value)
-
-
-def _output_limit(value: object) -> int | None:
-    if value is None:
-        return None
-    if isinstance(value, bool) or not isinstance(value, int) or not 1 <= value <= _MAX_OUTPUT_TOKENS:
-        raise InputError(f"max_output_tokens must be a whole number from 1 to {_MAX_OUTPUT_TOKENS:,}, not {value!r}.")
-    return value
+def _reasoning(value: Any) -> str | None:
+    level = "none" if value is False or value == "off" else value  # YAML reads `off` as false
+    if level is not None:
+        check_choice("reasoning effort", level, REASONING_LEVELS)
+    return level and str(level)

@@ -1,7 +1,7 @@
-"""What a model is reminded of with each turn: the rule-based summary, or whatever a user's harness writes."""
+"""The memory that goes with a model's latest turn, which is the built-in summary or the text from a user's harness."""
 
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from functools import partial
 from typing import Any, Protocol
 
@@ -12,14 +12,13 @@ from misstep.plugins.source import code_identity
 from misstep.plugins.specs import import_users_class, parse_spec, resolve_settings
 
 _SWITCH = {"on": True, "off": False, "true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
-_OFFERS = ("ask", "replies")
 
 
 class Memory(Protocol):
-    """A user's harness. Each episode gets a new instance. An optional `version` attribute joins its identity."""
+    """A user's memory harness. Each episode gets a new instance. An optional `version` is part of its identity."""
 
     def summary(self, history: History) -> str | Awaitable[str | None] | None:
-        """The text to send with this turn, and with no later one. It may be `async`, and may also take:
+        """Returns the text to send with this turn only. The method may be `async`, and may also take these arguments:
 
         - `ask`: `ask(prompt, system=None, max_output_tokens=None)` calls the run's model, and gives its reply's text.
           The prompt is text, or a list of `role` and `content` messages. Await it in an `async` method.
@@ -33,7 +32,7 @@ def is_users(memory: str) -> bool:
 
 
 def summary_parts(memory: str) -> tuple[str, ...]:
-    """The parts that a spec such as `summary:walls=off` leaves on. `none` and a user's harness have none."""
+    """Returns the parts of the summary that a spec such as `summary:walls=off` turns on. Other memories have none."""
     if is_users(memory):
         return ()
     name, settings = parse_spec(memory)
@@ -41,9 +40,9 @@ def summary_parts(memory: str) -> tuple[str, ...]:
         raise InputError(f"in {memory!r}, switch each part on or off, as in 'summary:walls=off'.")
     if name not in ("none", "summary"):
         raise InputError(f"{unknown('memory', name, ('none', 'summary'))} Your own is written my.module:MyMemory.")
+    if name == "none" and settings:
+        raise InputError(f"in {memory!r}: 'none' takes no settings. Did you mean 'summary'?")
     if name == "none":
-        if settings:
-            raise InputError(f"in {memory!r}: 'none' takes no settings. Did you mean 'summary'?")
         return ()
     for part, switch in settings.items():
         check_choice("part of the summary", part, PARTS)
@@ -54,8 +53,12 @@ def summary_parts(memory: str) -> tuple[str, ...]:
     raise InputError(f"{memory!r} switches every part off. For no summary, use the memory 'none'.")
 
 
-def normal_spec(memory: str) -> str:
-    """One spelling for each built-in memory. A user's harness is not imported, so its runs can be read anywhere."""
+def normal_spec(memory: object) -> str:
+    """Returns the standard spelling of a memory. A user's harness is not imported, so its runs can be read anywhere."""
+    if isinstance(memory, bool | None):  # YAML reads `off` as false
+        return "summary" if memory else "none"
+    if not isinstance(memory, str):
+        raise InputError(f"memory must be none, summary, summary:PART=off or my.module:MyMemory, not {memory!r}.")
     if not (parts := summary_parts(memory)):
         return memory.strip()
     off = ",".join(f"{part}=off" for part in PARTS if part not in parts)
@@ -70,20 +73,14 @@ def harness_factory(memory: str) -> "partial[Memory]":
         if not callable(method := getattr(factory, "summary", None)):
             raise InputError(f"{name} is not a memory: it needs a method summary(self, history) that gives text.")
         bound = method if not inspect.isfunction(inspect.getattr_static(factory, "summary")) else partial(method, None)
+        signature = inspect.signature(bound)
         try:
-            inspect.signature(bound).bind(None, **dict.fromkeys(wanted_by(bound)))
+            signature.bind(None, **dict.fromkeys(signature.parameters.keys() & {"ask", "replies"}))
         except TypeError as error:
-            raise InputError(
-                f"{name}.summary must take history, and may take {' and '.join(_OFFERS)}: {error}."
-            ) from None
+            raise InputError(f"{name}.summary must take history, and may take ask and replies: {error}.") from None
     return partial(factory, **resolve_settings(name, factory, settings))
 
 
 def harness_identity(memory: str) -> dict[str, Any]:
     factory = harness_factory(memory)
     return {"settings": factory.keywords, **code_identity(factory.func)}
-
-
-def wanted_by(summary: Callable[..., object]) -> list[str]:
-    """The optional arguments that a harness's `summary` names."""
-    return [name for name in _OFFERS if name in inspect.signature(summary).parameters]

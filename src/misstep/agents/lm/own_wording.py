@@ -1,71 +1,55 @@
-"""A user's own wording, laid over an environment's."""
+"""Applies a user's own wording, which can change what a model is told and how its replies are read."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from misstep.errors import InputError, MisstepError
 from misstep.plugins.source import code_identity
 from misstep.plugins.specs import import_users_class, parse_spec, resolve_settings
 
-# Each method that the user's class may have, with what it is given.
+# The methods that the user's class may have, with their arguments. `usual` is what misstep would say or read.
 METHODS = {"system_prompt": "usual", "describe": "observation, usual", "write": "move, usual", "read": "reply, usual"}
 
 
 class WordingError(MisstepError):
-    """The user's code failed. That is no error of the model's, so the run stops."""
+    """The user's wording failed. That is not the model's error, so the run stops."""
 
 
-class UsualWords:
-    """Each method is given what misstep would say or read, and here leaves it at that."""
+class OwnWording:
+    """One episode's instance of the class that `spec` names. Without a spec, it leaves every text as it is."""
 
-    def __init__(self) -> None:
-        self.said: list[str] = []
-        """The texts that cannot be derived again without the user's code, in order."""
-
-    def say(self, method: str, usual: str, *subject: object) -> str:
-        return usual
-
-    def read(self, reply: str, usual: str | None) -> str | None:
-        return usual
-
-
-class OwnWords(UsualWords):
-    """One episode's instance of a user's class."""
-
-    def __init__(self, spec: str) -> None:
-        super().__init__()
+    def __init__(self, spec: str | None = None) -> None:
+        self.said: list[str] = []  # the texts that cannot be derived again without the user's code, in order
         self._spec = spec
-        factory, settings = _factory(spec)
-        self._own = self._call("__init__", lambda: factory(**settings))
+        self._instance = self._call("__init__", _factory(spec)) if spec else None
 
     def say(self, method: str, usual: str, *subject: object) -> str:
-        text = self._ask(method, *subject, usual)
+        if not self._spec:
+            return usual
+        text = self._call(method, getattr(self._instance, method, None), *subject, usual)
         if not isinstance(text, str) or not text.strip():
             raise WordingError(f"the wording {self._spec}: {method} must give text that is not blank, not {text!r}.")
         self.said.append(text)
         return text
 
     def read(self, reply: str, usual: str | None) -> str | None:
-        if not isinstance(move := self._ask("read", reply, usual), str | None):
+        if not isinstance(move := self._call("read", getattr(self._instance, "read", None), reply, usual), str | None):
             raise WordingError(f"the wording {self._spec}: read must give a move as text, or None, not {move!r}.")
         return move
 
-    def _ask(self, method: str, *arguments: object) -> object:
-        own = getattr(self._own, method, None)
-        return arguments[-1] if own is None else self._call(method, lambda: own(*arguments))
-
-    def _call(self, method: str, work: Callable[[], object]) -> Any:
+    def _call(self, name: str, method: Callable[..., object] | None, *arguments: object) -> object:
+        """Calls a method of the user's. If their class lacks it, the usual value, which is the last argument, stays."""
         try:
-            return work()
+            return method(*arguments) if method else arguments[-1]
         except Exception as error:
-            given = f"{method}(self, {METHODS[method]})" if method in METHODS else method
-            raise WordingError(
-                f"the wording {self._spec} failed in {given}: {type(error).__name__}: {error}"
-            ) from error
+            place = f"{name}(self, {METHODS[name]})" if name in METHODS else name
+            cause = f"{type(error).__name__}: {error}"
+            raise WordingError(f"the wording {self._spec} failed in {place}: {cause}") from error
 
 
-class StoredWording(UsualWords):
-    """Says again what a user's wording said, without running it."""
+class StoredWording(OwnWording):
+    """Repeats the stored texts of a user's wording, without running the user's code."""
 
     def __init__(self, said: Iterable[str]) -> None:
         super().__init__()
@@ -76,14 +60,14 @@ class StoredWording(UsualWords):
 
 
 def wording_identity(spec: str) -> dict[str, Any]:
-    factory, settings = _factory(spec)
-    return {"name": spec, "settings": settings, **code_identity(factory)}
+    factory = _factory(spec)
+    return {"name": spec, "settings": factory.keywords, **code_identity(factory.func)}
 
 
-def _factory(spec: str) -> tuple[Callable[..., Any], dict[str, Any]]:
+def _factory(spec: str) -> "partial[Any]":
     name, settings = parse_spec(spec)
     factory = import_users_class(name)
     if not any(callable(getattr(factory, method, None)) for method in METHODS):
         methods = ", ".join(f"{method}(self, {given})" for method, given in METHODS.items())
         raise InputError(f"{name} is not a wording: it needs at least one of {methods}.")
-    return factory, resolve_settings(name, factory, settings)
+    return partial(factory, **resolve_settings(name, factory, settings))

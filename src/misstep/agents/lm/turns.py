@@ -1,7 +1,7 @@
-"""A model's turn, wherever it is played: in a run, or in another evaluation harness."""
+"""Plays a model's turns, in a run or in Inspect, and warns early if its replies cannot be read."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Protocol, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import Protocol
 
 from misstep.agents.lm.asking import Call, UserMethod
 from misstep.agents.lm.conversation import Conversation
@@ -18,8 +18,12 @@ _WATCHED = 20
 _FEWEST_UNREADABLE = 4
 
 
+class HarnessError(MisstepError):
+    """The user's memory harness failed. That is not the model's error, so the run stops."""
+
+
 class FirstReplies:
-    """Those of one condition."""
+    """Warns if most of a condition's first replies hold no readable move, since each of those counts as an error."""
 
     def __init__(self, notices: Notices) -> None:
         self._notices = notices
@@ -36,7 +40,7 @@ class FirstReplies:
         self._note(str(move), readable, "Such a reply counts as an error. The agent has to return the move alone.")
 
     def watching(self, call: Call) -> Call:
-        """`ask` gives only text, so the user's code cannot tell that a reply was cut off."""
+        """Wraps the calls of a user's code to warn of replies that are cut off, which `ask` does not tell it."""
 
         async def watched(request: Request) -> Answer:
             if (answer := await call(request)).cut_off:
@@ -57,42 +61,16 @@ class FirstReplies:
         self._notices.warn_once("unreadable", problem)
 
 
-class HarnessError(MisstepError):
-    """The user's code failed. That is no error of the model's, so the run stops."""
-
-
-class Harness:
-    """One episode's instance of a user's harness."""
-
-    def __init__(self, factors: Factors, droppable: frozenset[str] = frozenset()) -> None:
-        self._who = f"the memory {factors.memory}"
-        factory = harness_factory(factors.memory)
-        self._summary = UserMethod(lambda: factory().summary, factors, droppable, self._who, HarnessError)
-
-    async def notes(self, history: History, replies: Sequence[str], call: Call) -> str | None:
-        """What the harness writes for this turn."""
-        if not isinstance(notes := await self._summary.run(history, call, replies=replies), str | None):
-            raise HarnessError(f"{self._who} must give text or None, not {type(notes).__name__}.")
-        return notes
-
-
-T = TypeVar("T")
-
-
-class Host(Protocol):
-    """Makes the calls, or has their answers from before."""
+class ModelCaller(Protocol):
+    """Calls the model for `Turns`, or gives the stored answers when an episode is resumed."""
 
     async def ask_for_move(self, conversation: Conversation, notes: str) -> Answer: ...
 
     async def ask_for_harness(self, request: Request) -> Answer: ...
 
 
-async def at_once(work: Callable[[], T]) -> T:
-    return work()
-
-
 class Turns:
-    """`in_env` runs whatever touches the environment."""
+    """A model's turns in one episode. `in_env`, if given, runs each step on the environment's own thread."""
 
     def __init__(
         self,
@@ -101,25 +79,32 @@ class Turns:
         history: History,
         first_replies: FirstReplies,
         droppable: frozenset[str] = frozenset(),
-        in_env: Callable[[Callable[[], object]], Awaitable[object]] = at_once,
+        in_env: Callable[[Callable[[], object]], Awaitable[object]] | None = None,
     ) -> None:
-        self._episode, self._history, self._in_env = episode, history, in_env
-        self._first_replies = first_replies
+        self._episode, self._history, self._first_replies, self._in_env = episode, history, first_replies, in_env
         self._conversation = Conversation(factors, history[0], episode.world.wording)
-        self._harness = Harness(factors, droppable) if is_users(factors.memory) else None
+        self._summary: UserMethod | None = None
+        if is_users(factors.memory):
+            harness, name = harness_factory(factors.memory), f"the memory {factors.memory}"
+            self._summary = UserMethod(lambda: harness().summary, factors, droppable, name, HarnessError)
 
-    async def take(self, host: Host) -> None:
-        """Tells of the steps that others made, lets the harness write, asks, and plays the move."""
-        history, conversation = self._history, self._conversation
+    async def take(self, caller: ModelCaller) -> None:
+        """Asks the model for a move and plays it. Steps that a script or an assistant made join the prompt first."""
+        history, conversation, notes = self._history, self._conversation, None
         for observation in history[len(conversation.replies) + 1 :]:
             conversation.add(observation)
-        ask = self._first_replies.watching(host.ask_for_harness)
-        notes = self._harness and await self._harness.notes(history, tuple(conversation.replies), ask)
-        answer = await host.ask_for_move(conversation, notes or "")
+        if summary := self._summary:
+            ask = self._first_replies.watching(caller.ask_for_harness)
+            notes = await summary.run(history, ask, replies=tuple(conversation.replies))
+            if not isinstance(notes, str | None):
+                raise HarnessError(f"{summary.name} must give text or None, not {type(notes).__name__}.")
+        answer = await caller.ask_for_move(conversation, notes or "")
         move = conversation.read(answer)
         self._first_replies.note(answer, readable=move is not None)
         if move is None and answer.cut_off:
-            self._episode.end(OUTPUT_LIMIT)
-            return
-        await self._in_env(lambda: self._episode.step(move))
+            return self._episode.end(OUTPUT_LIMIT)
+        if self._in_env:
+            await self._in_env(lambda: self._episode.step(move))
+        else:
+            self._episode.step(move)
         conversation.add(history.latest, answer.text, answer.raw)

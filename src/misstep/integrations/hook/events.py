@@ -14,12 +14,12 @@ _PROMPTS = ("UserPromptSubmit", "BeforeAgent")
 _SINGLE_CALLS = ("PostToolUse", "PostToolUseFailure", "AfterTool")
 EVENTS = (*_PROMPTS, *_SINGLE_CALLS, "PostToolBatch", "BeforeModel")
 _NEVER_ENDED = r"(?i)permission|approv|blocked|hook|interrupt|timed out"  # in Claude Code's one line about a command
-_MOST_DOUBTED = 4  # laps of a loop that Gemini CLI's subagents may have caused, before the hook warns
+_MOST_DOUBTED = 4  # rounds of a loop that pass without a warning, if Gemini CLI's subagents may have caused it
 _NOT_A_PERSON = ("system", "poll_event")  # prompts that Claude Code makes, as when a background task ends
 
 
-class Conversation:
-    """What is kept from one event to the next."""
+class HookState:
+    """The loop monitor of one conversation, with everything else that is kept from one event to the next."""
 
     def __init__(self) -> None:
         self._settings: Json = {}
@@ -30,7 +30,7 @@ class Conversation:
         self._doubted = self._last_doubted = 0  # the alarms of the present loop, and the step of the last
 
     def answer(self, event: Json, settings: Json) -> Json:
-        """The settings are those of `LoopGuard`. Only those of a tool's event count, so they are given once."""
+        """Returns the hook's output. `settings` are for `LoopGuard`, and are read only with a tool's event."""
         name = event["hook_event_name"]
         if name in _PROMPTS:
             if event.get("source") not in _NOT_A_PERSON:
@@ -54,7 +54,7 @@ class Conversation:
         }
 
     def _before_model(self, request: Json) -> None:
-        """Gemini CLI's subagents share their parent's id, but each one's requests begin with its own task."""
+        """Starts counting afresh when another subagent speaks. They share an id, but each begins with its own task."""
         self._calls_this_turn = 0
         asker = fingerprint(as_text(request.get("messages", [])[:2]))
         if asker != self._asker:
@@ -91,7 +91,7 @@ class Conversation:
 
 
 def _outcome(call: Json) -> tuple[str, int | None]:
-    """The result, and 1 if the client says that the call failed, 0 if it says that it did not, or else None."""
+    """Returns the result, and 1 if the client says that the call failed, 0 if it says that it did not, or else None."""
     response = call.get("tool_response", call.get("error"))
     if isinstance(response, dict) and "llmContent" in response:  # Gemini CLI
         text = _text_of(response["llmContent"] or response.get("error"))
@@ -108,7 +108,7 @@ def _outcome(call: Json) -> tuple[str, int | None]:
 
 
 def _text_of(response: object) -> str:
-    """What the model was shown. An image becomes a digest, so that a new screenshot is a new result."""
+    """Returns a result as the model saw it. An image becomes a digest, so that a new screenshot is a new result."""
     if isinstance(response, list) and all(isinstance(part, dict | str) for part in response):
         return "\n".join(map(_text_of, response))
     if isinstance(response, dict):

@@ -1,4 +1,4 @@
-"""Keeps each conversation in a small SQLite file, whose lock puts parallel events in order on any system."""
+"""Keeps the hook's state for each conversation in a small SQLite file, whose lock puts parallel events in order."""
 
 import os
 import pickle
@@ -7,30 +7,30 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
-from misstep.integrations.hook.events import Conversation
+from misstep.integrations.hook.events import HookState
 from misstep.loops.values import fingerprint
 
 # Importing pathlib would add to the time of each event.
 # ruff: noqa: PTH103, PTH107, PTH110, PTH111, PTH116, PTH118
 
-_PATIENCE = 5.0  # seconds to wait for the lock
+_LOCK_SECONDS = 5.0
 _KEPT = 7 * 24 * 3600  # seconds after a conversation's last event
 _SUFFIX = ".hook"
 
 
 @contextmanager
-def conversation(key: str) -> Iterator[Conversation]:
-    """The conversation as the last event left it, or a new one. It is saved if the block ends well."""
+def conversation(key: str) -> Iterator[HookState]:
+    """Yields the state that the conversation's last event left, or a new one, and saves it unless the block raises."""
     folder = _folder()
     path = os.path.join(folder, fingerprint(key).hex() + _SUFFIX)
     if not os.path.exists(path):
         _remove_old(folder)
     try:
-        with closing(sqlite3.connect(path, timeout=_PATIENCE, isolation_level=None)) as database:
+        with closing(sqlite3.connect(path, timeout=_LOCK_SECONDS, isolation_level=None)) as database:
             database.execute("PRAGMA synchronous = OFF")
             database.execute("BEGIN IMMEDIATE")
             database.execute("CREATE TABLE IF NOT EXISTS state (id INTEGER PRIMARY KEY, pickled BLOB)")
-            state = _loaded(database.execute("SELECT pickled FROM state").fetchone()) or Conversation()
+            state = _loaded(database.execute("SELECT pickled FROM state").fetchone()) or HookState()
             try:
                 yield state
             except AttributeError:  # the state is of another version of misstep
@@ -46,7 +46,7 @@ def conversation(key: str) -> Iterator[Conversation]:
 
 
 def _folder() -> str:
-    """Loading a pickle runs code, so nobody else may write here."""
+    """Returns the folder for the state files. Loading a pickle runs code, so nobody else may be able to write there."""
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.join(os.path.expanduser("~"), ".cache")
     folder = os.path.join(cache, "misstep", "hook")
     os.makedirs(folder, mode=0o700, exist_ok=True)
@@ -56,12 +56,12 @@ def _folder() -> str:
     return folder
 
 
-def _loaded(row: tuple[bytes] | None) -> Conversation | None:
+def _loaded(row: tuple[bytes] | None) -> HookState | None:
     try:
         state = pickle.loads(row[0]) if row else None
     except Exception:  # an unreadable pickle can raise anything
         return None
-    return state if isinstance(state, Conversation) else None
+    return state if isinstance(state, HookState) else None
 
 
 def _remove_old(folder: str) -> None:

@@ -1,4 +1,4 @@
-"""Reads whose doing a provider's error is: the prompt's length, the account's limit, or the model's own output."""
+"""Tells from a provider's error message whether it is about the prompt's length, the account or the model's output."""
 
 import re
 
@@ -12,7 +12,7 @@ _KNOWN_OVERFLOW = re.compile(
     r"|input length .{0,30}exceeds|range of input length|(输入|上下文|prompt).{0,12}(超长|过长|长度超)",
     re.IGNORECASE,
 )
-# In any other words, an overflow names the prompt, its length and an excess.
+# Any other message is about an overflow if it mentions all three of the prompt, its length and an excess.
 _OVERFLOW_PARTS = [
     re.compile(part, re.IGNORECASE)
     for part in (
@@ -40,7 +40,7 @@ _OWN_OUTPUT = re.compile(
 
 
 def is_overflow(message: str, body: str = "") -> bool:
-    """Whether the error is about the prompt's length against the model's limit. `body` may add an error code."""
+    """Says whether the error is that the prompt is too long for the model. `body` may add an error code."""
     if _ACCOUNT.search(message):
         return False
     if _KNOWN_OVERFLOW.search(f"{message} {body}"):
@@ -49,7 +49,7 @@ def is_overflow(message: str, body: str = "") -> bool:
 
 
 def is_over_account_limit(status: int, message: str) -> bool:
-    """Whether this one request is larger than the account allows, so that no wait can help."""
+    """Says whether this one request is larger than the account allows, so that no wait can help."""
     if not _ACCOUNT.search(message):
         return False
     if _LIMIT_AND_REQUESTED.search(message):
@@ -58,11 +58,11 @@ def is_over_account_limit(status: int, message: str) -> bool:
 
 
 def excess_over_account_limit(message: str, counted: int = 0) -> int:
-    """By how many tokens the request was too large. It is 0 unless the provider counted more than `counted`."""
+    """Returns by how many tokens the request was too large, or 0 if the provider counted at most `counted`."""
     found = _LIMIT_AND_REQUESTED.search(message)
     return max(0, int(found[2]) - int(found[1])) if found and int(found[2]) > counted else 0
 
 
 def is_about_own_output(body: str) -> bool:
-    """Whether the server failed to read what its model wrote."""
+    """Says whether the error is that the server could not parse what its model wrote."""
     return _OWN_OUTPUT.search(body) is not None
