@@ -185,6 +185,31 @@ def test_a_broken_reply_counts_toward_the_cap_as_billed(play, no_waits):
     assert f"{4 * 309 + 3 * 1000:,} is spent" in result.stopped
 
 
+@pytest.mark.parametrize(
+    "body", ['{"id": "1", "choices": [{"message": {"content": "I could', {"choices": [{"message": {"content": "{"}}]}]
+)
+def test_a_reply_that_breaks_off_before_its_token_counts_is_counted_in_full(play, no_waits, body):
+    with ChatServer(fault=lambda messages: Raw(200, body, {"Content-Type": "application/json"})) as server:
+        result = play(server, worlds=CORRIDOR, price=Price(0, 10), max_output_tokens=LONG, max_cost=0.5)
+    assert (len(server.requests), "$0.40 is spent" in result.stopped) == (2, True)
+
+
+def test_a_limit_that_the_server_refuses_is_not_sent_again_and_again(play):
+    def handle(path, headers, body):
+        limits.append(limit := output_limit(body))
+        assert len(limits) < 20
+        if limit > 2000:
+            message = f"Request too large on tokens per min (TPM): Limit 2000, Requested {limit + 500}."
+            return Raw(429, {"error": {"message": message}})
+        return Raw(400, {"error": {"message": "max_tokens must be greater than the thinking budget."}})
+
+    limits = []
+    with ChatServer() as server, pytest.raises(InputError, match="rejects the output limit"):
+        server.handle = handle
+        play(server, price=PRICE, max_cost=50, worlds=CORRIDOR)
+    assert limits == [128_000, 1500, 1500]
+
+
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_an_error_beside_a_billed_reply_counts_toward_the_cap(play, no_waits, provider):
     failed = spoiled(PROVIDERS[provider][0].wire, "error beside")

@@ -5,8 +5,8 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from misstep.agents.lm.conversation import Conversation
-from misstep.agents.lm.factors import REASON_REMINDER, WORDING_VERSION, Factors, reply_schema
+from misstep.agents.lm.conversation import REASON_REMINDER, Conversation
+from misstep.agents.lm.factors import WORDING_VERSION, Factors, reply_schema
 from misstep.agents.lm.memory import PARTS
 from misstep.core.episode import ScoredEpisode
 from misstep.envs.grid.grid import MOVES, Grid, neighbour

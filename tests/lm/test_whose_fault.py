@@ -1,6 +1,8 @@
 """A model's failure stays in the rates, and nobody else's gets in: in `run`, in `probe` and through Inspect."""
 
 import json
+import threading
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -82,6 +84,41 @@ def test_a_spoiled_reply_that_does_not_recur_changes_nothing(episode):
 def test_a_server_that_can_no_longer_read_any_reply_is_down(episode):
     with ChatServer(solver, fault=faults_in_turn(None, None, *[case("own-output-unparsed")] * 99)) as server:
         assert episode(server)[:2] == ("RR", "interrupted")
+
+
+def test_a_slow_answer_from_before_an_outage_does_not_show_that_the_server_works(play):
+    slow_call_began, outage_began = threading.Event(), threading.Event()
+
+    def reply(messages):
+        if "moves: left" in messages[1]["content"] and not outage_began.is_set():
+            slow_call_began.set()
+            outage_began.wait(10)
+            return '{"move": "left"}'
+        slow_call_began.wait(10)
+        if outage_began.is_set():
+            time.sleep(0.3)  # so that the slow answer arrives between two failures
+        outage_began.set()
+        return case("own-output-unparsed")
+
+    with ChatServer(reply) as server:
+        rows = play(server, worlds=[drawn("G@", id="slow"), drawn("@.G", id="hit")]).rows()
+    assert {row["world_id"]: row["moves"] for row in rows} == {"slow": "L", "hit": ""}
+
+
+@pytest.mark.parametrize("fault", ["500", UNEXPLAINED])
+def test_a_large_output_limit_does_not_make_an_outage_an_overflow(play, fault):
+    with ChatServer(solver, fault=lambda messages: fault if len(messages) > 4 else None) as server:
+        (row,) = play(server, worlds=[HALL], context_length=8192, max_output_tokens=8000).rows()
+    assert (row["moves"], row["terminated_reason"]) == ("RR", "interrupted")
+
+
+def test_a_prompt_that_leaves_no_room_for_the_output_limit_is_an_overflow(play):
+    def fault(messages):
+        return UNEXPLAINED if tokens(messages) + 500 > 1000 else None
+
+    with ChatServer(solver, fault=fault) as server:
+        (row,) = play(server, worlds=halls(1, 30), context_length=1000, max_output_tokens=500).rows()
+    assert (row["terminated_reason"], row["steps"] > 0) == ("context_overflow", True)
 
 
 @pytest.mark.parametrize("name", ["account-limit", "never-fits-a-minute"])

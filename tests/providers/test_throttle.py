@@ -38,13 +38,13 @@ def test_a_closed_client_works_in_another_event_loop():
 def test_calls_that_fail_together_halve_the_limit_once_and_answers_restore_it():
     throttle = Throttle(16)
     for _ in range(16):
-        throttle.pushed_back(0, pause=0)
+        throttle.slow_down(0, pause=0)
     assert throttle.limit == 8
     for ticket in range(1, 9):
-        throttle.pushed_back(ticket, pause=0)
+        throttle.slow_down(ticket, pause=0)
     assert throttle.limit == 1
     for _ in range(500):
-        throttle.answered()
+        throttle.speed_up()
     assert throttle.limit == 16
 
 

@@ -250,14 +250,12 @@ def test_reasoning_that_the_provider_drops_is_recorded(provider, limit, caplog):
     assert "--carry-reasoning off" in caplog.text
 
 
-@pytest.mark.filterwarnings("always")
-def test_a_librarys_warning_comes_as_one_of_ours(caplog, recwarn):
-    with serving("anthropic", name="anthropic:claude-sonnet-4-5") as caller:
-        caller.ask_at_once(3)
-    [warning] = caplog.messages
-    assert re.match(r"model 'anthropic:claude-sonnet-4-5': .* deprecated .* 2026-11-30", warning)
-    warnings.warn("from elsewhere", stacklevel=1)
-    assert [str(caught.message) for caught in recwarn if caught.category is not ResourceWarning] == ["from elsewhere"]
+def test_a_librarys_warning_reaches_the_user_and_the_process_keeps_its_own_handler():
+    with pytest.warns(match="deprecated .* 2026-11-30"):
+        handler = warnings.showwarning
+        with serving("anthropic", name="anthropic:claude-sonnet-4-5") as caller:
+            caller.ask()
+        assert warnings.showwarning is handler
 
 
 def test_a_model_without_cache_marks_gets_none():

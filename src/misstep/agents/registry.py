@@ -6,12 +6,12 @@ import inspect
 import json
 import pickle
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from misstep.agents.planner import Planner
 from misstep.agents.protocol import Agent
-from misstep.agents.scripted import Forgetful, Frontier, Noisy, RandomWalk, Sweep
+from misstep.agents.scripted import Forgetful, Frontier, Noisy, Planner, RandomWalk, Sweep
 from misstep.errors import InputError, check_choice
 from misstep.io.lines import at
 from misstep.plugins.source import code_identity
@@ -60,20 +60,13 @@ def resolve_agent(agent: AgentLike) -> AgentMaker:
             raise InputError(f"making one failed: {type(error).__name__}: {error}") from error
         if not callable(getattr(made, "move", None)):
             raise InputError("it has no method move(self, history).")
-    if ask := _parameter(made.move, "ask"):
-        maker = replace(maker, takes_ask=True, needs_ask=ask.default is ask.empty)
+    with suppress(ValueError):  # a method written in C has no signature
+        for parameter in list(inspect.signature(made.move).parameters.values())[1:]:
+            if parameter.name == "ask":
+                maker = replace(maker, takes_ask=True, needs_ask=parameter.default is parameter.empty)
     if (version := getattr(made, "version", None)) is not None:
         maker = replace(maker, identity={**maker.identity, "version": str(version)})
     return maker
-
-
-def _parameter(method: Callable[..., object], name: str) -> inspect.Parameter | None:
-    """Finds a parameter by name. The first one is skipped, since it takes the history under any name."""
-    try:
-        later = list(inspect.signature(method).parameters.values())[1:]
-    except ValueError:  # a method written in C
-        return None
-    return next((parameter for parameter in later if parameter.name == name), None)
 
 
 def _from_spec(text: str) -> AgentMaker:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, Generic, TypeVar
 
-from misstep.errors import InputError, check_choice, missing_extra
+from misstep.errors import InputError, check_choice, check_whole, missing_extra
 
 try:
     import gymnasium
@@ -11,27 +11,23 @@ except ImportError:
     raise missing_extra("gym", "A Gymnasium environment") from None
 
 from misstep.agents.lm.conversation import Conversation
-from misstep.agents.lm.factors import TOOL, Factors, system_prompt
+from misstep.agents.lm.factors import TOOL, Factors
 from misstep.agents.lm.memory import is_users
 from misstep.core.endings import GOAL_ACTIVATED
 from misstep.core.episode import ScoredEpisode
 from misstep.core.verdict import CASE_MASK, ERROR
 from misstep.envs.grid import drawing
 from misstep.envs.grid.drawing import plain
-from misstep.envs.grid.generation.suites import check_whole
 from misstep.envs.grid.grid import MOVES
 from misstep.envs.grid.knowledge import Observation
 from misstep.envs.grid.replies import read_move
 from misstep.envs.grid.wording import describe
 from misstep.envs.selection import only_grids
 from misstep.integrations import pixels
-from misstep.integrations.arrays import Arrays, KnownArrays
-from misstep.integrations.prose import Prose
+from misstep.integrations.gym_spaces import Arrays, KnownArrays, Prose
 from misstep.integrations.world_source import WorldSource, row_of
 from misstep.io.text import printable
 from misstep.limits import MAX_GRID_SIDE
-
-__all__ = ["GridEnv", "TextEnv"]
 
 Seen = TypeVar("Seen")
 
@@ -69,13 +65,13 @@ class _Env(gymnasium.Env[Seen, Any], ABC, Generic[Seen]):
         which = options["world"] if options else self.np_random.integers(self._source.size)
         episode, self._reward = self._source.start(which)
         self._episode = episode
-        return self._first(episode), {"world_id": episode.world.id}
+        return self._observe(episode, episode.observation), {"world_id": episode.world.id}
 
     def step(self, action: Any) -> tuple[Seen, float, bool, bool, dict[str, Any]]:
         episode = self._episode
         if episode is None or episode.ending:
             raise gymnasium.error.ResetNeeded("No episode is under way. Call reset() first.")
-        seen = self._next(episode, episode.step(self._move(action)))
+        seen = self._observe(episode, episode.step(self._move(action)))
         mark, ending = episode.scorer.marks[-1], episode.ending  # the verdict's own form is too slow to make here
         error, success = bool(mark & ERROR), ending == GOAL_ACTIVATED
         info: dict[str, Any] = {"case": mark & CASE_MASK, "error": error}
@@ -102,10 +98,7 @@ class _Env(gymnasium.Env[Seen, Any], ABC, Generic[Seen]):
             raise InputError(f"the action {action!r} is not 0 (up), 1 (down), 2 (left) or 3 (right).") from None
 
     @abstractmethod
-    def _first(self, episode: ScoredEpisode) -> Seen: ...
-
-    @abstractmethod
-    def _next(self, episode: ScoredEpisode, observation: Observation) -> Seen: ...
+    def _observe(self, episode: ScoredEpisode, observation: Observation) -> Seen: ...
 
 
 class GridEnv(_Env[Arrays]):
@@ -135,13 +128,11 @@ class GridEnv(_Env[Arrays]):
         self.observation_space = self._arrays.space
         self.action_space = gymnasium.spaces.Discrete(len(MOVES))
 
-    def _first(self, episode: ScoredEpisode) -> Arrays:
-        grid = only_grids([episode.world], "GridEnv")[0].grid
-        self._arrays.start(episode.knowledge, grid.width, grid.height)
-        return self._arrays.now(episode.observation)
-
-    def _next(self, episode: ScoredEpisode, observation: Observation) -> Arrays:
-        if episode.knowledge.last_progress == observation.step:
+    def _observe(self, episode: ScoredEpisode, observation: Observation) -> Arrays:
+        if not observation.step:
+            grid = only_grids([episode.world], "GridEnv")[0].grid
+            self._arrays.start(episode.knowledge, grid.width, grid.height)
+        elif episode.knowledge.last_progress == observation.step:
             self._arrays.learn(observation)
         return self._arrays.now(observation)
 
@@ -191,11 +182,10 @@ class TextEnv(_Env[str]):
     def _move(self, action: Any) -> str | None:
         return read_move(action, strict=self._factors.strict) if isinstance(action, str) else super()._move(action)
 
-    def _first(self, episode: ScoredEpisode) -> str:
-        self._conversation = Conversation(self._factors, episode.observation)
-        return f"{system_prompt(self._factors)}\n\n{self._conversation.messages()[-1].text}"
-
-    def _next(self, episode: ScoredEpisode, observation: Observation) -> str:
+    def _observe(self, episode: ScoredEpisode, observation: Observation) -> str:
+        if not observation.step:
+            self._conversation = Conversation(self._factors, observation)
+            return "\n\n".join(message.text for message in self._conversation.messages())
         self._conversation.add(observation, reply="")  # the caller keeps the history
         return self._conversation.messages()[-1].text
 

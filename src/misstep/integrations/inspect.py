@@ -33,8 +33,6 @@ from misstep.models.calls import ContextOverflow
 from misstep.models.sizes import check_context_length
 from misstep.runs.plan import spread
 
-__all__ = ["grid"]
-
 _SCORES = ("success", "exploration_error_rate", "exploitation_error_rate")
 _MOVES, _ENDING, _DROPPED = "misstep:moves", "misstep:ending", "misstep:dropped"  # keys of the sample's store
 

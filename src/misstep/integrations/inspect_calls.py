@@ -115,7 +115,8 @@ class SampleCalls:
         """Calls the model for a harness, whose prompts stay out of the sample's messages."""
         messages = [message for turn in request.turns for message in self._convert(None, turn)]
         settings = ai.GenerateConfig(max_tokens=request.max_output_tokens, **config)
-        return await self._model.model.generate(messages, config=settings)
+        tools = [_tool_def(request.tool)] if request.tool else []
+        return await self._model.model.generate(messages, tools, config=settings)
 
     def _convert(self, raw_before: str | None, message: Message) -> list[ai.ChatMessage]:
         """Converts a message. A reply goes back as it came, and a message after tool calls becomes their results."""

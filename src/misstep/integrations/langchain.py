@@ -1,6 +1,5 @@
 """The loop monitor as a middleware of a LangChain agent."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any, NotRequired
 
 from misstep.errors import missing_extra
@@ -17,14 +16,9 @@ except ImportError:
     raise missing_extra("langchain", "The LangChain middleware") from None
 
 
-@dataclass
-class _Watch:
-    guard: LoopGuard
-    last_reply: str | None  # the id of the last reply that the guard was shown
-
-
 class _State(AgentState[Any]):
-    misstep_watch: NotRequired[Annotated[Any, UntrackedValue, PrivateStateAttr]]  # one per run, never checkpointed
+    # The run's guard, and the id of the last reply that it was shown. They stay out of checkpoints.
+    misstep_watch: NotRequired[Annotated[Any, UntrackedValue, PrivateStateAttr]]
 
 
 class LoopMiddleware(AgentMiddleware[_State, Any]):
@@ -54,12 +48,11 @@ class LoopMiddleware(AgentMiddleware[_State, Any]):
         LoopGuard(**self._settings)  # bad settings are refused now, and not in the first run
 
     def before_model(self, state: _State, runtime: Any) -> dict[str, Any]:
-        watch = state.get("misstep_watch") or _Watch(LoopGuard(**self._settings), None)
+        guard, last_reply = state.get("misstep_watch") or (LoopGuard(**self._settings), None)
         warning = None
-        for reply, results in _turns_after(watch.last_reply, state["messages"]):
-            watch.last_reply = reply.id
-            warning = watch.guard.advise(*_readings(watch.guard, reply, results))
-        return {"misstep_watch": watch, "messages": [HumanMessage(warning)] if warning else []}
+        for reply, results in _turns_after(last_reply, state["messages"]):
+            last_reply, warning = reply.id, guard.advise(*_readings(guard, reply, results))
+        return {"misstep_watch": (guard, last_reply), "messages": [HumanMessage(warning)] if warning else []}
 
     async def abefore_model(self, state: _State, runtime: Any) -> dict[str, Any]:
         return self.before_model(state, runtime)

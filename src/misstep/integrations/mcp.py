@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, closing, redirect_stdout
+from contextlib import AbstractContextManager, ExitStack, redirect_stdout
 from typing import Any
 
 from misstep.errors import MisstepError, missing_extra
@@ -17,7 +17,7 @@ except ImportError:
     raise missing_extra("mcp", "The MCP server") from None
 
 import misstep
-from misstep.envs.grid.wording import RULES
+from misstep.envs.adapters import GRID, wording_of
 from misstep.integrations import tool_text
 from misstep.io.text import encodable
 from misstep.runs.session import Session
@@ -54,17 +54,17 @@ class _ServedEpisode:
 
     def __init__(self, opener: Opener) -> None:
         self._opener = opener
-        self._held = ExitStack()
+        self.held = ExitStack()
         self._session: Session | None = None
 
     def look(self) -> str:
         if self._session is None:
-            self._session = self._held.enter_context(self._opener())
+            self._session = self.held.enter_context(self._opener())
         episode = self._session.episode
         if not episode.observation.step:
             self._session.look()
         if episode.ending:
-            self.close()
+            self.held.close()  # frees the run file, since a client may keep this server running long after its episode
         elif not episode.observation.step:
             return tool_text.opening(episode)
         return tool_text.news(episode)
@@ -77,10 +77,6 @@ class _ServedEpisode:
         self._session.step(direction)
         return "\n\n".join([*unseen, self.look()])
 
-    def close(self) -> None:
-        """Frees the run file. A client may keep this server running long after its episode."""
-        self._held.close()
-
 
 def serve(opener: Opener, on_grid: bool) -> None:
     """Serves on standard input and output until the client hangs up."""
@@ -89,14 +85,15 @@ def serve(opener: Opener, on_grid: bool) -> None:
         async with stdio_server() as (reader, writer):
             await server.run(reader, writer, server.create_initialization_options())
 
-    with closing(_ServedEpisode(opener)) as game:
+    game = _ServedEpisode(opener)
+    with game.held:
         anyio.run(run, _server(game, on_grid))
 
 
 def _server(game: _ServedEpisode, on_grid: bool) -> Server[Any]:
     """Makes the server. Outside the grid, each world may have its own rules, so they come with the first look."""
     move, argument = (_MOVE, "direction") if on_grid else (_ACT, "action")
-    rules = RULES if on_grid else "Call the look tool first, for the rules and your goal."
+    rules = wording_of(GRID).rules if on_grid else "Call the look tool first, for the rules and your goal."
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_LOOK, move])

@@ -18,8 +18,6 @@ from misstep.envs.minigrid import levels
 from misstep.envs.minigrid.scenes import SceneMaker, action_numbered
 from misstep.integrations.world_source import row_of
 
-__all__ = ["VerdictWrapper"]
-
 _HARMLESS = (OrderEnforcing, PassiveEnvChecker, TimeLimit)  # what gymnasium.make adds
 _LOOKS = ("render_mode", "tile_size", "highlight", "screen_size", "agent_pov")
 

@@ -9,8 +9,6 @@ from misstep.errors import MisstepError
 from misstep.integrations import tool_text
 from misstep.integrations.world_source import WorldSource, row_of
 
-__all__ = ["TrainingEnv", "episode_reward"]
-
 
 class TrainingEnv:
     """Plays one episode at a time through the tool `move`. With no worlds named, they are training worlds.
@@ -41,18 +39,15 @@ class TrainingEnv:
     ) -> None:
         self._source = WorldSource(selection, budget, rules, reward)
         self._resets = count()
-        # Some trainers read every property before the first reset.
-        self._episode, self._reward = self._source.start(0)
-        self._earned = 0.0
+        self.reset(world=0)  # some trainers read every property before their first reset
 
     def reset(self, *, world: int | str | None = None, **_row: object) -> str:
         """Starts the world of that number or id, and gives the rules and the first observation.
 
         Without one, the n-th reset starts world n, so that instances that are reset together share a world.
         """
-        self._episode, self._reward = self._source.start(
-            next(self._resets) % self._source.size if world is None else world
-        )
+        which = next(self._resets) % self._source.size if world is None else world
+        self._episode, self._reward = self._source.start(which)
         self._earned = 0.0
         return tool_text.opening(self._episode)
 

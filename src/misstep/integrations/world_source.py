@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 from misstep.core.episode import ScoredEpisode
 from misstep.core.row import pairing_columns
 from misstep.core.scorer import RULES
-from misstep.envs.grid.generation.suites import MAX_SEED, SUITES, check_whole, crossed, training_world
+from misstep.envs.grid.generation.suites import SUITES, crossed, training_world
 from misstep.envs.grid.world import World
 from misstep.envs.selection import only_grids, select_worlds
-from misstep.errors import InputError, check_choice, unknown
+from misstep.errors import InputError, check_choice, check_whole, unknown
+from misstep.limits import MAX_SEED
 
 _SELECTORS = ("suite", "worlds", "generate", "seeds", "first_seed", "split", "ids")
 _REWARDS = ("success", "dense")

@@ -38,17 +38,9 @@ class Endpoint:
     url: str  # without credentials or a query, so it is safe to show
     key_variable: str | None
     key: str | None = field(repr=False)
-    login: tuple[str, str] | None = field(repr=False)
+    basic_token: str | None = field(repr=False)  # the login in the URL, encoded for an Authorization header
     query: dict[str, str] = field(repr=False)
-
-    @property
-    def basic_token(self) -> str | None:
-        return base64.b64encode(":".join(self.login).encode()).decode() if self.login else None
-
-    @property
-    def secrets(self) -> list[str]:
-        password = (self.login[1] or self.login[0]) if self.login else None
-        return [secret for secret in (self.key, password, self.basic_token, *self.query.values()) if secret]
+    secrets: list[str] = field(repr=False)
 
 
 def split_name(model: Model) -> tuple[str, str]:
@@ -85,12 +77,15 @@ def find_endpoint(model: Model) -> Endpoint:
     if not valid or " " in url or not url.isprintable():
         # The URL is not quoted, since it may hold a password.
         raise InputError(f"model {model.name!r}: {source} is not a URL such as http://127.0.0.1:8080/v1.")
-    login = (unquote(parts.username or ""), unquote(parts.password or "")) if "@" in parts.netloc else None
-    if login and key and provider not in ("anthropic", "google"):
+    user, password = unquote(parts.username or ""), unquote(parts.password or "")
+    token = base64.b64encode(f"{user}:{password}".encode()).decode() if "@" in parts.netloc else None
+    if token and key and provider not in ("anthropic", "google"):
         raise InputError(f"model {model.name!r}: it has both a key and a login in {source}. Give only one of them.")
     path = parts.path.rstrip("/").removesuffix("/chat/completions")
     bare = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
-    return Endpoint(provider, name, bare, variable, key, login, dict(parse_qsl(parts.query)))
+    query = dict(parse_qsl(parts.query))
+    secrets = [secret for secret in (key, password or user, token, *query.values()) if secret]
+    return Endpoint(provider, name, bare, variable, key, token, query, secrets)
 
 
 def _find_key(model: Model, variables: tuple[str, ...]) -> tuple[str | None, str | None]:

@@ -30,7 +30,8 @@ _ACCOUNT = re.compile(
 )
 _TOO_LARGE = re.compile(r"too (large|long|big)", re.IGNORECASE)
 _LIMIT_AND_REQUESTED = re.compile(r"Limit:? (\d+).{0,30}Requested:? ~?(\d+)", re.IGNORECASE)
-_OWN_OUTPUT = re.compile(
+# The wordings in which a server says that it could not parse what its model wrote.
+UNPARSED_OUTPUT = re.compile(
     r"tool_use_failed|json_validate_failed|output_parse_failed|failed_generation|tokens remaining in message header"
     r"|(error parsing|failed to parse|(could not|cannot|unable to) parse) (the )?"
     r"(tool.?calls?(?! arguments)|model('s)? (output|response)|generated|input at pos)"
@@ -61,8 +62,3 @@ def excess_over_account_limit(message: str, counted: int = 0) -> int:
     """Returns by how many tokens the request was too large, or 0 if the provider counted at most `counted`."""
     found = _LIMIT_AND_REQUESTED.search(message)
     return max(0, int(found[2]) - int(found[1])) if found and int(found[2]) > counted else 0
-
-
-def is_about_own_output(body: str) -> bool:
-    """Says whether the error is that the server could not parse what its model wrote."""
-    return _OWN_OUTPUT.search(body) is not None

@@ -71,7 +71,7 @@ def classify(error: Exception) -> Fault:
         status, wait = error.status_code, _retry_after(error)
         return Fault(_http_kind(error), f"HTTP {status}: {_words(error.body)}", wait, status)
     if isinstance(error, errors.ModelConnectionError) and error.phase == "connect":
-        return Fault(FaultKind.UNREACHABLE, f"no connection: {_root(error)}")
+        return Fault(FaultKind.UNREACHABLE, f"no connection: {_root_cause(error)}")
     if isinstance(error, TimeoutError | errors.ModelTimeoutError):
         return Fault(FaultKind.TIMEOUT, "no answer within the time limit")
     if isinstance(error, errors.ModelConnectionError):
@@ -140,7 +140,7 @@ def _error_in(part: object, depth: int = 0) -> object:
 
 def _http_kind(error: errors.ModelHTTPError) -> FaultKind:
     status, body, words = error.status_code, str(error.body), _words(error.body)
-    if error_messages.is_about_own_output(body):  # first, since it quotes the model, which may have written anything
+    if error_messages.UNPARSED_OUTPUT.search(body):  # first, since it quotes the model, which may have written anything
         return FaultKind.MALFORMED
     if status == 402 and (re.search("in.flight", body) or _retry_after(error) is not None):
         return FaultKind.RATE_LIMIT  # OpenRouter sets credit aside for each call in flight
@@ -195,7 +195,5 @@ def _words(body: object) -> str:
     return f"{body.get('message') or body} {quoted}".strip()
 
 
-def _root(error: BaseException) -> str:
-    while error.__cause__ is not None and str(error.__cause__):
-        error = error.__cause__
-    return str(error)
+def _root_cause(error: BaseException) -> BaseException:
+    return _root_cause(error.__cause__) if error.__cause__ and str(error.__cause__) else error

@@ -62,9 +62,9 @@ class Reply(NamedTuple):
     thought_in_tags: bool  # whether the model itself marked its thinking, with <think> tags
 
     def answer(self, raw: str, usage: Usage) -> Answer:
-        cut_off, repeating = self.finish in (Finish.OUTPUT_LIMIT, Finish.CONTEXT_FULL), self.finish is Finish.REPEATING
-        flags = {"called_tool": self.called_tool, "repeating": repeating}
-        return Answer(self.text, self.thinking, raw, cut_off, **usage._asdict() | flags)
+        cut_off = self.finish in (Finish.OUTPUT_LIMIT, Finish.CONTEXT_FULL)
+        answer = Answer(self.text, self.thinking, raw, cut_off, **usage._asdict())
+        return answer._replace(called_tool=self.called_tool, repeating=self.finish is Finish.REPEATING)
 
 
 def reply_of(response: ModelResponse, request: Request, limit: int | None) -> Reply:

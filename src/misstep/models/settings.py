@@ -1,7 +1,7 @@
 """Finds which setting of a request a provider has objected to, and leaves it out of later requests if it may."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -41,7 +41,7 @@ def may_drop(request: Request, name: str) -> bool:
 
 def output_limit(request: Request, extra: Mapping[str, Any]) -> int | None:
     """Returns the output limit that the request or one of the model's extra fields sets."""
-    given = (value for key, value in _fields(extra) if _is_name("max_output_tokens", key))
+    given = _extra_fields(extra, "max_output_tokens").values()
     return request.max_output_tokens or next((limit for limit in given if type(limit) is int and limit > 0), None)
 
 
@@ -66,21 +66,16 @@ def blamed(request: Request, complaint: str) -> str | None:
 
 def clash(request: Request, extra: Mapping[str, Any]) -> str | None:
     """Returns an error message if an extra field would silently replace one of the request's settings."""
-    for key, _ in _fields(extra):
-        for name in _asked(request):
-            if _is_name(name, key):
-                return f"its extra field {key!r} would replace the setting {name}. Give only one of them."
+    for name in _asked(request):
+        for key in _extra_fields(extra, name):
+            return f"its extra field {key!r} would replace the setting {name}. Give only one of them."
     return None
 
 
-def _is_name(setting: str, key: object) -> bool:
-    return re.fullmatch(_WIRE_NAMES[setting], str(key), re.IGNORECASE) is not None
-
-
-def _fields(extra: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    yield from extra.items()
-    if isinstance(nested := extra.get("generationConfig"), Mapping):
-        yield from nested.items()
+def _extra_fields(extra: Mapping[str, Any], setting: str) -> dict[str, Any]:
+    """Returns the extra fields that stand for this setting. Google keeps its settings under generationConfig."""
+    fields = {**nested, **extra} if isinstance(nested := extra.get("generationConfig"), Mapping) else extra
+    return {key: value for key, value in fields.items() if re.fullmatch(_WIRE_NAMES[setting], str(key), re.IGNORECASE)}
 
 
 class RejectedSettings:

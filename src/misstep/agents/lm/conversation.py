@@ -7,7 +7,7 @@ from misstep.agents.lm.factors import NO_REPLY, Factors, as_reply, reply_schema,
 from misstep.agents.lm.memory import summary_parts
 from misstep.agents.lm.own_wording import OwnWording
 from misstep.core.protocols import Wording
-from misstep.envs.grid.wording import GRID_WORDING
+from misstep.envs.adapters import GRID, wording_of
 from misstep.loops.monitor import LoopMonitor
 from misstep.models.calls import Answer, Message, Request
 
@@ -22,25 +22,21 @@ class Conversation:
     """
 
     def __init__(
-        self, factors: Factors, first: Any, wording: Wording = GRID_WORDING, words: OwnWording | None = None
+        self, factors: Factors, first: Any, wording: Wording | None = None, words: OwnWording | None = None
     ) -> None:
-        self._factors, self._wording = factors, wording
+        self._factors = factors
+        self._wording = wording = wording or wording_of(GRID)
         self.words = words or OwnWording(factors.wording)
         self._system = Message("system", self.words.say("system_prompt", system_prompt(factors, wording)))
         self.tool = reply_tool(factors, wording)
         self._parts = summary_parts(factors.memory)
         self._knowledge = wording.new_map(first)
         self._turns = [self._described(first)]
-        self._replies: list[str] = []
+        self.replies: list[str] = []  # the text of the model's turns, one for each step
         self._remind = False
         self._monitor = LoopMonitor() if factors.loop_warning else None
         self._warning = ""
         self._watch(first, progress=True)
-
-    @property
-    def replies(self) -> Sequence[str]:
-        """The text of the model's turns, one for each step. It grows with the conversation."""
-        return self._replies
 
     def add(self, observation: Any, reply: str | None = None, raw: str | None = None) -> None:
         """Adds a step: the model's reply, and the observation that followed it.
@@ -51,7 +47,7 @@ class Conversation:
             reply = self.words.say("write", as_reply(observation.move, self._wording), observation.move)
             # After turns without a reason, a model would follow their example and not the system prompt.
             self._remind = self._factors.reply_style == "reason"
-        self._replies.append(reply)
+        self.replies.append(reply)
         said = Message("assistant", reply if reply.strip() else NO_REPLY, raw)
         progress = self._knowledge.update(observation)
         self._turns += [said, self._described(observation)]

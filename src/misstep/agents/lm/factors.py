@@ -8,18 +8,19 @@ from typing import Any
 
 from misstep.agents.lm import memory as memories
 from misstep.agents.lm.own_wording import wording_identity
-from misstep.core.digest import digest
 from misstep.core.protocols import Wording
-from misstep.envs.grid.wording import GRID_WORDING, REPLY_FORMATS, STRATEGIES
+from misstep.envs.adapters import GRID, wording_of
 from misstep.errors import InputError, check_choice, unknown
+from misstep.io.json_text import digest
 from misstep.limits import MAX_STEPS
 from misstep.models.calls import REASONING_LEVELS, Tool
 
 # Part of a run's identity. Raise it with any change to what a model is told, or to how its replies are read.
 WORDING_VERSION = 1
 
+GRID_WORDING = wording_of(GRID)
 TOOL = "tool"
-REPLY_STYLES = (*REPLY_FORMATS, TOOL)
+REPLY_STYLES = (*GRID_WORDING.reply_formats, TOOL)
 NO_REPLY = "(empty reply)"  # some providers reject an empty turn
 
 _MAX_TEMPERATURE = 2
@@ -140,7 +141,7 @@ def _check(given: Any) -> None:
         if not is_valid:
             raise InputError(f"{name} must be {expected}, not {getattr(given, name)!r}.")
 
-    check_choice("strategy", given.strategy, STRATEGIES)
+    check_choice("strategy", given.strategy, GRID_WORDING.strategies)
     check_choice("reply style", given.reply_style, REPLY_STYLES)
     if not isinstance(given.carry_reasoning, bool):
         check_choice("carry_reasoning", given.carry_reasoning, ("on", "off"))

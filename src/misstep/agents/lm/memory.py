@@ -1,29 +1,19 @@
-"""The memory that goes with a model's latest turn, which is the built-in summary or the text from a user's harness."""
+"""The memory that goes with a model's latest turn, which is the built-in summary or the text from a user's harness.
+
+A harness is a class with a method `summary(history)`, which may be async and may also take `ask` and `replies`.
+"""
 
 import inspect
-from collections.abc import Awaitable
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
-from misstep.agents.protocol import History
-from misstep.envs.grid.wording import PARTS
+from misstep.envs.adapters import GRID, wording_of
 from misstep.errors import InputError, check_choice, unknown
 from misstep.plugins.source import code_identity
 from misstep.plugins.specs import import_users_class, parse_spec, resolve_settings
 
+PARTS = wording_of(GRID).summary_parts
 _SWITCH = {"on": True, "off": False, "true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
-
-
-class Memory(Protocol):
-    """A user's memory harness. Each episode gets a new instance. An optional `version` is part of its identity."""
-
-    def summary(self, history: History) -> str | Awaitable[str | None] | None:
-        """Returns the text to send with this turn only. The method may be `async`, and may also take these arguments:
-
-        - `ask`: `ask(prompt, system=None, max_output_tokens=None)` calls the run's model, and gives its reply's text.
-          The prompt is text, or a list of `role` and `content` messages. Await it in an `async` method.
-        - `replies`: the text of the model's turns so far, one for each step.
-        """
 
 
 def is_users(memory: str) -> bool:
@@ -65,7 +55,7 @@ def normal_spec(memory: object) -> str:
     return f"summary:{off}" if off else "summary"
 
 
-def harness_factory(memory: str) -> "partial[Memory]":
+def harness_factory(memory: str) -> "partial[Any]":
     """Imports and checks a user's harness."""
     name, settings = parse_spec(memory)
     factory = import_users_class(name)

@@ -90,21 +90,27 @@ class Turns:
 
     async def take(self, caller: ModelCaller) -> None:
         """Asks the model for a move and plays it. Steps that a script or an assistant made join the prompt first."""
-        history, conversation, notes = self._history, self._conversation, None
+        history, conversation = self._history, self._conversation
         for observation in history[len(conversation.replies) + 1 :]:
             conversation.add(observation)
-        if summary := self._summary:
-            ask = self._first_replies.watching(caller.ask_for_harness)
-            notes = await summary.run(history, ask, replies=tuple(conversation.replies))
-            if not isinstance(notes, str | None):
-                raise HarnessError(f"{summary.name} must give text or None, not {type(notes).__name__}.")
-        answer = await caller.ask_for_move(conversation, notes or "")
+        answer = await caller.ask_for_move(conversation, await self._notes(caller))
         move = conversation.read(answer)
         self._first_replies.note(answer, readable=move is not None)
         if move is None and answer.cut_off:
-            return self._episode.end(OUTPUT_LIMIT)
+            self._episode.end(OUTPUT_LIMIT)
+            return
         if self._in_env:
             await self._in_env(lambda: self._episode.step(move))
         else:
             self._episode.step(move)
         conversation.add(history.latest, answer.text, answer.raw)
+
+    async def _notes(self, caller: ModelCaller) -> str:
+        """Returns what the user's harness, if there is one, writes for this turn."""
+        if self._summary is None:
+            return ""
+        ask = self._first_replies.watching(caller.ask_for_harness)
+        notes = await self._summary.run(self._history, ask, replies=tuple(self._conversation.replies))
+        if not isinstance(notes, str | None):
+            raise HarnessError(f"{self._summary.name} must give text or None, not {type(notes).__name__}.")
+        return notes or ""

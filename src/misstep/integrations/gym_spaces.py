@@ -1,10 +1,14 @@
-"""The observations of `GridEnv`, which are arrays of a fixed shape that hold only what the agent has seen."""
+"""The observation spaces of the Gymnasium environments: arrays of what the agent has seen, and prose."""
 
+import multiprocessing
+import string
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector.utils import create_shared_memory, read_from_shared_memory, write_to_shared_memory
 from numpy.typing import NDArray
 
 from misstep.envs.grid.grid import MOVES, Cell
@@ -16,6 +20,7 @@ Arrays = dict[str, NDArray[Any]]
 VISITED, FRONTIER, WALL, WAITING, READY, ACHIEVED, GOAL = PLANES = range(7)
 IS_NAMED, IS_FOUND, IS_READY, IS_ACHIEVED, X, Y = COLUMNS = range(6)
 
+_MOST_BYTES_A_CHARACTER = 4
 _MASKS = {
     tuple(move for move, legal in zip(MOVES, mask, strict=True) if legal): np.array(mask, np.int8)
     for mask in product((0, 1), repeat=len(MOVES))
@@ -110,3 +115,48 @@ class KnownArrays:
         planes[state] = 1
         columns = self._tasks[self._slots[name]]
         columns[IS_READY], columns[IS_ACHIEVED] = state == READY, state == ACHIEVED
+
+
+class Prose(spaces.Text):
+    """A space for any text up to a length. It samples from, and can flatten, printable ASCII and `characters`.
+
+    It has its own shared memory for async vector environments, since Gymnasium 1.4 reads that of a Text space once,
+    before anything is written, and returns the same text at each step.
+    """
+
+    def __init__(self, max_length: int, characters: str = "") -> None:
+        super().__init__(max_length, min_length=0, charset=frozenset(string.printable + characters))
+
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, str) and len(x) <= self.max_length
+
+
+class _SharedTexts(Sequence[str]):
+    """A live view of the workers' texts. A vector environment hands out a deep copy of it, which is a tuple."""
+
+    def __init__(self, buffers: Sequence[Any]) -> None:
+        self._buffers = buffers
+
+    def __len__(self) -> int:
+        return len(self._buffers)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.__deepcopy__()[index] if isinstance(index, slice) else self._buffers[index].value.decode()
+
+    def __deepcopy__(self, memo: object = None) -> tuple[str, ...]:
+        return tuple(self)
+
+
+@create_shared_memory.register(Prose)
+def _create(space: Prose, n: int = 1, ctx: Any = multiprocessing) -> Any:
+    return [ctx.RawArray("c", _MOST_BYTES_A_CHARACTER * space.max_length + 1) for _ in range(n)]
+
+
+@read_from_shared_memory.register(Prose)
+def _read(space: Prose, shared_memory: Any, n: int = 1) -> Any:
+    return _SharedTexts(shared_memory)
+
+
+@write_to_shared_memory.register(Prose)
+def _write(space: Prose, index: int, value: str, shared_memory: Any) -> None:
+    shared_memory[index].value = value.encode()
