@@ -32,6 +32,7 @@ def stored(out):
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
+@pytest.mark.slow
 def test_an_episode_with_bad_directions_and_no_secret_told(arguments, out, mode, capfd):
     async def play():
         async with mcp_client(*arguments, mode=mode) as client:
@@ -54,6 +55,7 @@ def test_an_episode_with_bad_directions_and_no_secret_told(arguments, out, mode,
     assert stored(out) == [("XXXXULRR", "goal_activated")]
 
 
+@pytest.mark.slow
 def test_each_start_serves_the_next_world_and_leaving_is_a_failure(arguments, out, cli):
     assert cli("mcp", *arguments, "--left").out == "2\n"
     play_over_mcp([], *arguments)
@@ -68,6 +70,7 @@ def test_each_start_serves_the_next_world_and_leaving_is_a_failure(arguments, ou
     assert "has played all" in error
 
 
+@pytest.mark.slow
 def test_a_second_copy_can_list_tools_and_plays_once_the_first_has_ended(arguments, out):
     async def play():
         async with mcp_client(*arguments) as first:
@@ -86,6 +89,7 @@ def test_a_second_copy_can_list_tools_and_plays_once_the_first_has_ended(argumen
     assert stored(out) == [("", "abandoned"), ("LRR", "goal_activated")]
 
 
+@pytest.mark.slow
 def test_the_named_world_runs_out_of_steps_and_joins_other_agents(arguments, out, cli):
     assert cli("run", "--agent", "frontier", *arguments[2:], "--budget", 1).code == 0
     texts = play_over_mcp(["up"] * 3, *arguments, "--world", "secret-id-2")
@@ -95,6 +99,7 @@ def test_the_named_world_runs_out_of_steps_and_joins_other_agents(arguments, out
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.slow
 def test_a_killed_server_keeps_each_answered_move(arguments, out, cli, how):
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
     command = [*MISSTEP, "mcp", *map(str, arguments)]

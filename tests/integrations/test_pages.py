@@ -52,11 +52,13 @@ def test_training(run):
     assert re.search(r"Step 0\..*Step 1\..*\[-0\.\d+\] 1\n", printed, re.DOTALL)
 
 
+@pytest.mark.slow
 def test_mcp(run):
     [printed] = map(run, examples("MCP", "python"))
     assert re.search(r"Step 0\..*Step 1\..*\['abandoned'\]", printed, re.DOTALL)
 
 
+@pytest.mark.slow
 def test_the_recipe_for_a_whole_suite_with_the_server_as_configured(run, tmp_path):
     def shortened(text):
         return text.replace("--suite small", "--suite small --seeds 1")
@@ -73,6 +75,7 @@ def test_the_recipe_for_a_whole_suite_with_the_server_as_configured(run, tmp_pat
     assert len({row["world_id"] for row in misstep.Run(tmp_path / "run.db").rows()}) == 2
 
 
+@pytest.mark.slow
 def test_inspect(run, tmp_path):
     from inspect_ai.log import read_eval_log
 
@@ -88,6 +91,7 @@ def test_inspect(run, tmp_path):
     assert names == ["success", "exploration_error_rate", "exploitation_error_rate"]
 
 
+@pytest.mark.slow
 def test_play(tmp_path):
     [command], [picture] = (examples("Play it yourself", language, "tutorial") for language in ("console", "text"))
     with terminal(*shlex.split(command)[2:], cwd=tmp_path) as screen:

@@ -58,6 +58,7 @@ def test_a_person_is_scored_and_stored(play, tmp_path):
 
 
 @pytest.mark.parametrize(("how", "code"), [("qy", 0), (signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.slow
 def test_leaving_abandons_the_episode_and_restores_the_terminal(play, tmp_path, how, code):
     with play() as screen:
         begin(screen, LEFT, "Step 1.")
@@ -68,6 +69,7 @@ def test_leaving_abandons_the_episode_and_restores_the_terminal(play, tmp_path, 
     assert stored(tmp_path) == [("human", "L", "abandoned")]
 
 
+@pytest.mark.slow
 def test_leaving_at_the_rules_stores_nothing(tmp_path):
     with terminal("play", cwd=tmp_path) as screen:
         screen.wait_for("Press Enter")
@@ -76,6 +78,7 @@ def test_leaving_at_the_rules_stores_nothing(tmp_path):
     assert stored(tmp_path) == []
 
 
+@pytest.mark.slow
 def test_worlds_that_differ_only_in_what_is_unseen_look_the_same(play):
     def shown(world):
         with play(world, out=f"{world.id}.db") as screen:
@@ -88,6 +91,7 @@ def test_worlds_that_differ_only_in_what_is_unseen_look_the_same(play):
     assert first == shown(drawn("###....Z ###.#.#. A@G....Y", id="larger", G="A", Z="Y"))
 
 
+@pytest.mark.slow
 def test_names_stay_text_and_no_map_shows_none(play):
     world = replace(drawn("@.G"), tasks=(Task("[red]x[/]", (1, 0)), Task("G", (2, 0))))
     for flags in [], ["--no-map"]:

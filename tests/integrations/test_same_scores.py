@@ -36,6 +36,7 @@ def flawed_walk(lapses, ending):
 @pytest.mark.parametrize(
     ("lapses", "ending", "rules"), [(0.4, "goal_activated", "released"), (0.8, "budget_exhausted", "written")]
 )
+@pytest.mark.slow
 def test_every_way_in_gives_the_same_scores(lapses, ending, rules, cli, tmp_path, monkeypatch):
     world, moves = flawed_walk(lapses, ending)
     walks, worlds, out = tmp_path / "walks.jsonl", tmp_path / "worlds.jsonl", tmp_path / "run.db"

@@ -140,6 +140,7 @@ def test_training_worlds_share_no_task_graph_with_the_suite_of_their_settings():
 
 
 @pytest.mark.parametrize(("extra", "library"), [("gym", "gymnasium"), ("mcp", "mcp"), ("inspect", "inspect_ai")])
+@pytest.mark.slow
 def test_training_needs_no_extra_and_a_missing_one_says_how_to_install_it(extra, library):
     code = (
         f"import sys; sys.modules['{library}'] = sys.modules['trl'] = None\n"

@@ -8,9 +8,10 @@ import pytest
 from misstep.agents.lm.factors import Factors
 from misstep.api.running import run
 from misstep.models.calls import Model, Price, ProviderRefusal
-from misstep.runs.plan import Condition, Plan, Probe
+from misstep.runs.plan import Plan, Probe
 from misstep.runs.runner import Resources, execute
 from misstep.runs.writer import Store
+from misstep.store.identity import Condition
 from misstep.store.reader import Run
 from misstep.store.transcript import transcript
 from tests.support.fake_models import erratic, overlapping, solver

@@ -8,7 +8,8 @@ from misstep.api.running import estimate
 from misstep.errors import InputError
 from misstep.models.calls import Model, Price
 from misstep.runs.estimate import estimate_plan, rough_tokens
-from misstep.runs.plan import Condition, Plan, Probe
+from misstep.runs.plan import Plan, Probe
+from misstep.store.identity import Condition
 from tests.support.fake_models import solver
 from tests.support.model_servers import ChatServer, Reply
 from tests.support.worlds import drawn

@@ -73,6 +73,7 @@ class Tripwire:
         return erratic(messages)
 
 
+@pytest.mark.slow
 def test_faults_and_repeated_kills_change_no_row(cli, tmp_path, undisturbed):
     rows, calls = undisturbed
     out, rng, model, kills = tmp_path / "run.db", random.Random(0), Tripwire(), 4
@@ -89,6 +90,7 @@ def test_faults_and_repeated_kills_change_no_row(cli, tmp_path, undisturbed):
     assert sum(request.fault is not None for request in server.requests) > 0.15 * len(server.requests)
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_quietly_and_changes_no_row(cli, tmp_path, undisturbed):
     rows, calls = undisturbed
     out, model = tmp_path / "run.db", Tripwire()
@@ -120,6 +122,7 @@ def test_interrupting_a_notebook_cell_stops_the_calls(play, tmp_path):
     assert 0 <= server.answered - sum(row["calls"] for row in rows) <= CONCURRENCY
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_and_changes_no_row(cli, tmp_path, undisturbed):
     rows, calls = undisturbed
     out, room = tmp_path / "run.db", (tmp_path / "calm.db").stat().st_size * 3 // 4

@@ -12,6 +12,7 @@ import sys
 import termios
 import time
 from contextlib import contextmanager, suppress
+from functools import cache
 
 from misstep.agents.scripted import frontier_move
 from misstep.core.episode import ScoredEpisode
@@ -55,8 +56,17 @@ def step_of(messages):
     return int(re.match(r"Step (\d+)\.", messages[-1]["content"])[1])
 
 
+@cache
+def _scan_packages_only_once():
+    """Inspect otherwise reads the metadata of every installed package for each evaluation, which takes a second."""
+    from inspect_ai._util import package
+
+    package.packages_distributions = cache(package.packages_distributions)
+
+
 def inspect_environ(server, folder):
     """Sends INSPECT_MODEL to the server, and keeps all that Inspect writes in the folder."""
+    _scan_packages_only_once()
     return {
         "LOOPBACK_BASE_URL": server.url,
         "LOOPBACK_API_KEY": "none",
