@@ -60,7 +60,7 @@ def test_a_case_that_is_retried_and_never_scored(meet, name):
 @named("exit 2")
 def test_a_case_that_stops_the_run_at_once(meet, name):
     result, row, server = meet(name)
-    assert (result.code, row, len(server.requests)) == (2, None, 1)
+    assert (result.code, row["terminated_reason"], row["steps"], len(server.requests)) == (2, "interrupted", 0, 1)
     assert CASES[name]["body"]["error"]["message"] in result.err
 
 
