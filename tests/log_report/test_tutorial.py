@@ -3,12 +3,19 @@
 import json
 import re
 import shlex
+from functools import partial
 from pathlib import Path
+
+import misstep
+from tests.support.reports import leave_figures_blank
 
 TUTORIAL = Path(__file__).resolve().parents[2] / "docs" / "diagnose.md"
 
 
 def test_the_tutorial_leads_from_the_demo_to_a_gate(cli, tmp_path, monkeypatch):
+    # The tutorial does not use the demo's run on the grid, which has tests of its own.
+    monkeypatch.setattr("misstep.api.demo.run", partial(misstep.run, limit=1))
+    leave_figures_blank(monkeypatch)
     monkeypatch.chdir(tmp_path)
     printed, codes = "", []
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", TUTORIAL.read_text("utf-8"), re.DOTALL | re.MULTILINE):

@@ -16,7 +16,7 @@ from misstep.reporting.map_report import bar_charts, scatter_charts
 from misstep.reporting.map_report.opening import Introduction
 from misstep.reporting.map_report.writing import items_of
 from tests.support.reports import SHOP, drawn_wide, read_csv, unplanned_rows
-from tests.support.rows import lapsing
+from tests.support.rows import episode, lapsing
 
 
 class Clumsy:
@@ -139,6 +139,13 @@ def test_the_paper_s_figure_has_the_rows_points_and_their_fit_for_each_setting(o
     assert key == {text.get_text() for axes in figure.axes for text in axes.texts if text.get_text().isdigit()}
     if outcome == "success":
         assert re.search(r"ringed point \(maze, exploration error\): without \S*name-0, it is 0.00", chart.caption)
+
+
+def test_one_agent_in_a_setting_of_its_own_is_left_out_of_the_fit():
+    odd = [episode("odd", f"cave{world}", cases="12", errors="10", setting="game=cave") for world in range(3)]
+    alone, beside = (next(scatter_charts.links(read_subject(unplanned_rows() + more))) for more in ([], odd))
+    assert drawn_wide(beside).axes[0].get_title("left") == drawn_wide(alone).axes[0].get_title("left") != ""
+    assert "did not play the same settings as the rest: odd." in beside.caption
 
 
 def test_an_outcome_that_the_rows_lack_is_refused(tmp_path):

@@ -59,7 +59,11 @@ def test_a_prefix_gives_the_success_of_a_run_at_that_budget(tmp_path):
     [
         ({"suite": "small", "limit": 3}, True),
         ({"worlds": SHOP, "budget": 0.4}, True),
-        ({"env": "textworld:treasure_hunter", "generate": {"level": 10}, "seeds": 1, "budget": 0.5}, True),
+        pytest.param(
+            {"env": "textworld:treasure_hunter", "generate": {"level": 10}, "seeds": 1, "budget": 0.5},
+            True,
+            marks=pytest.mark.textworld,
+        ),
         ({"env": "minigrid:MiniGrid-DoorKey-5x5-v0", "seeds": 2}, False),
     ],
     ids=["grid", "places", "TextWorld", "Minigrid"],

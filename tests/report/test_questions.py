@@ -11,7 +11,7 @@ from misstep.errors import InputError
 from misstep.reporting.map_report import bar_charts, factor_charts, scatter_charts
 from misstep.reporting.map_report.opening import Introduction
 from misstep.reporting.replays.payload import payload
-from tests.support.reports import TINY, Walker, drawn_wide, figure_names, legend_of, read_csv
+from tests.support.reports import TINY, Walker, drawn_wide, figure_names, leave_figures_blank, legend_of, read_csv
 from tests.support.rows import choices, episode, lapsing
 
 
@@ -30,7 +30,8 @@ def saved(runs, folder, name, **question):
     return read_csv(folder / f"{name}.csv")
 
 
-def test_the_effect_within_each_model_comes_first_in_the_page_and_in_a_notebook(tmp_path):
+def test_the_effect_within_each_model_comes_first_in_the_page_and_in_a_notebook(tmp_path, monkeypatch):
+    leave_figures_blank(monkeypatch)
     pandas = pytest.importorskip("pandas")
     written = report(pandas.DataFrame(harness()), out=tmp_path / "r.html", tables=tmp_path, names={"a": "<A>"})
     first, second, third = re.findall("<li>(.*)</li>", written[0].read_text())[:3]
@@ -102,7 +103,7 @@ def test_a_second_factor_that_differs_is_named_and_gets_no_figure(tmp_path):
     for name in ("skill-differences", "differences"):
         assert [row["they_also_differ_in"] for row in saved(rows, tmp_path, name, by="memory")] == ["history"]
     subject = read_subject(rows, by="memory")
-    assert "no gap between them can be put down to memory" in Introduction(subject).findings[0]
+    assert "a difference may not be due to memory" in Introduction(subject).findings[0]
     assert not [*factor_charts.asked(subject), *factor_charts.others(subject)]
 
 

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import matplotlib
 import pytest
 
+import misstep
 from misstep.agents.demo import GRID_AGENTS
 from misstep.analysis.summary import estimate
 from misstep.api.reporting import read_subject, report
@@ -21,6 +22,7 @@ from tests.support.reports import (
     chunks_of,
     drawn_wide,
     figure_names,
+    leave_figures_blank,
     legend_of,
     read_csv,
 )
@@ -100,7 +102,8 @@ def test_the_overview_draws_the_estimates(demonstration):
         assert lengths == pytest.approx(expected)
 
 
-def test_a_run_in_progress_is_compared_on_shared_worlds_only(play, tmp_path):
+def test_a_run_in_progress_is_compared_on_shared_worlds_only(play, tmp_path, monkeypatch):
+    leave_figures_blank(monkeypatch)
     play(agents="forgetful", suite="small", limit=6)
     run = play(agents="random", suite="small", limit=3)
     with editing(run.path) as connection:
@@ -122,7 +125,8 @@ def test_an_empty_run_says_so(play, tmp_path):
     assert "Nothing has finished yet" in page.read_text()
 
 
-def test_runs_with_other_budgets_are_described_and_not_compared(play, tmp_path):
+def test_runs_with_other_budgets_are_described_and_not_compared(play, tmp_path, monkeypatch):
+    leave_figures_blank(monkeypatch)
     runs = [play(name, agents="random", worlds=[TINY], budget=budget) for name, budget in (("short", 1), ("long", 3))]
     written = report(runs, out=tmp_path / "r.html", tables=tmp_path)
     assert [row["condition"] for row in read_csv(tmp_path / "summary.csv")][:2] == ["short: random", "long: random"]
@@ -164,7 +168,8 @@ class Contrary:
         return "X" if history.latest.step > 3 else history.rng.choice(history.latest.legal_moves)
 
 
-def test_an_agent_that_is_worse_than_chance_is_called_so(play, tmp_path):
+def test_an_agent_that_is_worse_than_chance_is_called_so(play, tmp_path, monkeypatch):
+    leave_figures_blank(monkeypatch)
     page = report(play(agents=Contrary, suite="small", limit=10), out=tmp_path / "r.html", tables=tmp_path)[0]
     assert "<b>Contrary</b> is worse than chance: its exploration lapse" in page.read_text()
     (row,) = read_csv(tmp_path / "episode-lapses.csv")
@@ -241,6 +246,15 @@ def test_an_episode_is_saved_as_an_image(play, cli, tmp_path, name, step, start)
     assert (tmp_path / name).read_bytes().startswith(start)
 
 
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    for name, rules in (("run", "released"), ("written", "written")):
+        misstep.run(out=folder / f"{name}.db", agents=Walker, worlds=[TINY], rules=rules, progress=False)
+    (folder / "notes.txt").write_text("These are notes, and long enough to have a header.")
+    return folder
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -264,10 +278,8 @@ def test_an_episode_is_saved_as_an_image(play, cli, tmp_path, name, step, start)
         ("run.db --episode 1 --step 17 --image e.png", "steps run from 0 to 16"),
     ],
 )
-def test_bad_input_is_refused_before_anything_is_written(play, cli, tmp_path, monkeypatch, arguments, message):
-    play(agents=Walker, worlds=[TINY])
-    play("written", agents=Walker, worlds=[TINY], rules="written")
-    (tmp_path / "notes.txt").write_text("These are notes, and long enough to have a header.")
+def test_bad_input_is_refused_before_anything_is_written(inputs, cli, tmp_path, monkeypatch, arguments, message):
+    shutil.copytree(inputs, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     code, out, err = cli("report", *arguments.split())

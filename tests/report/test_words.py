@@ -16,7 +16,7 @@ from misstep.reporting.map_report.opening import Introduction
 from misstep.reporting.map_report.terms import all_terms
 from misstep.reporting.output import ReportOutput
 from misstep.reporting.replays.payload import payload
-from tests.support.reports import chunks_of, drawn_wide, figure_names, read_csv, unplanned_rows
+from tests.support.reports import chunks_of, drawn_wide, figure_names, leave_figures_blank, read_csv, unplanned_rows
 from tests.support.rows import episode
 
 TERMS = all_terms(Vocabulary())
@@ -110,7 +110,8 @@ def test_a_table_split_by_success_has_one_column_of_that_name(demonstration, tmp
     assert [cell.strip() for cell in (tmp_path / "summary.md").read_text().split("|")].count("success") == 1
 
 
-def test_logs_that_could_not_be_read_are_named(tmp_path):
+def test_logs_that_could_not_be_read_are_named(tmp_path, monkeypatch):
+    leave_figures_blank(monkeypatch)
     subject = read_subject(unplanned_rows()[:2])
     subject.unread = [UnreadEpisode("<torn>.csv, line 3", "a column is missing")]
     written = write_report(subject, ReportOutput(tmp_path / "r.html"))

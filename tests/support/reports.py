@@ -9,6 +9,7 @@ import zlib
 from pathlib import Path
 
 from misstep.reporting.figures import style
+from misstep.reporting.map_report.writing import Picture
 from misstep.reporting.replays.episodes import Replayable, drawer_of, replay
 from tests.support.rows import episode
 from tests.support.worlds import drawn
@@ -51,6 +52,16 @@ def replayed(played):
 def drawn_wide(chart):
     with style.styled():
         return chart.draw()
+
+
+def leave_figures_blank(monkeypatch):
+    """For a test of a page's words and tables. Drawing the figures takes most of a report's time."""
+
+    def blank(chart, figure):
+        return Picture(chart.name, chart.title, chart.caption, [], ("data:,", 1, 1), ("data:,", 1, 1))
+
+    monkeypatch.setattr(Picture, "of", blank)
+    monkeypatch.setattr(style.Chart, "draw", lambda chart: None)
 
 
 def legend_of(chart):

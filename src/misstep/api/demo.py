@@ -67,6 +67,7 @@ def diagnose_support_agents(folder: Path) -> None:
     page, run_file = folder / "diagnosis.html", folder / "diagnosis.db"
     check_targets(page, folder)
     logs = write_support_logs(folder)
-    score(logs, references=folder / "references.jsonl", read_only=READING_TOOLS, out=run_file)
+    # If the folder has been moved since an earlier demo, the same logs would count as new episodes.
+    score(logs, references=folder / "references.jsonl", read_only=READING_TOOLS, out=run_file, replace=True)
     title = "Why two of three support agents fail"
     write_report(read_subject(run_file), ReportOutput(page, title=title, preface=SUPPORT_PREFACE, progress=False))

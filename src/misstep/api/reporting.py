@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from misstep.analysis.conditions import rename
-from misstep.analysis.contrasts import RunName
+from misstep.analysis.conditions import RunName, rename
 from misstep.analysis.metrics import AGGREGATIONS
 from misstep.api.rows import gather_rows, keep_only, require_fields, run_names, sources_of, with_baseline_run
 from misstep.core.diagnosis import LOGS

@@ -10,7 +10,7 @@ from misstep.analysis.counts import most_refused
 from misstep.analysis.differences import rank
 from misstep.analysis.metrics import ENDINGS, EPISODE_LAPSES, LAPSES, METRICS, PREFIXES, STYLE, WASTE, error_kinds
 from misstep.analysis.pairing import PLAYERS, comparable_groups, unassisted
-from misstep.analysis.summary import basis, repeat_noise
+from misstep.analysis.summary import basis, repeat_noise, success_bounds
 from misstep.analysis.table import Table
 from misstep.reporting.groups import Pair, Sample, all_pairs, differences_by_pair
 from misstep.reporting.map_report.subject import (
@@ -19,7 +19,6 @@ from misstep.reporting.map_report.subject import (
     Subject,
 )
 from misstep.reporting.replays.episodes import REFERENCE_NAME
-from misstep.reporting.sentences.cautions import success_bounds
 from misstep.reporting.sentences.tables import pairing_note
 from misstep.reporting.table import Entry, Measure, ResultTable, report_table, title_of
 

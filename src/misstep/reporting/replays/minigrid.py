@@ -6,10 +6,10 @@ from typing import Any
 
 from misstep.core.scene import Scene
 from misstep.envs.minigrid.board import each, point_of
-from misstep.envs.minigrid.knowledge import Knowledge
+from misstep.envs.minigrid.knowledge import MinigridKnowledge
 from misstep.envs.minigrid.map import MinigridMap
 from misstep.envs.minigrid.scenes import FLOOR, FORWARD, LEFT, RIGHT, WALL, action_named
-from misstep.envs.minigrid.targets import Task
+from misstep.envs.minigrid.targets import MinigridTask
 from misstep.io.text import printable
 from misstep.reporting.colours import BLUE, GREEN, INK, KINDS, MAP
 from misstep.reporting.replays import symbols
@@ -77,7 +77,7 @@ class MinigridDrawer:
     graph: dict[str, Any] | None = None
 
     def __init__(self, scenes: Sequence[Scene]) -> None:
-        known = Knowledge(scenes[0])
+        known = MinigridKnowledge(scenes[0])
         self._poses = [known.pose]
         for scene in scenes[1:]:
             known.learn(scene)
@@ -87,7 +87,7 @@ class MinigridDrawer:
         size = max(xs) + 2 - left, max(ys) + 2 - top
         self.board = Board(*size, (symbols.CELL,) * 2, MAP["unknown"], (left, top, 1), _LEGEND)
         self._corner: Shift = left, top
-        self._ready: list[Task] = []
+        self._ready: list[MinigridTask] = []
         self._done: set[str] = set()
         self._numbers = {scenes[0].goal: 0}
         self.tasks: list[dict[str, Any]] = [{"name": printable(scenes[0].goal)}]
