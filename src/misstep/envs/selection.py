@@ -141,7 +141,7 @@ def seeded_worlds(
 ) -> list[SceneWorld]:
     name, levels = env_name(env), _levels(settings)
     adapter, (family, _, rest) = adapter_of(name), name.partition(":")
-    make: Callable[[Settings, Sequence[int]], Sequence[World]]
+    make: Callable[[Settings, Sequence[int]], Sequence[Any]]
     if factory := (None if rest else adapter.environment) if isinstance(env, str) else env:
         make, levels = partial(_class_worlds, name, factory), _levels(settings, _text_settings(factory))
     elif adapter.worlds:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
@@ -150,6 +150,6 @@ _Writer.add_representer(str, _Writer.represent_str)
 
 def typed_text(documents: Iterable[Mapping[str, Any]]) -> str:
     """Writes worlds as YAML. A world that `tidied` would change is written with escapes, which it leaves alone."""
-    dump = partial(yaml.dump, Dumper=_Writer, sort_keys=False, default_flow_style=None, width=2**30)
+    dump: Callable[..., Any] = partial(yaml.dump, Dumper=_Writer, sort_keys=False, default_flow_style=None, width=2**30)
     texts = ((dump(document, allow_unicode=True), document) for document in documents)
     return "---\n".join(text if tidied(text) == text else dump(document) for text, document in texts)
