@@ -1,7 +1,7 @@
 import asyncio
 import threading
 
-from misstep.models.throttle import Throttle
+from misstep.models.client import Throttle
 from tests.support.clients import Caller, serving
 from tests.support.model_servers import faults_in_turn
 

@@ -1,14 +1,18 @@
-"""The protocol that an agent follows, and the history that it is given at each step."""
+"""The protocol that an agent follows, the history that it is given, and the waiting for a move that is async."""
 
 import hashlib
+import os
 import random
-from collections.abc import Awaitable, Sequence
+import threading
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cache
 from typing import Any, Protocol, TypeVar
 
 from misstep.core.episode import ScoredEpisode
 
 T = TypeVar("T")
 _MASK = 2**64 - 1
+_starting = threading.Lock()
 
 
 class StepRandom(random.Random):
@@ -129,3 +133,35 @@ class Agent(Protocol):
         str or None
             "up", "down", "left" or "right" on the grid, and an action elsewhere. None counts as an unreadable move.
         """
+
+
+def awaited(move: Callable[[], Any]) -> object:
+    """Calls `move`, and waits for its result if it is async."""
+    given = move()
+    if not hasattr(given, "__await__"):
+        return given
+    import asyncio  # slow to import, and most agents never need it
+
+    with _starting:
+        outcome = asyncio.run_coroutine_threadsafe(_without_exit(given), _event_loop(os.getpid()))
+    try:
+        return outcome.result()
+    finally:
+        outcome.cancel()  # after Ctrl-C
+
+
+async def _without_exit(move: Awaitable[object]) -> object:
+    try:
+        return await move
+    except SystemExit as error:  # it would end the loop, and leave the other episodes waiting
+        raise RuntimeError(f"it tried to exit with {error.code!r}") from error
+
+
+@cache
+def _event_loop(process: int) -> Any:
+    """All episodes of a process share one loop, since an async client or lock belongs to the first that uses it."""
+    import asyncio
+
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop

@@ -24,8 +24,8 @@ from misstep.envs.grid.replies import read_move
 from misstep.envs.grid.wording import describe
 from misstep.envs.selection import only_grids
 from misstep.integrations import pixels
+from misstep.integrations.episodes import WorldSource, row_of
 from misstep.integrations.gym_spaces import Arrays, KnownArrays, Prose
-from misstep.integrations.world_source import WorldSource, row_of
 from misstep.io.text import printable
 from misstep.limits import MAX_GRID_SIDE
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-from misstep.errors import InputError, check_choice, missing_extra
+from misstep.errors import InputError, check_choice, check_whole, missing_extra
 
 try:
     from inspect_ai import Task, task
@@ -26,11 +26,10 @@ from misstep.envs.grid.records import world_from_json, world_to_json
 from misstep.envs.grid.wording import describe
 from misstep.envs.grid.world import World
 from misstep.envs.selection import only_grids, select_worlds
+from misstep.integrations.episodes import row_of
 from misstep.integrations.inspect_calls import InspectModel, SampleCalls
-from misstep.integrations.world_source import row_of
 from misstep.io.text import count
 from misstep.models.calls import ContextOverflow
-from misstep.models.sizes import check_context_length
 from misstep.runs.plan import spread
 
 _SCORES = ("success", "exploration_error_rate", "exploitation_error_rate")
@@ -96,7 +95,8 @@ def grid(
     factors = Factors(strategy=strategy, memory=memory, history=str(history), reply_style=reply_style)
     carried: Any = carries_by_default([factors]) if carry_reasoning is None else carry_reasoning
     factors = replace(factors, carry_reasoning=carried)
-    check_context_length(context_length)
+    if context_length is not None:
+        check_whole("the context length", context_length, 1, 10**9)
     identity = factors.identity()
     found = select_worlds(suite=suite or (None if worlds else "small"), worlds=worlds, split=split)
     samples = [_sample(world, world.budget(budget)) for world in only_grids(spread(found, 0), "the Inspect task")]

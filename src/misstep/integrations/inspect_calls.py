@@ -54,7 +54,7 @@ class InspectModel:
         hooks = getattr(http, "event_hooks", {}).get("response")
         if hooks is not None and faults.keep_body not in hooks:
             hooks.append(faults.keep_body)
-        return faults.capture_body()
+        return faults.CapturedBody()
 
 
 class SampleCalls:

@@ -18,7 +18,7 @@ except ImportError:
 
 import misstep
 from misstep.envs.adapters import GRID, wording_of
-from misstep.integrations import tool_text
+from misstep.integrations.episodes import HOW, OVER, news, opening
 from misstep.io.text import encodable
 from misstep.runs.session import Session
 
@@ -66,14 +66,14 @@ class _ServedEpisode:
         if episode.ending:
             self.held.close()  # frees the run file, since a client may keep this server running long after its episode
         elif not episode.observation.step:
-            return tool_text.opening(episode)
-        return tool_text.news(episode)
+            return opening(episode)
+        return news(episode)
 
     def move(self, direction: object) -> str:
         unseen = [self.look()] if self._session is None else []
         assert self._session is not None
         if self._session.episode.ending:
-            return tool_text.OVER
+            return OVER
         self._session.step(direction)
         return "\n\n".join([*unseen, self.look()])
 
@@ -113,7 +113,7 @@ def _server(game: _ServedEpisode, on_grid: bool) -> Server[Any]:
     return Server(
         "misstep",
         version=str(misstep.__version__),
-        instructions=f"{rules}\n\n{tool_text.HOW}",
+        instructions=f"{rules}\n\n{HOW}",
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )

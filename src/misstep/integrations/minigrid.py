@@ -16,7 +16,7 @@ from misstep.core.scene import Scene
 from misstep.core.scorer import RULES
 from misstep.envs.minigrid import levels
 from misstep.envs.minigrid.scenes import SceneMaker, action_numbered
-from misstep.integrations.world_source import row_of
+from misstep.integrations.episodes import row_of
 
 _HARMLESS = (OrderEnforcing, PassiveEnvChecker, TimeLimit)  # what gymnasium.make adds
 _LOOKS = ("render_mode", "tile_size", "highlight", "screen_size", "agent_pov")

@@ -6,8 +6,7 @@ from typing import Any
 
 from misstep.core.endings import ABANDONED, GOAL_ACTIVATED
 from misstep.errors import MisstepError
-from misstep.integrations import tool_text
-from misstep.integrations.world_source import WorldSource, row_of
+from misstep.integrations.episodes import OVER, WorldSource, news, opening, row_of
 
 
 class TrainingEnv:
@@ -49,7 +48,7 @@ class TrainingEnv:
         which = next(self._resets) % self._source.size if world is None else world
         self._episode, self._reward = self._source.start(which)
         self._earned = 0.0
-        return tool_text.opening(self._episode)
+        return opening(self._episode)
 
     def move(self, direction: str) -> str:
         """Move one cell on the grid. Each call uses up a step.
@@ -62,10 +61,10 @@ class TrainingEnv:
         """
         episode = self._episode
         if episode.ending:
-            return tool_text.OVER
+            return OVER
         episode.step(direction)
         self._earned += self._reward.of_step(episode.verdict.error, episode.ending == GOAL_ACTIVATED)
-        return tool_text.news(episode)
+        return news(episode)
 
     @property
     def reward(self) -> float:

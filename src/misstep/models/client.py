@@ -1,25 +1,65 @@
 """The client through which a run calls one model."""
 
+import asyncio
 import logging
-from collections.abc import Callable, Iterable
-from contextlib import AsyncExitStack
+import time
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from misstep.errors import InputError, check_choice
+from misstep.errors import InputError, check_choice, check_whole
 from misstep.models import retry_policy, settings, sizes
 from misstep.models.calls import REASONING_LEVELS, Answer, Fault, FaultKind, Meter, Model, ProviderRefusal, Request
 from misstep.models.endpoint import find_endpoint
 from misstep.models.notices import Notices
 from misstep.models.retrier import Attempted, Check, Retrier
-from misstep.models.throttle import Throttle
 
 if TYPE_CHECKING:
     from misstep.models.connection import Connection
 
 _TIMEOUT_SECONDS = 900
 _URL_LOG = logging.getLogger("httpx2")  # at level INFO it logs each URL, whose query may hold a key
+
+
+class Throttle:
+    """Limits the calls in flight. The limit halves when the provider asks for fewer, and grows back with answers."""
+
+    def __init__(self, most: int) -> None:
+        self.limit = self._most = float(most)
+        self._in_flight = self._halvings = 0
+        self._queue, self._slot_freed = asyncio.Lock(), asyncio.Event()
+        self._paused_until = 0.0
+
+    @asynccontextmanager
+    async def slot(self) -> AsyncIterator[int]:
+        """Waits until a call may start, in order of arrival. It yields the ticket that `slow_down` takes."""
+        async with self._queue:
+            while self._in_flight >= int(self.limit):
+                self._slot_freed.clear()
+                await self._slot_freed.wait()
+            # Only one call starts in each pass of the event loop. Calls that start together would stay in step, and
+            # each would wait for all the others' CPU time at every turn.
+            await asyncio.sleep(0)
+            while (pause := self._paused_until - time.monotonic()) > 0:
+                await asyncio.sleep(pause)
+            self._in_flight += 1
+        try:
+            yield self._halvings
+        finally:
+            self._in_flight -= 1
+            self._slot_freed.set()
+
+    def speed_up(self) -> None:
+        self.limit = min(self._most, self.limit + 1 / self.limit)
+
+    def slow_down(self, ticket: int, pause: float) -> None:
+        """Holds back all calls for `pause` seconds. Calls that were in flight together halve the limit only once."""
+        self._paused_until = max(self._paused_until, time.monotonic() + pause)
+        if ticket == self._halvings:
+            self._halvings += 1
+            self.limit = max(1, self.limit / 2)
 
 
 class Client:
@@ -39,7 +79,8 @@ class Client:
     ) -> None:
         if concurrency < 1:
             raise InputError(f"model {model.name!r}: the concurrency is {concurrency}, and has to be 1 or more.")
-        sizes.check_context_length(model.context_length, f"model {model.name!r}: ")
+        if model.context_length is not None:
+            check_whole(f"model {model.name!r}: the context length", model.context_length, 1, 10**9)
         self.model, self._concurrency = model, concurrency
         self._timeout = timeout or retry_policy.from_environment("MISSTEP_TIMEOUT", _TIMEOUT_SECONDS, least=1)
         self._endpoint = find_endpoint(model)

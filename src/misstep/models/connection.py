@@ -56,7 +56,7 @@ class Connection(ABC):
         self._pricing = Pricing(model)
 
     async def attempt(self, request: Request) -> Answer | Fault:
-        started, captured = time.monotonic(), faults.capture_body()
+        started, captured = time.monotonic(), faults.CapturedBody()
         response = await self._send(request)
         # The body is checked too, since an SDK may overlook an error under HTTP 200, or fail on it and lose its text.
         if not (fault := faults.fault_in(captured.body)):
@@ -77,10 +77,6 @@ class Connection(ABC):
     def _settings(self, request: Request) -> dict[str, Any]:
         """Returns pydantic-ai's settings for the request. Those that are None are not sent."""
 
-    def _adapts_to(self, complaint: str, settings: dict[str, Any]) -> bool:
-        """Changes how requests are worded if that meets the provider's complaint, and says whether it did."""
-        return False
-
     async def _authenticate(self, request: httpx2.Request) -> None:
         """Adds the login and query of the user's URL. No SDK is given them, so that none can print them."""
         if token := self._endpoint.basic_token:
@@ -91,7 +87,6 @@ class Connection(ABC):
     async def _send(self, request: Request) -> ModelResponse | Fault:
         marks_cache = self.marks_cache and (self.marks_tool_results or not request.tool)
         history = self._converter.history(request, marks_cache=marks_cache)
-        settings: dict[str, Any] = {}
         try:
             settings = _without_none(self._settings(request) | {"tool_choice": self._tool_choice(request)})
             async with asyncio.timeout(self._timeout):
@@ -103,10 +98,7 @@ class Connection(ABC):
                     instrument=False,
                 )
         except Exception as error:
-            fault = faults.classify(error)
-            if fault.kind is FaultKind.REJECTED and self._adapts_to(fault.cause, settings):
-                return await self._send(request)
-            return fault
+            return faults.classify(error)
 
     def _tool_choice(self, request: Request) -> str | None:
         if request.tool is None or request.tool_choice is None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass
 
 import httpx2
 from pydantic_ai import exceptions as errors
@@ -35,21 +34,16 @@ _STATUS_OF_TYPE = {
 }
 
 
-@dataclass
 class CapturedBody:
-    """The body of the latest response with a success status, which the SDKs do not hand back."""
+    """Receives the body of this task's next successful response from `keep_body`. The SDKs do not hand it back."""
 
-    body: object = None  # its JSON, or else its text
-    broken_off: bool = False  # whether the reply began to arrive and did not end
+    def __init__(self) -> None:
+        self.body: object = None  # its JSON, or else its text
+        self.broken_off = False  # whether the reply began to arrive and did not end
+        _captured.set(self)
 
 
 _captured: ContextVar[CapturedBody | None] = ContextVar("captured", default=None)
-
-
-def capture_body() -> CapturedBody:
-    """Returns an object in which `keep_body` will put the response to this task's next call."""
-    _captured.set(captured := CapturedBody())
-    return captured
 
 
 async def keep_body(response: httpx2.Response) -> None:

@@ -9,11 +9,12 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 import httpx2
+from pydantic_ai.messages import ModelResponse
 from pydantic_ai.models import Model as Adapter
 from pydantic_ai.profiles import ModelProfile
 
 from misstep.models import sizes
-from misstep.models.calls import Request
+from misstep.models.calls import Fault, Request
 from misstep.models.connection import Connection
 from misstep.models.endpoint import COMPATIBLE
 
@@ -46,12 +47,13 @@ class _Compatible(_OpenAIBased):
         limit = {self._limit_field: request.max_output_tokens}
         return {"extra_body": self._body(temperature=request.temperature, reasoning_effort=request.reasoning, **limit)}
 
-    def _adapts_to(self, complaint: str, settings: dict[str, Any]) -> bool:
-        sent = settings.get("extra_body", {}).keys() - self._extra.keys()
-        if "max_tokens" in sent and "'max_completion_tokens' instead" in complaint:
+    async def _send(self, request: Request) -> ModelResponse | Fault:
+        sent_max_tokens = request.max_output_tokens and self._limit_field == "max_tokens"
+        response = await super()._send(request)
+        if sent_max_tokens and isinstance(response, Fault) and "'max_completion_tokens' instead" in response.cause:
             self._limit_field = "max_completion_tokens"
-            return True
-        return False
+            return await super()._send(request)
+        return response
 
     async def _authenticate(self, request: httpx2.Request) -> None:
         """Also removes the headers that the SDK takes from OPENAI_* variables, which are meant for OpenAI alone."""

@@ -8,7 +8,6 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from misstep.errors import InputError
 from misstep.models.calls import Message, Request
 
 _TOKENS_AROUND_A_MESSAGE = 40  # at most, for a chat template's marks and a tool call's id
@@ -49,11 +48,6 @@ def as_stored(prompt: Sequence[Message], input_tokens: int, output_tokens: int, 
     """Returns the JSON that `call_size` reads, for a reply that did not come through pydantic-ai."""
     usage = {"input_tokens": input_tokens, "output_tokens": output_tokens}
     return json.dumps({"metadata": prompt_size(prompt), "usage": usage, **more})
-
-
-def check_context_length(tokens: object, subject: str = "") -> None:
-    if tokens is not None and not (type(tokens) is int and tokens > 0):
-        raise InputError(f"{subject}the context length must be a whole number of tokens, above 0, not {tokens!r}.")
 
 
 def characters(prompt: Sequence[Message]) -> int:

@@ -7,13 +7,14 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from misstep.agents.lm import memory as memories
-from misstep.agents.lm.own_wording import wording_identity
+from misstep.agents.lm.own_wording import wording_factory
 from misstep.core.protocols import Wording
 from misstep.envs.adapters import GRID, wording_of
 from misstep.errors import InputError, check_choice, unknown
 from misstep.io.json_text import digest
 from misstep.limits import MAX_STEPS
 from misstep.models.calls import REASONING_LEVELS, Tool
+from misstep.plugins.source import code_identity
 
 # Part of a run's identity. Raise it with any change to what a model is told, or to how its replies are read.
 WORDING_VERSION = 1
@@ -80,9 +81,9 @@ class Factors:
         if self.carry_reasoning:
             del identity["carry_reasoning"]  # a stored identity names this factor only when it is off
         if self.wording:
-            identity["own wording"] = wording_identity(self.wording)
+            identity["own wording"] = {"name": self.wording, **_class_identity(wording_factory(self.wording))}
         if memories.is_users(self.memory):
-            identity["harness"] = memories.harness_identity(self.memory)
+            identity["harness"] = _class_identity(memories.harness_factory(self.memory))
         return identity
 
 
@@ -132,6 +133,10 @@ def reply_tool(factors: Factors, wording: Wording = GRID_WORDING) -> Tool | None
 def as_reply(move: str | None, wording: Wording = GRID_WORDING) -> str:
     """Writes a move that a script or an assistant made as the model would have written it, without a reason."""
     return NO_REPLY if move is None else json.dumps({wording.move_field[0]: move}, ensure_ascii=False)
+
+
+def _class_identity(factory: Any) -> dict[str, Any]:
+    return {"settings": factory.keywords, **code_identity(factory.func)}
 
 
 def _check(given: Any) -> None:

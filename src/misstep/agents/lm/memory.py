@@ -9,7 +9,6 @@ from typing import Any
 
 from misstep.envs.adapters import GRID, wording_of
 from misstep.errors import InputError, check_choice, unknown
-from misstep.plugins.source import code_identity
 from misstep.plugins.specs import import_users_class, parse_spec, resolve_settings
 
 PARTS = wording_of(GRID).summary_parts
@@ -69,8 +68,3 @@ def harness_factory(memory: str) -> "partial[Any]":
         except TypeError as error:
             raise InputError(f"{name}.summary must take history, and may take ask and replies: {error}.") from None
     return partial(factory, **resolve_settings(name, factory, settings))
-
-
-def harness_identity(memory: str) -> dict[str, Any]:
-    factory = harness_factory(memory)
-    return {"settings": factory.keywords, **code_identity(factory.func)}

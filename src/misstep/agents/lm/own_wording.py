@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from misstep.errors import InputError, MisstepError
-from misstep.plugins.source import code_identity
 from misstep.plugins.specs import import_users_class, parse_spec, resolve_settings
 
 # The methods that the user's class may have, with their arguments. `usual` is what misstep would say or read.
@@ -22,7 +21,7 @@ class OwnWording:
     def __init__(self, spec: str | None = None) -> None:
         self.said: list[str] = []  # the texts that cannot be derived again without the user's code, in order
         self._spec = spec
-        self._instance = self._call("__init__", _factory(spec)) if spec else None
+        self._instance = self._call("__init__", wording_factory(spec)) if spec else None
 
     def say(self, method: str, usual: str, *subject: object) -> str:
         if not self._spec:
@@ -59,12 +58,8 @@ class StoredWording(OwnWording):
         return next(self._texts, usual)
 
 
-def wording_identity(spec: str) -> dict[str, Any]:
-    factory = _factory(spec)
-    return {"name": spec, "settings": factory.keywords, **code_identity(factory.func)}
-
-
-def _factory(spec: str) -> "partial[Any]":
+def wording_factory(spec: str) -> "partial[Any]":
+    """Imports and checks a user's wording."""
     name, settings = parse_spec(spec)
     factory = import_users_class(name)
     if not any(callable(getattr(factory, method, None)) for method in METHODS):

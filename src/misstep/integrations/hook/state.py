@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
+from misstep import __version__
 from misstep.integrations.hook.events import HookState
 from misstep.loops.values import fingerprint
 
@@ -22,7 +23,7 @@ _SUFFIX = ".hook"
 def conversation(key: str) -> Iterator[HookState]:
     """Yields the state that the conversation's last event left, or a new one, and saves it unless the block raises."""
     folder = _folder()
-    path = os.path.join(folder, fingerprint(key).hex() + _SUFFIX)
+    path = os.path.join(folder, fingerprint(f"{__version__} {key}").hex() + _SUFFIX)  # each version has its own state
     if not os.path.exists(path):
         _remove_old(folder)
     try:
@@ -30,13 +31,8 @@ def conversation(key: str) -> Iterator[HookState]:
             database.execute("PRAGMA synchronous = OFF")
             database.execute("BEGIN IMMEDIATE")
             database.execute("CREATE TABLE IF NOT EXISTS state (id INTEGER PRIMARY KEY, pickled BLOB)")
-            state = _loaded(database.execute("SELECT pickled FROM state").fetchone()) or HookState()
-            try:
-                yield state
-            except AttributeError:  # the state is of another version of misstep
-                database.execute("DELETE FROM state")
-                database.execute("COMMIT")
-                raise
+            state = _loaded(database.execute("SELECT pickled FROM state").fetchone())
+            yield state
             database.execute("REPLACE INTO state VALUES (1, ?)", [pickle.dumps(state)])
             database.execute("COMMIT")
     except sqlite3.DatabaseError as error:
@@ -56,12 +52,11 @@ def _folder() -> str:
     return folder
 
 
-def _loaded(row: tuple[bytes] | None) -> HookState | None:
-    try:
-        state = pickle.loads(row[0]) if row else None
-    except Exception:  # an unreadable pickle can raise anything
-        return None
-    return state if isinstance(state, HookState) else None
+def _loaded(row: tuple[bytes]) -> HookState:
+    with suppress(Exception):  # there may be no row, and an unreadable pickle can raise anything
+        if isinstance(state := pickle.loads(row[0]), HookState):
+            return state
+    return HookState()
 
 
 def _remove_old(folder: str) -> None:

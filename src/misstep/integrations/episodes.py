@@ -1,9 +1,13 @@
-"""Chooses the worlds and the rewards for the training environments. The rewards are no part of the metric."""
+"""What the integrations share about episodes that another program drives: their worlds, rewards, texts and rows.
+
+The rewards are for training only, and are no part of the metric.
+"""
 
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from misstep.core.endings import BUDGET_EXHAUSTED, GOAL_ACTIVATED, LOST
 from misstep.core.episode import ScoredEpisode
 from misstep.core.row import pairing_columns
 from misstep.core.scorer import RULES
@@ -17,6 +21,10 @@ _SELECTORS = ("suite", "worlds", "generate", "seeds", "first_seed", "split", "id
 _REWARDS = ("success", "dense")
 # What the dense reward charges over a whole budget. Together they are less than 1, so any success beats any failure.
 _ALL_STEPS, _ALL_ERRORS = 0.1, 0.4
+# What an agent that moves by calling a tool is told, besides the rules and observations of the prompts.
+HOW = "Make each move with the move tool, and keep going until it says that the episode is over."
+OVER = "The episode is over, and takes no more moves."
+_ENDINGS = {GOAL_ACTIVATED: "You achieved the goal.", BUDGET_EXHAUSTED: "Your steps have run out.", LOST: "You lost."}
 
 
 class Reward(NamedTuple):
@@ -54,22 +62,18 @@ class WorldSource:
         self.examples = worlds  # all of the selected worlds, or one training world for each setting
         self.size = MAX_SEED if self._training else len(worlds)
         self._by_id = {world.id: world for world in worlds}
-        self._steps(worlds[0])
+        self.start(0)  # so that a budget that allows no step is refused at once
 
     def start(self, which: object) -> tuple[ScoredEpisode, Reward]:
         """Starts an episode on the world of that number or id."""
         world = self._world(which)
-        steps = self._steps(world)
+        if not (steps := world.budget(self._budget)):
+            raise InputError(f"the budget allows no step in world {world.id!r}. Raise it.")
         episode = ScoredEpisode(world, steps, self._rules, chance=False)
         if episode.ending:
             raise InputError(f"world {world.id!r} starts on its goal, so there is no move to make. Move the start.")
         dense = Reward(-_ALL_STEPS / steps, -(_ALL_STEPS + _ALL_ERRORS) / steps)
         return episode, dense if self._reward == "dense" else Reward()
-
-    def _steps(self, world: World) -> int:
-        if not (steps := world.budget(self._budget)):
-            raise InputError(f"the budget allows no step in world {world.id!r}. Raise it.")
-        return steps
 
     def _world(self, which: Any) -> World:
         if not isinstance(which, str):
@@ -81,3 +85,12 @@ class WorldSource:
         if seed and (world := self._world(int(seed[1]))).id == which:
             return world
         raise unknown("world id", which, self._by_id)
+
+
+def opening(episode: ScoredEpisode) -> str:
+    return f"{episode.world.wording.rules}\n\n{HOW}\n\n{news(episode)}"
+
+
+def news(episode: ScoredEpisode) -> str:
+    text = episode.world.wording.describe(episode.observation, episode.knowledge)
+    return text if episode.ending is None else f"{text}\n{_ENDINGS.get(episode.ending, '')} {OVER}"
