@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from threading import Event
 
-from misstep.agents.async_moves import awaited
+from misstep.agents.protocol import awaited
 from misstep.agents.registry import AgentMaker
 from misstep.core.endings import INTERRUPTED
 from misstep.envs.scenes.live import CouldNotStart, EnvError
