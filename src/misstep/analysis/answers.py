@@ -5,7 +5,7 @@ The paper's error rates are not used for this, because a weakness in one skill r
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from misstep.analysis.conditions import show_level
@@ -79,6 +79,6 @@ def answers(rows: Rows, *, by: str = "condition", baseline: Any = None, aggregat
             # An assistant makes some of the moves, so the agent's own moves with and without it cannot be compared.
             skills = {} if pair.factor == "assist" else {skill: gaps[name] for skill, name in skill_metrics.items()}
             better, worse = (tuple(one for one in skills if skills[one].direction == way) for way in (good, -good))
-            about = {"differences": gaps, "outcome": gaps.get(table.outcome), "skills": skills}
-            found.append(Answer(**vars(pair) | about, better=better, worse=worse))
+            answer = Answer(**vars(pair), differences=gaps, better=better, worse=worse)
+            found.append(replace(answer, outcome=gaps.get(table.outcome), skills=skills))
     return found

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from itertools import chain, count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -15,31 +15,17 @@ from misstep.analysis.looks import ALPHA, FIRST_LOOK, level, looks
 from misstep.analysis.matching import pair
 from misstep.analysis.metrics import METRICS, metrics_for
 from misstep.analysis.pairing import without_references
-from misstep.analysis.results import Result
 from misstep.analysis.table import Rows, Table, distinct
 
 TYPICAL_LAPSE = 0.4
 
 
-@dataclass(frozen=True)
-class Decision(Result):
-    """Whether one comparison of a run is settled. `outcome` is "differ", "within_margin" or "undecided".
-
-    `difference` is `condition` minus `baseline` on `n` worlds or probes. `low` and `high` are its 95% interval, which
-    holds wherever the run stopped.
-    """
+@dataclass(frozen=True, kw_only=True)
+class Decision(Difference):
+    """A Difference that a run may stop on. Its `outcome` is "differ", "within_margin" or "undecided"."""
 
     outcome: str
-    condition: Any
-    baseline: Any
-    metric: str
-    difference: float | None
-    low: float | None
-    high: float | None
-    n: int
-    tested: Difference = field(repr=False)
     within: float | None = field(repr=False)  # the margin, if the difference is shown to lie within it
-    sentence: str = ""
 
     @property
     def settled(self) -> bool:
@@ -60,8 +46,7 @@ def decide(rows: Rows, metric: str, margin: float | None = None, pairs: list[Nam
         low, high = matched.contrast.interval(ALPHA / len(measured)) if matched else (None, None)
         within = margin is not None and low is not None and high is not None and -margin <= low and high <= margin
         outcome = "differ" if one.distinguishable else "within_margin" if within else "undecided"
-        figures = one.difference, one.low, one.high, one.n
-        decisions.append(Decision(outcome, *names, chosen.name, *figures, one, margin if within else None))
+        decisions.append(Decision(**vars(one), outcome=outcome, within=margin if within else None))
     return decisions
 
 

@@ -20,7 +20,40 @@ Names = tuple[Any, Any]  # a condition, and its baseline
 
 
 @dataclass(frozen=True, kw_only=True)
-class Difference(Result):
+class Gap(Result):
+    """The fields that a Difference and the gate's Check have in common."""
+
+    condition: Any
+    baseline: Any
+    metric: str
+    value: float | None = None
+    baseline_value: float | None = None
+    difference: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int = 0
+    n_needed: int | None = None
+    aggregate: str
+    rules: str | None
+    sentence: str = field(default="", compare=False)
+    unit: str = field(repr=False)  # what `n` counts
+    by: str = field(repr=False)  # the field of which `condition` and `baseline` are levels
+
+
+def gap_fields(
+    names: Names, metric: Metric, matched: Matched | None, table: Table, aggregate: str, by: str, alpha: float = ALPHA
+) -> dict[str, Any]:
+    """The fields of a Gap for one measured pair, with an interval at the level `alpha`."""
+    fields = {"condition": names[0], "baseline": names[1], "metric": metric.name, "by": by, "unit": table.unit}
+    if matched:
+        fields["low"], fields["high"] = matched.contrast.interval(alpha)
+        fields |= {"value": matched.value, "baseline_value": matched.baseline_value}
+        fields |= {"difference": matched.contrast.value, "n": matched.n}
+    return fields | {"aggregate": metric.aggregation(aggregate), "rules": table.rules}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference(Gap):
     """The difference between `condition` and `baseline` on one `metric`.
 
     Attributes
@@ -47,27 +80,12 @@ class Difference(Result):
     True
     """
 
-    condition: Any
-    baseline: Any
-    metric: str
-    value: float | None = None
-    baseline_value: float | None = None
-    difference: float | None = None
-    low: float | None = None
-    high: float | None = None
     p_value: float | None = None
     p_adjusted: float | None = None
     distinguishable: bool = False
-    n: int = 0
-    n_needed: int | None = None
     clusters: int = 0
-    aggregate: str
-    rules: str | None
-    sentence: str = field(default="", compare=False)
     comparisons: int = 1
     paired: bool = True
-    unit: str = field(repr=False)  # what `n` counts
-    by: str = field(repr=False)  # the field of which `condition` and `baseline` are levels
 
     @property
     def direction(self) -> int:
@@ -191,15 +209,13 @@ def difference_of(
     by: str = "condition",
 ) -> Difference:
     """Makes the Difference for one measured pair, whose p-value was corrected over this many `tests`."""
-    about: dict[str, Any] = {"condition": names[0], "baseline": names[1], "metric": metric.name, "by": by}
-    about |= {"aggregate": metric.aggregation(aggregate), "rules": table.rules, "unit": table.unit}
+    fields = gap_fields(names, metric, matched, table, aggregate, by)
     if matched is None:
-        return Difference(**about)
+        return Difference(**fields)
     contrast = matched.contrast
     p_adjusted = contrast.p_value if p_adjusted is None else p_adjusted
     return Difference(
-        **about,
-        **matched.figures(ALPHA),
+        **fields,
         p_value=contrast.p_value,
         p_adjusted=p_adjusted,
         distinguishable=p_adjusted < ALPHA,

@@ -10,11 +10,11 @@ import numpy as np
 
 from misstep.analysis.clusters import aggregation_of
 from misstep.analysis.conditions import show_level, value_of
+from misstep.analysis.differences import Gap, Names, gap_fields
 from misstep.analysis.looks import ALPHA
 from misstep.analysis.matching import Matched, pair
 from misstep.analysis.metrics import NEED_SHARES, Metric, metrics_for
 from misstep.analysis.pairing import check_pairable, mismatch
-from misstep.analysis.results import Result
 from misstep.analysis.table import Rows, Table, distinct
 from misstep.errors import InputError
 
@@ -31,7 +31,7 @@ class Missing(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Check(Result):
+class Check(Gap):
     """The gate's check of one `condition` against the `baseline` on one `metric`.
 
     Attributes
@@ -56,36 +56,20 @@ class Check(Result):
     """
 
     verdict: str = INCONCLUSIVE
-    condition: Any
-    baseline: Any
-    metric: str
     margin: float
     confidence: float
-    aggregate: str
-    rules: str | None
-    sentence: str = ""
-    value: float | None = None
-    baseline_value: float | None = None
-    difference: float | None = None
-    low: float | None = None
-    high: float | None = None
-    n: int = 0
-    n_needed: int | None = None
     identical: bool = False
     missing: Missing = field(default_factory=Missing, repr=False)
-    unit: str = field(repr=False)  # what `n` counts
-    by: str = field(repr=False)  # the field of which `condition` and `baseline` are levels
 
 
 def overall(checks: Iterable[Check]) -> str:
     """The worst result among the checks."""
-    results = {check.verdict for check in checks}
-    return WORSE if WORSE in results else NO_WORSE if results == {NO_WORSE} else INCONCLUSIVE
+    return max((check.verdict for check in checks), key=(NO_WORSE, INCONCLUSIVE, WORSE).index, default=INCONCLUSIVE)
 
 
 def gate(
     rows: Rows,
-    pairs: Iterable[tuple[Any, Any]],
+    pairs: Iterable[Names],
     *,
     metrics: str | Iterable[str],
     margin: float,
@@ -107,7 +91,6 @@ def gate(
             raise InputError(f"{metric.name} cannot be gated: neither more nor less of it is plainly better.{hint}")
         metric.check_margin(margin)
     alpha = ALPHA / max(1, len(pairs) * len(chosen))
-    about: dict[str, Any] = {"margin": margin, "confidence": 1 - alpha, "rules": table.rules, "unit": table.unit}
     interrupted, checks = Counter(value_of(row, by) for row in table.interrupted), []
     for names in pairs:
         first, second = (table.levels(by).get(name, Table([])) for name in names)
@@ -118,13 +101,13 @@ def gate(
             check_pairable(both, by)
         absent = Missing(unread, tuple((name, interrupted[name]) for name in names if interrupted[name]))
         for metric in chosen:
-            method = metric.aggregation(aggregate)
-            check = Check(condition=names[0], baseline=names[1], by=by, metric=metric.name, aggregate=method, **about)
-            if first and second and (matched := pair(first, second, metric, aggregate)):
+            matched = pair(first, second, metric, aggregate) if first and second else None
+            fields = gap_fields(names, metric, matched, table, aggregate, by, alpha)
+            check = Check(**fields, margin=margin, confidence=1 - alpha)
+            if matched:
                 missing = _missing(first, second, metric, absent)
                 identical = not any(missing) and _identical(first, second, metric)
-                check = replace(check, missing=missing, identical=identical, **matched.figures(alpha))
-                check = _judged(check, metric, matched, alpha)
+                check = _judged(replace(check, missing=missing, identical=identical), metric, matched, alpha)
             checks.append(check)
     return checks
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,12 +24,6 @@ class Matched(NamedTuple):
     n: int
     available: int
     paired: bool = True
-
-    def figures(self, alpha: float) -> dict[str, Any]:
-        """The fields that a Difference and a Check have in common, with an interval at the level `alpha`."""
-        low, high = self.contrast.interval(alpha)
-        values = {"value": self.value, "baseline_value": self.baseline_value, "difference": self.contrast.value}
-        return values | {"low": low, "high": high, "n": self.n}
 
     def needed(self, gap: float, alpha: float) -> int | None:
         """How many worlds or probes would show a true gap of this size, rounded up to two significant figures."""

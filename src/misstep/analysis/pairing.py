@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from misstep.analysis.conditions import value_of
 from misstep.analysis.curves import budget_multiplier
-from misstep.analysis.table import Codes, Rows, Table, cached_on_table, distinct
+from misstep.analysis.table import Codes, Table, cached_on_table, distinct
 from misstep.core.diagnosis import DiagnosisColumns
 from misstep.core.row import MEASURED
 from misstep.errors import InputError
@@ -37,18 +37,14 @@ def same_worlds(table: Table, by: str = "condition") -> bool:
     return len(shared(table, by=by)) == len(table)
 
 
-def described(rows: Rows, *, by: str = "condition") -> Table:
+@cached_on_table
+def described(table: Table, *, by: str = "condition") -> Table:
     """Selects the rows from which each level of `by` is described. Usually, that is all of its finished episodes.
 
     There are two exceptions. The episodes that break off are often the hard ones, so an interrupted run is cut to the
     worlds that its unfinished conditions did finish. And where a factor's levels are pooled over conditions, those
     are cut to the worlds that they all share, so that each level holds the same mix of agents.
     """
-    return _described(Table.of(rows), by)
-
-
-@cached_on_table
-def _described(table: Table, by: str) -> Table:
     if len(table.levels(by)) < len(table.levels()) and (by not in PLAYERS or table.may_stop_early):
         return shared(table) or table
     if table.holds_logs or not was_cut_short(table):

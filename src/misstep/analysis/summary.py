@@ -66,7 +66,6 @@ def summarize(
 ) -> list[Estimate]:
     """Returns an Estimate for each group and metric, with the groups in order of first appearance."""
     table = Table.of(rows)
-    aggregate = aggregation_of(table, aggregate)
     if metrics is None:
         outcome = [] if table.holds_probes else [table.outcome]
         metrics = [*outcome, *(name for name in declared_for(table) if name not in PREFIXES)]
@@ -79,24 +78,21 @@ def summarize(
     else:
         groups = list(table.split(*fields))
     return [
-        replace(_estimate(part, metric.name, aggregate), group=group) for group, part in groups for metric in chosen
+        replace(estimate(part, metric.name, aggregate=aggregate), group=group)
+        for group, part in groups
+        for metric in chosen
     ]
 
 
-def estimate(rows: Rows, metric: str, *, aggregate: str = "mean") -> Estimate:
-    """Estimates one metric over all of the rows."""
-    table = Table.of(rows)
-    return _estimate(table, metrics_for(table, metric)[0].name, aggregation_of(table, aggregate))
-
-
 @cached_on_table
-def _estimate(table: Table, name: str, aggregate: str) -> Estimate:
-    metric = METRICS[name]
+def estimate(table: Table, name: str, *, aggregate: str = "mean") -> Estimate:
+    """Estimates one metric over all of the rows."""
+    (metric,), aggregate = metrics_for(table, name), aggregation_of(table, aggregate)
     sums, kept = own_totals(table, metric, aggregate)
     clustered_by, clusters = clusters_of(table)
-    figures = (sums.value, *interval(sums)) if sums else (None, None, None)
+    value, (low, high) = (sums.value, interval(sums)) if sums else (None, (None, None))
     counts = int(kept.sum()), "probe" if table.holds_probes else "episode", distinct(clusters[kept])
-    return Estimate({}, metric.name, *figures, *counts, clustered_by, metric.aggregation(aggregate), table.rules)
+    return Estimate({}, name, value, low, high, *counts, clustered_by, metric.aggregation(aggregate), table.rules)
 
 
 def success_bounds(table: Table, *, by: str = "condition", aggregate: str = "mean") -> dict[Any, tuple[float, float]]:
@@ -169,8 +165,9 @@ class Basis(NamedTuple):
         return own if cell.clusters and own < self.clusters else None
 
 
-def basis(rows: Rows) -> Basis:
-    clustered_by, clusters = clusters_of(table := Table.of(rows))
+@cached_on_table
+def basis(table: Table) -> Basis:
+    clustered_by, clusters = clusters_of(table)
     noun = table.unit if clustered_by == "graph" else clustered_by
     if clustered_by == "graph" and distinct(clusters) < distinct(table.codes("world_id", "probe")):
         return Basis(distinct(clusters), clustered_by, (f"group of related {noun}s", f"groups of related {noun}s"))

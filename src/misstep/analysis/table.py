@@ -21,12 +21,12 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def cached_on_table(function: Callable[Concatenate["Table", P], T]) -> Callable[Concatenate["Table", P], T]:
+def cached_on_table(function: Callable[Concatenate["Table", P], T]) -> Callable[Concatenate["Rows", P], T]:
     """Caches a function's results in the table that is its first argument. Callers must not change the results."""
 
     @wraps(function)
-    def cached(table: "Table", /, *args: P.args, **keywords: P.kwargs) -> T:
-        key = (function, args, *keywords.items())
+    def cached(rows: "Rows", /, *args: P.args, **keywords: P.kwargs) -> T:
+        table, key = Table.of(rows), (function, args, *keywords.items())
         if key not in table.cache:
             table.cache[key] = function(table, *args, **keywords)
         result: T = table.cache[key]
@@ -51,6 +51,7 @@ class Table:
         self._all_rows = rows
         self._numbers: dict[str, Floats] = {}
         self._codes: dict[tuple[str, ...], Codes] = {}
+        self._levels: dict[str, Mapping[Any, Table]] = {}
 
     @staticmethod
     def of(rows: "Rows", outcome: str | None = None) -> "Table":
@@ -203,12 +204,9 @@ class Table:
 
     def levels(self, field: str = "condition") -> Mapping[Any, "Table"]:
         """The rows for each value of a field, in order of first appearance."""
-        return _levels(self, field)
-
-
-@cached_on_table
-def _levels(table: Table, field: str) -> Mapping[Any, Table]:
-    return {group[field]: part for group, part in table.split(field)}
+        if field not in self._levels:
+            self._levels[field] = {group[field]: part for group, part in self.split(field)}
+        return self._levels[field]
 
 
 Rows = Table | Iterable[Row]

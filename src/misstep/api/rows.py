@@ -9,8 +9,9 @@ from typing import Any
 from misstep.analysis.conditions import OWN_NAME, RunName, names_in_force, own_name
 from misstep.core.endings import INTERRUPTED
 from misstep.core.logged_episode import UnreadEpisode
+from misstep.core.row import Row
 from misstep.errors import InputError, check_choice
-from misstep.store.reader import Row, Run
+from misstep.store.reader import Run
 
 
 def gather_rows(sources: Any, rules: str | None = None) -> tuple[list[Row], list[Row]]:

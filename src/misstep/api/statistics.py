@@ -18,11 +18,10 @@ from misstep.analysis.table import Row, Table
 from misstep.api.rows import gather_rows, keep_only, require_fields, sources_of, unread_in, with_baseline_run
 from misstep.core.diagnosis import LOGS
 from misstep.errors import InputError
-from misstep.reporting.sentences.answers import with_sentence
 from misstep.reporting.sentences.cautions import cautions, left_unvaried, namesakes, not_read
 from misstep.reporting.sentences.comparison import Comparison, Results
 from misstep.reporting.sentences.findings import findings
-from misstep.reporting.sentences.results import with_confounds, with_sentences
+from misstep.reporting.sentences.results import with_all_sentences, with_confounds, with_sentences
 from misstep.reporting.sentences.screen import Question, default_tables, screen, summary_screen
 from misstep.reporting.sentences.tables import gate_note, method_note, pairing_note
 
@@ -87,7 +86,7 @@ def compare(
 ) -> Comparison:
     """Compares agents or conditions, says why they failed, or checks for a regression.
 
-    Each condition is described on all of its episodes, and each two are compared on what those two have in common.
+    Each condition is described on all of its episodes, and each pair is compared on what the two have in common.
 
     Parameters
     ----------
@@ -179,7 +178,7 @@ def _describe(every: Table, question: Question, pairs: list[tuple[Any, Any]] | N
     unpaired = None if metrics is None else [name for name in metrics if name not in PREFIXES]
     found = Comparison()
     found.summary += summary.summarize(table, by=question.groups, metrics=unpaired or None, aggregate=aggregate)
-    found.answers += map(with_sentence, answers(every, by=by, baseline=question.baseline, aggregate=aggregate))
+    found.answers += map(with_all_sentences, answers(every, by=by, baseline=question.baseline, aggregate=aggregate))
     gaps = differences(table, by=by, metrics=metrics, baseline=question.baseline, pairs=pairs, aggregate=aggregate)
     found.differences += (one if by in PLAYERS else with_confounds(one, table) for one in with_sentences(gaps))
     found.noise += with_sentences(summary.repeat_noise(table, metrics=unpaired, aggregate=aggregate))

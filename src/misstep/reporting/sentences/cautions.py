@@ -36,7 +36,8 @@ def cautions(
 
     found = list(_interrupted(table, aggregate))
     if not table.rows or table.holds_logs:
-        return [*found, *_unknown_outcomes(table, by, aggregate)]
+        changed = [f"The agents cannot be compared: {cause}"] if (cause := changed_between_runs(table)) else []
+        return [*found, *changed, *_unknown_outcomes(table, by, aggregate)]
     for check in (_left_out, _confounded, _reasoning, _dropped, _clusters, _endings, _unreadable, _assisted):
         found.extend(check(table, by))
     found.extend(_hidden_by_pooling(table, by, metrics, aggregate))
@@ -158,8 +159,8 @@ def _hidden_by_pooling(table: Table, by: str, metrics: Collection[str] | None, a
     sides: dict[tuple[str, Any], tuple[list[Any], list[Any]]] = {}
     for one in differences(common, metrics=chosen, pairs=named, asked=named, aggregate=aggregate):
         pair = named[one.condition, one.baseline]
-        if one.distinguishable:
-            sides.setdefault((one.metric, pair.level), ([], []))[(one.difference or 0) < 0].append(pair.subject)
+        if one.direction:
+            sides.setdefault((one.metric, pair.level), ([], []))[one.direction < 0].append(pair.subject)
     for (metric, level), (raised, lowered) in sides.items():
         if raised and lowered:
             yield (
@@ -199,7 +200,7 @@ def _endings(table: Table, by: str) -> Iterator[str]:
             yield f"Many probes hit a context or output limit: {spread}. They count as errors."
         else:
             yield (
-                f"Many episodes ended early, at a limit or abandoned: {spread}. They count as failures, and an agent "
+                f"Many episodes hit a limit or were abandoned: {spread}. They count as failures, and an agent "
                 "that stops early seems to err less. Compare the lapses instead."
             )
 

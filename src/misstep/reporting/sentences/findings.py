@@ -19,9 +19,8 @@ from misstep.analysis.table import Rows, Table
 from misstep.core.vocabulary import Vocabulary
 from misstep.envs.adapters import vocabulary_of
 from misstep.io.text import count, listed
-from misstep.reporting.sentences.answers import FLAWLESS, LAPSE_SCALE, answer_sentence, disagreement
 from misstep.reporting.sentences.logs import HOW_TO_DIAGNOSE, cause_sentence
-from misstep.reporting.sentences.results import MOST_NAMED, sentence_of
+from misstep.reporting.sentences.results import FLAWLESS, LAPSE_SCALE, MOST_NAMED, disagreement, sentence_of
 from misstep.reporting.sentences.tables import show_command
 from misstep.reporting.table import title_of
 
@@ -45,7 +44,7 @@ def findings(
         answered = answers(table, by=by, baseline=baseline, aggregate=aggregate)
     specific = baseline is not None or any(one.factor for one in answered)
     told = answered if specific or len(answered) <= MOST_PAIRS else []
-    lines = [*map(answer_sentence, told), *disagreement(told)]
+    lines = [*map(sentence_of, told), *disagreement(told)]
     own = unassisted(table)
     rivals = without_references(own if by != "assist" else table)
     covered = {name for one in told for name in (one.condition, one.baseline)}

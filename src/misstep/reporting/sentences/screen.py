@@ -12,10 +12,9 @@ from misstep.analysis.pairing import unassisted
 from misstep.analysis.summary import Basis, Estimate, basis
 from misstep.analysis.table import Table
 from misstep.reporting.sentences import tables
-from misstep.reporting.sentences.answers import disagreement
 from misstep.reporting.sentences.comparison import Comparison
 from misstep.reporting.sentences.findings import MOST_PAIRS, diagnoses
-from misstep.reporting.sentences.results import MECHANICAL
+from misstep.reporting.sentences.results import MECHANICAL, disagreement
 from misstep.reporting.table import Block, ResultTable, count_legend
 
 _LAPSES = (

@@ -95,7 +95,7 @@ def miss_table(misses: Sequence[Miss], most: int, by: str) -> ResultTable:
             shown += [miss for miss in own if (miss.kind if miss.kind in leading else None) == kind][:most]
     outcomes = [*(OUTCOMES[:2] if any(miss.failed or miss.succeeded for miss in shown) else ())]
     outcomes += OUTCOMES[2:] if any(miss.unknown for miss in shown) else ()
-    rows = [
+    rows: list[list[Entry]] = [
         [str(miss.condition), describe_miss(miss), len(miss.tasks), *(getattr(miss, outcome) for outcome in outcomes)]
         for miss in shown
     ]
