@@ -180,3 +180,9 @@ def test_logs_and_environments_are_compared_apart_and_keep_their_own_metrics():
         compare(MIXED, metrics="exploration_error_rate")
     with pytest.raises(InputError, match="only on diagnosed logs"):
         compare(outcomes("walker", "10"), metrics="found_share")
+
+
+def test_a_summary_warns_if_two_agents_had_different_references(caplog):
+    rows = [logged(name, task, ["met"]) | {"reference_id": f"ref-{name}"} for name in "ab" for task in range(3)]
+    summarize(rows)
+    assert "scored against different references" in caplog.text
