@@ -43,7 +43,7 @@ def entries(name, *headings):
 def arguments(name):
     """What a caller passes. A class that only misstep creates describes its attributes instead."""
     one = PUBLIC[name]
-    takes_none = inspect.isclass(one) and (issubclass(one, Exception) or typing.Protocol in one.__bases__)
+    takes_none = inspect.isclass(one) and (issubclass(one, Exception | list) or typing.Protocol in one.__bases__)
     if takes_none or (inspect.isclass(one) and entries(name, "Attributes") and not entries(name, "Parameters")):
         return set()
     return {key for key in inspect.signature(one).parameters if not key.startswith("_")}

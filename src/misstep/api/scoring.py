@@ -143,7 +143,7 @@ def score(
 
 
 def _paths_and_records(given: Any) -> tuple[list[PathLike], list[Any]]:
-    items = [given] if isinstance(given, str | os.PathLike | Mapping) else list(given)
+    items: list[Any] = [given] if isinstance(given, str | os.PathLike | Mapping) else list(given)
     return (items, []) if all(isinstance(item, str | os.PathLike) for item in items) else ([], items)
 
 

@@ -191,7 +191,7 @@ def _masked(value: Any, label: str = "", secrets: Sequence[str] = ()) -> Any:
     if isinstance(value, dict):
         secrets = secrets_of(value["name"]) if label == "need_readings" else secrets
         labels = dict.fromkeys(("expected", "actual"), value.get("argument", ""))
-        return {key: _masked(item, labels.get(key, key), secrets) for key, item in value.items()}
+        return {key: _masked(item, labels.get(key) or key, secrets) for key, item in value.items()}
     if isinstance(value, list):
         return [_masked(item, label, secrets) for item in value]
     if not isinstance(value, str):
