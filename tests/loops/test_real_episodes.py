@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from misstep.integrations.hook.events import Conversation
+from misstep.integrations.hook.events import HookState
 from misstep.logs.reading import read_logs
 from misstep.loops.episode_watch import EpisodeWatch
 from misstep.loops.monitor import LoopMonitor
@@ -27,7 +27,7 @@ def test_many_failures_are_flagged_and_hardly_any_success(shared_data):
 
 def hook_answers(episode):
     """What the hook would have answered if Claude Code's shell had run the commands."""
-    conversation = Conversation()
+    conversation = HookState()
     for number, call in enumerate(episode.calls()):
         code, _, output = str(call.result).removeprefix("<returncode>").partition("</returncode>\n")
         output = output.removeprefix("<output>\n").removesuffix("</output>")

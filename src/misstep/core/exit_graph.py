@@ -100,9 +100,9 @@ class ExitGraph:
 
     def _advance(self, front: list[str], seen: set[str]) -> list[str]:
         self.searched += len(front)
-        beyond = []
+        beyond, exits = [], self.exits
         for place in front:
-            for far in self.exits.get(place, NO_EXITS).values():
+            for far in exits.get(place, NO_EXITS).values():
                 if far is not None and far not in seen:
                     seen.add(far)
                     beyond.append(far)

@@ -31,7 +31,7 @@ class GraphMap(SceneKnowledge):
 
     def update(self, scene: Scene) -> bool:
         progress = super().update(scene)
-        self.case = self._case_at(scene.place)
+        self.case = self._cases.get(scene.place) or self._case_at(scene.place)  # saves a call at most steps
         return progress
 
     def _changed(self) -> None:

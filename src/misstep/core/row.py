@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypeVar
 
 from misstep.core import columns
 from misstep.core.columns import Column
@@ -107,8 +107,6 @@ BUILT_IN, NAMES, FACTORS, USAGE, MEASURED = (
 )
 _OF_WORLD = {*(column.name for column in _WORLD), "names"}
 _TAKEN = {*COLUMNS, "run", "seed", "probe", "env_code"}
-FIELDS = tuple(COLUMNS)
-EpisodeRow = TypedDict("EpisodeRow", {name: column.type for name, column in COLUMNS.items()})  # type: ignore
 
 
 def has_added_columns(scores: Row) -> bool:

@@ -121,7 +121,7 @@ def checked_scene(given: object, action: str | None, step: int, goal: str) -> Sc
     get = fields.get
     place, exits, links, ready, achieved = get("place"), get("exits"), get("links"), get("ready"), get("achieved")
     text, explanation, neutral, lost = get("text"), get("explanation"), get("neutral"), get("lost")
-    return Scene(
+    values = (
         place if type(place) is str else _name(place, "place"),
         None if exits is None else _exits(exits),
         tuple(map(_link, _list(links, "links"))) if links else (),
@@ -137,6 +137,7 @@ def checked_scene(given: object, action: str | None, step: int, goal: str) -> Sc
         step,
         goal,
     )
+    return tuple.__new__(Scene, values)  # faster than Scene(*values), and this runs at every step
 
 
 def diverged_scenes(last: Scene, steps: Sequence[tuple[str | None, str]], *, won: bool, lost: bool) -> list[Scene]:

@@ -51,7 +51,8 @@ class SceneKnowledge:
     def update(self, scene: Scene) -> bool:
         """Learns from the next scene, and returns whether its step was progress."""
         taken = self._exit_taken(scene)
-        if progress := scene.place not in self.numbers or self._is_untried(scene.action) or self._achieves_anew(scene):
+        explored = scene.place not in self.numbers or self._is_untried(scene.action)
+        if progress := explored or (bool(scene.achieved) and self._achieves_anew(scene)):
             self.last_progress = scene.step
         self.latest = scene
         self._learn(scene, taken)
@@ -72,7 +73,7 @@ class SceneKnowledge:
         return action is not None and self.ways.exits.get(self.latest.place, NO_EXITS).get(action, "") is None
 
     def _achieves_anew(self, scene: Scene) -> bool:
-        return bool(scene.achieved) and any(name not in self.achieved for name in scene.achieved)
+        return any(name not in self.achieved for name in scene.achieved)
 
     def _exit_taken(self, scene: Scene) -> tuple[str, str] | None:
         here, action = self.latest.place, scene.action
@@ -107,12 +108,13 @@ class SceneKnowledge:
     def _ready_after(self, scene: Scene) -> tuple[ReadyTask, ...]:
         if scene.ready is not None:
             return scene.ready
-        return tuple(task for task in self.ready if task.name not in scene.achieved) if scene.achieved else self.ready
+        return tuple(task for task in self.ready if task.name not in scene.achieved)
 
     def _learn(self, scene: Scene, taken: tuple[str, str] | None) -> None:
-        changed, ready, numbers = self._changed_exits(scene, taken), self._ready_after(scene), self.numbers
+        changed, numbers = self._changed_exits(scene, taken), self.numbers
         if taken:
             self._taken[taken] = scene.place
+        ready = self.ready if scene.ready is None and not scene.achieved else self._ready_after(scene)
         for name in scene.achieved:
             self.achieved.setdefault(name, scene.step)
         if not changed and ready == self.ready and scene.place in numbers:
