@@ -59,12 +59,16 @@ class Scene(NamedTuple):
     view
         Any JSON values, for an environment that has its own kind of map.
     action
-        What the agent did. Only a `SceneScorer` needs it.
+        What the agent did. misstep fills it in when it plays, so only a `SceneScorer` needs it.
     explanation
         What the action did, for the verdict's reason: a phrase that follows the action, such as "refunded the wrong
         order". It changes no verdict.
     diverged
         True once a replay of a logged episode no longer matches its log. This step and all later ones are not judged.
+    step
+        The number of the step that led to this scene. misstep fills it in.
+    goal
+        The name of the episode's goal. misstep fills it in.
 
     Examples
     --------
@@ -83,7 +87,6 @@ class Scene(NamedTuple):
     action: str | None = None  # None at the start, and after a reply that named no action
     explanation: str = ""
     diverged: bool = False
-    # misstep fills these in when it plays, and the action too.
     step: int = 0
     goal: str = ""
 

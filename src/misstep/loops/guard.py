@@ -9,7 +9,18 @@ _UNHEEDED = 3  # alarms after a warning, before a stop
 
 
 class LoopError(MisstepError):
-    """Raised with `stop=True` when the agent continues a loop after a warning. `reading` is the last alarm."""
+    """Raised with `stop=True` when the agent continues a loop after a warning.
+
+    Attributes
+    ----------
+    reading
+        The monitor's reading of the last step, with the `reason` for the alarm and its `message`.
+
+    Examples
+    --------
+    >>> misstep.LoopError(misstep.LoopMonitor().step("ls", "a.txt")).reading.step
+    1
+    """
 
     def __init__(self, reading: LoopReading) -> None:
         super().__init__(reading)
