@@ -59,14 +59,31 @@ class ModelEstimate(NamedTuple):
 
 @dataclass(frozen=True)
 class RunEstimate:
-    """What a run would take. `models` has the calls, tokens and cost of each, and printing it gives the dry run."""
+    """What a run would take. Printing it gives the text of `--dry-run`.
 
-    episodes: int  # the number of episodes or probes, including those of scripted agents
+    Attributes
+    ----------
+    episodes
+        How many episodes or probes are left to play, including those of scripted agents.
+    models
+        For each model, the ranges of its `calls`, `input_tokens`, `output_tokens` and `cost` in US dollars.
+    prompts
+        The messages of each condition's first prompt, by the condition's name.
+    caveats
+        Sentences that say what the estimate leaves out.
+
+    Examples
+    --------
+    >>> misstep.estimate(agents="frontier", suite="paper", limit=2).episodes
+    2
+    """
+
+    episodes: int
     noun: str  # "episode" or "probe"
     first_prompt: list[Message]  # empty without a model
     models: list[ModelEstimate]
     caveats: list[str]
-    prompts: dict[str, list[Message]] = field(default_factory=dict)  # the first of each condition, by its name
+    prompts: dict[str, list[Message]] = field(default_factory=dict)
     scope: str = "in all"
 
     def rows(self) -> list[dict[str, Any]]:
@@ -270,6 +287,3 @@ def _caveats(conditions: Sequence[Condition], models: list[ModelEstimate], held:
         spent = f"{dollars(cost)}, at the prices of its last run, and " * bool(cost) + f"{tokens:,} tokens"
         caveats.append(f"{held.path} has already taken {spent}, which a cap counts too.")
     return caveats
-
-
-Estimate = RunEstimate

@@ -6,7 +6,6 @@ import logging
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -29,7 +28,6 @@ from misstep.runs.plan import Job, Plan, chains
 from misstep.runs.progress import FailureLog, Progress
 from misstep.runs.spending import Amount, Caps, Stopped, amount_of
 from misstep.runs.writer import Store, StoreThread
-from misstep.store.identity import Condition
 
 DEFAULT_CONCURRENCY = 8
 _INTERRUPTIONS_IN_A_ROW = 3  # with no answer between them, the server is taken to be down
@@ -149,9 +147,13 @@ class ModelRunner:
             await self._play_episode(lane, job)
 
     async def _play_episode(self, lane: Lane, job: Job) -> None:
-        ask, first_replies = partial(self._ask, lane, job.condition), lane.first_replies[job.condition]
+        async def ask(request: Request) -> Answer:
+            answer = await lane.ask(job.condition, request, self._writer)
+            self._show_spending()
+            return answer
+
         begun = await self._writer.run(self._writer.store.begun, job)
-        episode = ModelEpisode(job, begun, self._writer, ask, first_replies, lane.client.redact)
+        episode = ModelEpisode(job, begun, self._writer, ask, lane.first_replies[job.condition], lane.client.redact)
         try:
             await episode.play()
         except (Stopped, ProviderRefusal):
@@ -177,11 +179,6 @@ class ModelRunner:
         lane.projection.add(job, amount_of((answer.usage for answer in episode.answers), lane.price))
         lane.projection.announce()
         self._progress.advance()
-
-    async def _ask(self, lane: Lane, condition: Condition, request: Request) -> Answer:
-        answer = await lane.ask(condition, request, self._writer)
-        self._show_spending()
-        return answer
 
     def _note_interruption(self, lane: Lane, job: Job, fault: Exception) -> None:
         """Reports why an episode was interrupted, and stops asking a model that keeps failing."""

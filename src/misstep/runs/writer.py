@@ -133,10 +133,9 @@ class Store:
 
     def begun(self, job: Job) -> Begun:
         """Returns what a job resumes from. An episode with no stored call simply starts again."""
-        if not (calls := self.calls(job)):
+        if not (calls := read_calls(self._connection, key := self._episode_key(job))):
             return Begun()
-        query = f"SELECT key, moves, movers FROM episodes WHERE {_IS_JOB}"
-        [(key, moves, movers)] = self._connection.execute(query, self._place(job))
+        [(moves, movers)] = self._connection.execute("SELECT moves, movers FROM episodes WHERE key = ?", (key,))
         return Begun(calls, read_scenes(self._connection, key), moves_from_text(moves), movers)
 
     def discard(self, job: Job) -> None:

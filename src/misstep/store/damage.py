@@ -25,7 +25,7 @@ from misstep.store.calls import MOVE, read_calls
 from misstep.store.episodes import (
     EPISODE_RECORDS,
     RECORDING,
-    EpisodeRecord,
+    StoredRecord,
     moves_from_text,
     parse_world,
     read_scenes,
@@ -150,7 +150,7 @@ def _condition_agrees(record: dict[str, Any]) -> bool:
 
 def _episode_agrees(connection: sqlite3.Connection, key: int) -> bool:
     """Plays the episode's moves again, and compares the result with its stored scores."""
-    [record] = map(EpisodeRecord._make, connection.execute(f"{EPISODE_RECORDS} WHERE key = ?", (key,)))
+    [record] = map(StoredRecord._make, connection.execute(f"{EPISODE_RECORDS} WHERE key = ?", (key,)))
     [condition] = select(connection, "conditions", key=record.condition)
     if bool(record.fields) != (json.loads(condition["identity"]).get("played through") == RECORDING):
         return False

@@ -29,7 +29,7 @@ FROM episodes LEFT JOIN episode_fields ON episode = key
 """
 
 
-class EpisodeRecord(NamedTuple):
+class StoredRecord(NamedTuple):
     """An episode as `EPISODE_RECORDS` selects it."""
 
     probe: int
@@ -124,7 +124,7 @@ def parse_world(body: str) -> World:
     return any_world_from_json(json.loads(body))
 
 
-def world_as_seen(connection: sqlite3.Connection, record: EpisodeRecord, names: str | None) -> World:
+def world_as_seen(connection: sqlite3.Connection, record: StoredRecord, names: str | None) -> World:
     """Returns an episode's world under the task names that the agent saw. A world of scenes replays the stored ones."""
     world = named(parse_world(column(connection, "SELECT body FROM worlds WHERE key = ?", record.world)[0]), names)
     return world.recorded(read_scenes(connection, record.key)) if isinstance(world, SceneWorld) else world

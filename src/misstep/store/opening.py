@@ -85,11 +85,7 @@ def connect(path: Path, create: bool = False) -> sqlite3.Connection:
 def check_is_database(path: Path) -> None:
     """Refuses a file of another kind. Close the database first, since closing any handle on it drops its locks."""
     if (kind := kind_of(path)) != RUN:
-        raise _not_a_run_file(path, kind) from None
-
-
-def _not_a_run_file(path: Path, kind: str | None) -> InputError:
-    return InputError(f"{path} is not a run file{f', but {kind}' if kind else ''}. It was left as it is.")
+        raise InputError(f"{path} is not a run file{f', but {kind}' if kind else ''}. It was left as it is.") from None
 
 
 def format_of(connection: sqlite3.Connection) -> int:
@@ -110,7 +106,8 @@ def _check_format(connection: sqlite3.Connection, path: Path, create: bool) -> N
         connection.execute("BEGIN")  # a writer may upgrade it meanwhile
         version, tables = format_of(connection), _table_definitions(connection)
     if application != APPLICATION_ID and not tables.keys() >= tables_of_format(1).keys():
-        raise _not_a_run_file(path, "another program's database" if path.stat().st_size > 1 else "empty")
+        found = "another program's database" if path.stat().st_size > 1 else "empty"
+        raise InputError(f"{path} is not a run file, but {found}. It was left as it is.")
     if version > FORMAT_VERSION:
         raise InputError(f"{path} has format {version}, and this misstep reads up to {FORMAT_VERSION}. Upgrade it.")
     if application != APPLICATION_ID or version < 1 or not tables.items() >= tables_of_format(version).items():

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ from misstep.errors import InputError, check_choice, missing_extra
 from misstep.io.lines import PathLike
 from misstep.store.calls import Call, read_calls
 from misstep.store.code_changes import ACCEPTED
-from misstep.store.episodes import EPISODE_RECORDS, EpisodeRecord, moves_from_text, parse_world, world_as_seen
+from misstep.store.episodes import EPISODE_RECORDS, StoredRecord, moves_from_text, parse_world, world_as_seen
 from misstep.store.logs import unpack_log
 from misstep.store.migrations import migrated_copy
 from misstep.store.missing import never_begun, read_unread, unread_places
@@ -43,7 +44,7 @@ class StoredEpisode:
     row: Row
     condition: StoredCondition
     _run: "Run"
-    _record: EpisodeRecord
+    _record: StoredRecord
 
     @property
     def moves(self) -> Moves:
@@ -185,12 +186,11 @@ class Run:
 
     def _rows(self, episodes: Iterator[StoredEpisode], rules: str | None) -> Iterator[Row]:
         """Gives each episode one row, even if a writer starts it after the missing rows were read."""
-        missing = self.missing_rows(rules=rules)
-        unseen = {(row["condition"], row["world_id"], row["repeat"]): row for row in missing}
+        place = itemgetter("condition", "world_id", "repeat")
+        unseen = {place(row): row for row in self.missing_rows(rules=rules)}
         for episode in episodes:
-            row = episode.row
-            unseen.pop((row["condition"], row["world_id"], row["repeat"]), None)
-            yield row
+            unseen.pop(place(episode.row), None)
+            yield episode.row
         yield from unseen.values()
 
     def _episodes(self, rules: str, probes: bool) -> Iterator[StoredEpisode]:
@@ -198,7 +198,7 @@ class Run:
             rows = RowMaker(connection, rules, self.settings)
             after: Sequence[int] = (0 if probes else NOT_A_PROBE, 0, 0, 0)
             while page := connection.execute(_PAGE, (*after, 2**62 if probes else NOT_A_PROBE)).fetchall():
-                for record in map(EpisodeRecord._make, page):
+                for record in map(StoredRecord._make, page):
                     if record.probe == NOT_A_PROBE or record.scores:  # a probe's call is stored before its answer
                         yield StoredEpisode(rows.row(record), rows.condition(record.condition), self, record)
                 after = page[-1][:4]

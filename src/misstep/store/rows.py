@@ -10,7 +10,7 @@ from misstep.core.endings import INTERRUPTED
 from misstep.core.row import FACTORS, MEASURED, USAGE, Row, condition_names, has_added_columns, stored_world_columns
 from misstep.envs.adapters import GRID, setting_with_level
 from misstep.store.code_changes import ENV_CODE, environment_code
-from misstep.store.episodes import EpisodeRecord, Playback, moves_from_text, world_as_seen
+from misstep.store.episodes import Playback, StoredRecord, moves_from_text, world_as_seen
 from misstep.store.logs import log_row
 from misstep.store.schema import NOT_A_PROBE, SCORER_VERSION, column
 
@@ -57,7 +57,7 @@ class RowMaker:
             self._conditions = read_conditions(self._connection)
         return self._conditions[key]
 
-    def row(self, record: EpisodeRecord) -> Row:
+    def row(self, record: StoredRecord) -> Row:
         condition = self.condition(record.condition)
         if self._env == LOGS:
             world_id, own = self._world_columns(record.world)["world_id"], json.loads(record.fields or "{}")
@@ -136,8 +136,7 @@ def read_conditions(connection: sqlite3.Connection) -> dict[int, StoredCondition
         for key, agent, *texts in records
     }
     for one in plain.values():
-        for name in FACTORS:
-            one.columns.setdefault(name, None)
+        one.columns.update({name: None for name in FACTORS if name not in one.columns})
     dropped = {(key, name) for key, names in connection.execute(_DROPPED) for name in names.split()}
     names = condition_names({key: (one.agent, one.columns) for key, one in plain.items()}, dropped)
     return {key: condition._replace(name=names[key]) for key, condition in plain.items()}
