@@ -53,8 +53,8 @@ def take_back_runs(runs: Sequence[str], *flags: list[str] | None) -> tuple[str, 
     return take_back_files(runs, lambda word: names_a_run(Path(word)) and (not runs or Path(word).exists()), *flags)
 
 
-class Options:
-    """A group of flags."""
+class FlagGroup:
+    """The base of the dataclasses whose fields are flags of a command."""
 
     def keywords(self) -> dict[str, Any]:
         """The arguments for the Python function, without those that were not given."""
@@ -63,7 +63,7 @@ class Options:
 
 @Parameter(name="*", group="Worlds")
 @dataclass(frozen=True, kw_only=True)
-class WorldOptions(Options):
+class WorldOptions(FlagGroup):
     """
     Parameters
     ----------

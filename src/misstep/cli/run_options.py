@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from misstep.cli.options import COMMON, Options, Several
+from misstep.cli.options import COMMON, FlagGroup, Several
 from misstep.io.json_text import parse_json
 from misstep.io.lines import at
 
 
 @Parameter(name="*", group="Players")
 @dataclass(frozen=True, kw_only=True)
-class PlayerOptions(Options):
+class PlayerOptions(FlagGroup):
     """
     Parameters
     ----------
@@ -70,7 +70,7 @@ class PlayerOptions(Options):
 
 @Parameter(name="*", group="Factors (several levels are crossed)")
 @dataclass(frozen=True, kw_only=True)
-class FactorOptions(Options):
+class FactorOptions(FlagGroup):
     """
     Parameters
     ----------
@@ -122,7 +122,7 @@ class FactorOptions(Options):
 
 @Parameter(name="*", group="Resources (these never change the rows)")
 @dataclass(frozen=True, kw_only=True)
-class ResourceOptions(Options):
+class ResourceOptions(FlagGroup):
     """
     Parameters
     ----------
