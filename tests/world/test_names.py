@@ -4,8 +4,7 @@ from statistics import mean
 import pytest
 
 from misstep.envs.grid.generation.names import NAMINGS, renamed
-from misstep.envs.grid.generation.semantic import STORIES
-from misstep.envs.grid.generation.suites import suite_worlds
+from misstep.envs.grid.generation.suites import STORIES, suite_worlds
 from misstep.envs.grid.generation.task_graph import leading_to
 from misstep.envs.grid.world import Task, World, naming_of
 from misstep.errors import InputError

@@ -161,7 +161,7 @@ def seeded_worlds(
     first = 0 if first_seed is None else check_whole("the first seed", first_seed, 0, MAX_SEED)
     check_limit("worlds", count * prod(map(len, levels.values())), MAX_WORLDS)
     crossed = (dict(zip(levels, values, strict=True)) for values in product(*levels.values()))
-    worlds = [world for setting in crossed for world in make(setting, range(first, first + count))]
+    worlds: list[Any] = [world for setting in crossed for world in make(setting, range(first, first + count))]
     if (seeds or first_seed) and all(world.seed is None for world in worlds):
         logging.getLogger("misstep").warning(f"{name} has no seeds. To play each game several times, give --repeats.")
     return worlds

@@ -55,13 +55,22 @@ class SceneSpellings:
     def _learn_names(self, scene: Scene) -> None:
         here, exits, known = scene.place, scene.exits or {}, self._known
         names: list[_Name] = [("place", None, here)]
-        for start, action, far in (*[(here, *one) for one in exits.items()], *scene.links):
+        untried = []
+        for action, far in exits.items():
+            if (offer := ("action", here, action)) not in known:
+                names.append(offer)
+                if far is None:
+                    untried.append((here, action))
+            if far is not None:
+                names.append(("place", None, far))
+        for start, action, far in scene.links:
             names += ("place", None, start), ("place", None, far), ("action", start, action)
         for task in scene.ready or ():
             names += ("place", None, task.place), ("task", None, task.name), ("action", task.place, task.action)
-        names += [("task", None, name) for name in scene.achieved]
+        if scene.achieved:
+            names += [("task", None, name) for name in scene.achieved]
         new: dict[_Name, str] = {}
-        for kind, place, name in filterfalse(known.__contains__, dict.fromkeys(names)):
+        for kind, place, name in filterfalse(known.__contains__, names):
             if name is not None:
                 other = self._first.get(key := (kind, place, _plain(name))) or new.setdefault(key, name)
                 if other != name and not (place == here and name in exits and other in exits):  # both are on offer
@@ -69,7 +78,7 @@ class SceneSpellings:
                         f"the {kind} {_shown(other)} is also spelt {_shown(name)}. If they are one, spell them "
                         "alike. If they are two, make them differ in more than letter case or spaces."
                     )
-        self._untried |= {(here, one) for one in exits if exits[one] is None and ("action", here, one) not in known}
+        self._untried.update(untried)
         known.update(names)
         self._first |= new
         self._exits[here] = scene.exits

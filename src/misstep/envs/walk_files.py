@@ -75,17 +75,13 @@ def walk_records(path: PathLike) -> Generator[tuple[str, Any], None, None]:
 
 
 def _json_walks(path: PathLike, lines: Iterator[str]) -> Iterator[tuple[str, Any]]:
-    head = []
-    for line in lines:
-        head.append(line)
-        if line.strip():
-            if re.match(r'\s*"?\w[^\n{\[]*[,;\t]', line):
-                raise InputError(
-                    f"{file_name(path)}: a table of walks needs a header with the columns world_id and moves, "
-                    "or with --env seed and actions."
-                )
-            break
-    yield from json_records(path, chain(head, lines))
+    blank, first = next(((number, line) for number, line in enumerate(lines) if line.strip()), (0, ""))
+    if re.match(r'\s*"?\w[^\n{\[]*[,;\t]', first):
+        raise InputError(
+            f"{file_name(path)}: a table of walks needs a header with the columns world_id and moves, "
+            "or with --env seed and actions."
+        )
+    return json_records(path, chain(["\n"] * blank, [first] * bool(first), lines))
 
 
 def _is_header(names: Sequence[str]) -> bool:

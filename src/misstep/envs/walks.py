@@ -12,7 +12,6 @@ from misstep.core.row import pairing_columns
 from misstep.errors import InputError
 from misstep.limits import MAX_STEPS, check_limit
 
-DEFAULT_AGENT = "agent"
 OUTCOME_FIELDS = ("recorded_success", "success", "won")
 _hash_of = lru_cache(4096)(lambda world: pairing_columns(world)["world_hash"])
 
@@ -37,7 +36,7 @@ def agent_of(fields: Mapping[str, Any]) -> str:
     agent, condition = fields.get("agent"), fields.get("condition")
     if isinstance(condition, str) and condition.startswith(f"{agent} ["):
         return label(condition, "condition")
-    return DEFAULT_AGENT if agent is None else label(str(agent) if type(agent) is int else agent, "agent").strip()
+    return "agent" if agent is None else label(str(agent) if type(agent) is int else agent, "agent").strip()
 
 
 def claimed_success(fields: Mapping[str, Any]) -> bool | None:

@@ -20,8 +20,22 @@ class TaskInfo(NamedTuple):
 class Observation(NamedTuple):
     """What an agent on the grid is told at the start and after each move.
 
-    `position` is a cell (x, y), and `goal` is the name of a task. `discovered` and `achieved` are the task that this
-    move found or achieved, if any, with its `name`, its `needs` and the tasks that it `unlocks`.
+    Attributes
+    ----------
+    step
+        The number of moves so far.
+    position
+        The agent's cell, as (x, y).
+    legal_moves
+        Those of "up", "down", "left" and "right" that do not run into a wall.
+    goal
+        The name of the task that wins.
+    move
+        The move just tried, or None at the start and after an unreadable reply. `moved` tells whether it worked.
+    discovered
+        The task that this move found, or None. It has a `name`, its `needs` and the tasks that it `unlocks`.
+    achieved
+        The task that this move achieved, or None.
 
     Examples
     --------
@@ -30,11 +44,11 @@ class Observation(NamedTuple):
     True
     """
 
-    step: int  # 0 before the first move
+    step: int
     position: Cell
     legal_moves: tuple[str, ...]
     goal: str
-    move: str | None = None  # the move just tried; None at step 0 and after an unreadable reply
+    move: str | None = None
     moved: bool = False
     discovered: TaskInfo | None = None
     achieved: TaskInfo | None = None

@@ -23,9 +23,6 @@ VOCABULARY = Vocabulary(
     not_returned="found every task that it needed, but did not go back to complete them",
 )
 
-
-PARTS = ("visited", "frontier", "walls", "tasks", "ready")
-
 RULES = """\
 You are walking on a grid that you cannot see. Some cells are open, and the others are walls. \
 A position is (x, y): up adds 1 to y, down takes 1 from y, right adds 1 to x, and left takes 1 from x.
@@ -57,7 +54,7 @@ class GridWording:
     rules = RULES
     strategies = STRATEGIES
     reply_formats = REPLY_FORMATS
-    summary_parts = PARTS
+    summary_parts = ("visited", "frontier", "walls", "tasks", "ready")
     new_map = GridMap
     # The schema allows all four moves. If it allowed only the legal ones, moves into walls could not be measured.
     move_field: tuple[str, dict[str, Any]] = "move", {"type": "string", "enum": list(MOVES)}

@@ -41,11 +41,22 @@ class Task(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class World:
-    """A grid world, which is always valid and solvable. Agents never see it: they are given observations.
+    """A grid world, as `misstep.worlds` gives it. It is always solvable. Agents never see it, only observations.
 
-    Get one from `misstep.worlds`. It has an `id`, a `start` cell, `tasks` (each with `name`, `cell` and `needs`), the
-    name of its `goal`, and a `grid` with `width`, `height`, `is_open(cell)` and `open_cells()`. Its `setting` holds
-    what it was made with, such as its exploration level.
+    Attributes
+    ----------
+    id
+        The world's name.
+    grid
+        The cells, with `width`, `height`, `is_open(cell)` and `open_cells()`.
+    start
+        The cell in which the agent starts, as (x, y).
+    tasks
+        The tasks, each with `name`, `cell` and `needs`.
+    goal
+        The name of the task that wins.
+    setting
+        What the world was made with, such as its exploration level.
 
     Examples
     --------

@@ -239,6 +239,3 @@ class MinigridKnowledge:
         step = STEPS[(self._start.facing + turns) % 4]
         axis = 0 if abs(step) == 1 else 1
         return (point_of(thing.origin)[axis] - point_of(self._start.cell)[axis]) * step > 0
-
-
-Knowledge = MinigridKnowledge

@@ -173,6 +173,3 @@ def _toward(known: MinigridKnowledge, now: Targets, deeds: dict[str, int]) -> li
         action for action in (FORWARD, LEFT, RIGHT) if now.ways.to_face(known.effect(action).pose, cells) == steps - 1
     ]
     return moves or [TOGGLE]  # the way leads through the closed door ahead
-
-
-Task = MinigridTask

@@ -23,8 +23,16 @@ FORMAT = "misstep-scene-world/1"
 class SceneWorld:
     """One world of any environment other than the grid, as `misstep.worlds(env=...)` gives it.
 
-    Pass it to `misstep.run`, `misstep.score` or `misstep.ScoredEpisode`. It has an `id`, the name of its `env`, its
-    `seed`, the `setting` that it was made with and the `rules` that a model is told. `budget()` gives its step limit.
+    Attributes
+    ----------
+    id
+        The world's name.
+    env
+        The environment's name.
+    rules
+        What a model is told before it starts.
+    setting
+        The settings that the world was made with, apart from its `seed`.
 
     Examples
     --------

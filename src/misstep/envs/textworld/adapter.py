@@ -16,16 +16,16 @@ from misstep.envs.adapters import Adapter, Settings
 from misstep.envs.scenes.world import SceneWorld
 from misstep.envs.textworld.command_map import CommandMap
 from misstep.envs.textworld.events import HEADING, LOST, WON, runs_differently_elsewhere, without_prompt
-from misstep.envs.textworld.game import description_of
+from misstep.envs.textworld.game import description_of, game_file
 from misstep.envs.textworld.narrator import Narrator
 from misstep.envs.textworld.tasks import UNKNOWN_GOAL
 from misstep.envs.textworld.transcript import FollowedLog, KnownGame, described
 from misstep.envs.textworld.worlds import (
     DEFAULTS,
     NOT_UNDERSTOOD,
-    challenge_file,
     challenge_worlds,
     find_game,
+    full_settings,
     game_paths,
     own_world,
     settings_of,
@@ -124,8 +124,9 @@ def _games(name: str, settings: Settings, episode: LoggedEpisode) -> list[KnownG
     if name in DEFAULTS:
         if episode.format == "balrog":
             raise InputError("BALROG's seed does not make its games. Name their folder: --env textworld:FOLDER.")
-        [world] = challenge_worlds(name, settings_of(name, settings, episode.fields), [seed_of(episode.fields)])
-        return [KnownGame(world, description_of(challenge_file(world)))]
+        given, seed = settings_of(name, settings, episode.fields), seed_of(episode.fields)
+        [world] = challenge_worlds(name, given, [seed])
+        return [KnownGame(world, description_of(game_file(name, full_settings(name, given), seed)))]
     named = Path(name).expanduser()
     if isinstance(game := episode.fields.get("game"), str) and not (named / game).is_dir():
         paths = [find_game(named, game)]

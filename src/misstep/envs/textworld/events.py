@@ -49,8 +49,8 @@ def without_prompt(output: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", _PROMPT.sub("", output)).strip()
 
 
-def without_trace(output: str) -> str:
-    return _TRACE.sub("", output)
+def words_of(output: str) -> str:
+    return without_prompt(_TRACE.sub("", output))
 
 
 _RESULT = re.compile(r"\[(?:\(\d+\) )?(.+?) - (succeeded|failed|ended)([^\]]*)\]")

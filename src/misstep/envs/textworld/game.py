@@ -14,17 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from misstep.core.scene import Scene
-from misstep.envs.textworld.events import (
-    HEADING,
-    LOST,
-    WON,
-    Event,
-    TraceReader,
-    refusal,
-    tidied,
-    without_prompt,
-    without_trace,
-)
+from misstep.envs.textworld.events import HEADING, LOST, WON, Event, TraceReader, refusal, tidied, words_of
 from misstep.envs.textworld.house import House
 from misstep.envs.textworld.narrator import Narrator
 from misstep.envs.textworld.tasks import quest_of
@@ -128,7 +118,7 @@ class Game:
         heading = HEADING.search(opening)
         if heading is None or heading[1].lower() != self._house.room.lower():
             raise InputError(f"{path} and the .json beside it are of different games. Compile it again.")
-        shown = [self._quest.objective, _words(opening[heading.start() :]), _words(self._send("inventory"))]
+        shown = [self._quest.objective, words_of(opening[heading.start() :]), words_of(self._send("inventory"))]
         if "succeeded]" not in self._send("tw-trace-actions"):
             raise InputError(f"{path} does not tell what its commands do. Compile it with TextWorld 1.7 or later.")
         self._has_command = False
@@ -137,7 +127,7 @@ class Game:
 
     def step(self, action: str) -> Scene:
         output = refusal(action) or self._answer(tidied(action))
-        house, events, text = self._house, self._trace.events(output), _words(output)
+        house, events, text = self._house, self._trace.events(output), words_of(output)
         heading = HEADING.search(text)
         if heading and self._room(heading) != house.room:
             events = [house.walk_to(self._room(heading))]
@@ -168,7 +158,3 @@ class Game:
         if (room := self._rooms.get(heading[1].lower())) is None:
             raise ValueError(f"the game has a room {heading[1]!r}, and its .json has none")
         return room
-
-
-def _words(output: str) -> str:
-    return without_prompt(without_trace(output))

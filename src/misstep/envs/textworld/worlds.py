@@ -64,7 +64,7 @@ def settings_of(challenge: str, settings: Mapping[str, Any], record: Mapping[str
 
 def challenge_worlds(challenge: str, given: Mapping[str, Any], seeds: Sequence[int]) -> list[SceneWorld]:
     """Makes a world for each seed, without compiling it. Worlds with one seed may share a map, so form a cluster."""
-    settings = _resolved(challenge, given)
+    settings = full_settings(challenge, given)
     rooms, chores = _size(challenge, settings)
     rare = _RARE.get(challenge, {})
     shown = {key: value for key, value in settings.items() if key not in rare or value != rare[key]}
@@ -88,13 +88,7 @@ def challenge_worlds(challenge: str, given: Mapping[str, Any], seeds: Sequence[i
     ]
 
 
-def challenge_file(world: SceneWorld) -> Path:
-    """Gives the path of the compiled game of a challenge's world."""
-    settings = {key: value for key, value in world.definition.items() if key != "textworld"}
-    return game_file(world.env.partition(":")[2], settings, world.seed or 0)
-
-
-def _resolved(challenge: str, given: Mapping[str, Any]) -> dict[str, Any]:
+def full_settings(challenge: str, given: Mapping[str, Any]) -> dict[str, Any]:
     settings = {**DEFAULTS[challenge], **_RARE.get(challenge, {})}
     for key, value in given.items():
         check_choice(f"setting of {challenge}", key, settings)

@@ -15,25 +15,22 @@ class Draws:
     """A stream of random choices, seeded by a key. It uses only `random()`, which is stable across Python versions."""
 
     def __init__(self, *key: object) -> None:
-        self._random = random.Random(int(digest(key), 16)).random
-
-    def fraction(self) -> float:
-        return self._random()
+        self.fraction = random.Random(int(digest(key), 16)).random
 
     def chance(self, probability: float) -> bool:
-        return self._random() < probability
+        return self.fraction() < probability
 
     def between(self, low: int, high: int) -> int:
         """Draws a whole number from `low` to `high`, both included."""
-        return low + int(self._random() * (high - low + 1))
+        return low + int(self.fraction() * (high - low + 1))
 
     def pick(self, items: Sequence[T]) -> T:
-        return items[int(self._random() * len(items))]
+        return items[int(self.fraction() * len(items))]
 
     def weighted(self, weights: Iterable[float]) -> int:
         """Draws an index with the given weights. It avoids `sum`, whose rounding changed in Python 3.12."""
         totals = list(accumulate(weights))
-        return min(bisect_right(totals, self._random() * totals[-1]), len(totals) - 1)
+        return min(bisect_right(totals, self.fraction() * totals[-1]), len(totals) - 1)
 
     def shuffled(self, items: Iterable[T]) -> list[T]:
-        return sorted(items, key=lambda _: self._random())
+        return sorted(items, key=lambda _: self.fraction())
