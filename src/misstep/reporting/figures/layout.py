@@ -19,7 +19,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.transforms import Bbox
 
 POINTS = 72  # in an inch
-PHONE_WIDTH = 3.6 * POINTS  # on a phone, the type of a wider figure would be too small
+PHONE_WIDTH = 3.6 * POINTS  # on a phone, the text in a wider figure would be too small
 _LEAST_PHONE_WIDTH = 3 * POINTS
 _PAD = 4
 _HANDLE = 2.5  # the width of a legend's symbol with its gap, in units of the font's size
@@ -82,7 +82,7 @@ class PanelFigure(Figure):
         lines += self._legend_lines(width)
         width, height, views = max(width, *(line[-1].box.width for line in lines)), 0.0, []
         for number, line in enumerate(lines):
-            # A panel and its row names keep their heights. A legend's entries come from several rows.
+            # A panel stays level with its row names. The legend's entries are simply aligned at their tops.
             top = max(crop.box.y1 for crop in line) if number < len(self.axes) else None
             for box, left in line:
                 place = f'x="{left:.1f}" y="{height + (top or box.y1) - box.y1:.1f}"'
@@ -129,7 +129,7 @@ def _margins(axes: Axes) -> np.ndarray:
     """How far the labels reach beyond the left, bottom, right and top of a panel."""
     for axis in (axes.xaxis, axes.yaxis):
         if not axis.get_label_text():
-            axis.set_label_coords(0, 0)  # or Matplotlib measures every tick again, to place an empty label
+            axis.set_label_coords(0, 0)  # otherwise Matplotlib measures every tick again, only to place an empty label
     whole = axes.get_tightbbox(
         _measurer(), bbox_extra_artists=[*filter(Artist.get_in_layout, axes.texts)], for_layout_only=True
     )

@@ -15,14 +15,14 @@ _HALO = {"facecolor": "white", "linewidth": 0, "pad": 0.3, "alpha": 0.85}  # hid
 _MARKER = 3
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _DISTANCES = np.array([4.5, 10, 16, 23, 31])
-_COST_OF_OVERLAP = 20  # for each square point, where a point of distance costs 1
+_COST_OF_OVERLAP = 20  # per unit of overlapping area; each unit of distance from the point costs 1
 _COST_OF_CROSSING = 8  # for each sample of a leader line that lies on a label
 _MOST_FOR_A_NAME = 12  # at a higher cost, a reader could not tell which point a name belongs to
 _CLEARANCE = 11, 4.5  # between a name and the other points, sideways and upright
 
 
 class _Label(NamedTuple):
-    """`box` is (left, bottom, right, top), and `leader` samples the line from the point to it."""
+    """A placed label. `box` is (left, bottom, right, top), and `leader` has points on the line that leads to it."""
 
     text: str
     box: Floats
@@ -77,7 +77,7 @@ def _best_place(text: str, spot: Floats, markers: Floats, others: Sequence[_Labe
     lines = np.array([label.leader for label in others]).reshape(-1, 2)
     overlap = size.prod() - _overlap(boxes, panel[None]) + _overlap(boxes, np.vstack([markers, taken]))
     crossings = _holds(taken, leaders).sum(axis=(0, 2)) + _holds(boxes, lines).sum(axis=1)
-    # A name reads best beside its point. Crowded points tend to lie in a row, so a number does above it.
+    # A name reads best beside its point. A number reads best above it, since crowded points lie in a row.
     sideways = np.abs(ways[:, 1]) if is_name else 3 * np.abs(ways[:, 0]) - ways[:, 1]
     costs = distances + sideways + _COST_OF_OVERLAP * overlap + _COST_OF_CROSSING * crossings
     best = costs.argmin()

@@ -75,7 +75,7 @@ _SETTINGS = {
 class Chart(NamedTuple):
     """A figure with its title and caption. `draw` is called only if the figure is wanted."""
 
-    name: str  # of its files
+    name: str  # the name of its files, without a suffix
     title: str
     caption: str
     draw: Callable[[], PanelFigure]
@@ -87,7 +87,7 @@ def styled() -> Iterator[None]:
     installed = set(font_manager.get_font_names())
     fonts = ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed), "sans-serif"]
     with matplotlib.style.context(["default", {**_SETTINGS, "font.family": fonts}]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # `render` says so where it matters
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # `render` warns if a saved figure is affected
         yield
 
 

@@ -29,7 +29,7 @@ class Block:
 
 @dataclass
 class Entry:
-    """A step or a message. `step` is the step's number, and for a message that of the last step before it.
+    """A step or a message. `step` is the step's number or, for a message, the number of the last step before it.
 
     `anchor` names it in a link: a step's number (0 for the task), "reply" (the agent's last), "patch" or nothing.
     """
@@ -63,7 +63,7 @@ def transcript(diagnosed: DiagnosedEpisode) -> EpisodeTranscript:
     for entry in entries:
         if entry.kind == "step":
             entry.tags += tags[entry.step]
-    # Evidence that a subagent was shown counts for its parent, whichever of the subagent's own steps showed it.
+    # Evidence shown to a subagent is recorded at its parent's step, so it is looked for in all the subagent's steps.
     everywhere = [marker for step in markers.values() for marker in step]
     entries += _subagent_entries(episode, defaultdict(lambda: everywhere), columns["steps"])
     if episode.patch:

@@ -72,7 +72,7 @@ def _findings(sample: Sample) -> list[str]:
 
 def _on_episodes(subject: Subject) -> Iterator[str]:
     for line in _findings(subject.played):
-        # Where the report played frontier itself, the sentence on help goes on to compare with it.
+        # If the report played frontier itself, use the longer sentence on help, which also compares with frontier.
         yield next((sentence_of(one) for one in subject.assisted if sentence_of(one).startswith(line)), line)
     if subject.reference and not subject.frontier:
         success = subject.estimate(subject.reference, "success")

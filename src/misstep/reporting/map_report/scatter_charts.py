@@ -98,7 +98,7 @@ def _link_panel(subject: Subject, metric: str, setting: str | None) -> Panel:
     except InputError as error:
         remark = f"No line is drawn: {error}" if len(dots) >= FEWEST_AGENTS else ""
         return Panel(heading, metric, dots, levels, remark=remark)
-    # The points are those of the fit, which leaves out what not all agents played.
+    # The points are those of the fit, which leaves out any settings that some agents did not play.
     fitted = {show_level(point.condition, field): point for point in fit.points}
     shown = [one._replace(x=point.error_rate, y=point.success) for one in dots if (point := fitted.get(one.name))]
     remark = ""

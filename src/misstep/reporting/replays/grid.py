@@ -126,7 +126,7 @@ def graph_layout(world: World) -> dict[str, Any]:
     links: list[tuple[int, list[Spot]]] = []
 
     def route(parent: str, layer: int, end: Spot) -> list[Spot]:
-        """A link that skips a layer goes through a gap in it, or it would seem to start at a task there."""
+        """The points of a link. One that skips a layer passes between that layer's tasks, so as not to touch them."""
         start, x = places[parent]
         spots: list[Spot] = [(x, levels[start]), (x, levels[start] + _HALF_TASK)]
         for between in range(start + 1, layer):

@@ -17,7 +17,7 @@ from misstep.reporting.replays.sketch import Board, Mark, Shift, Sketch, draw_st
 from misstep.reporting.replays.symbols import NOTE, WHITE, Layer, Points, Shape, Symbol, box, disc
 from misstep.store.episodes import Step
 
-_AHEAD = (1, 0), (0, 1), (-1, 0), (0, -1)  # by facing
+_AHEAD = (1, 0), (0, 1), (-1, 0), (0, -1)  # the shift to the cell ahead, for each way of facing
 _COLOURS = {"red": "#d7301f", "green": GREEN, "blue": BLUE, "purple": "#7b3fb5", "yellow": "#e6c700", "grey": "#8a8f98"}
 
 

@@ -20,8 +20,8 @@ Spot = tuple[int, int]  # a column and a row
 Exit = tuple[str, str, str]  # from, action, to
 Array = NDArray[Any]
 
-_MOST_ARRANGED = 400  # arranging takes time with the cube of the places
-_DENSE = 8  # exits from a place, on average
+_MOST_ARRANGED = 400  # the time to arrange places grows with the cube of their number
+_DENSE = 8  # a graph is dense if its places have more exits than this, on average
 _COMPASS = {"north": (0, -1), "south": (0, 1), "east": (1, 0), "west": (-1, 0)}
 _COMPASS |= {f"{ns}{ew}": (_COMPASS[ew][0], _COMPASS[ns][1]) for ns in ("north", "south") for ew in ("east", "west")}
 

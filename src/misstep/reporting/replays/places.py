@@ -1,4 +1,4 @@
-"""Draws an episode of scenes as the graph known so far. It is laid out once, for all that the episode comes to know."""
+"""Draws an episode as the graph of the places known so far. The graph is laid out once, so that no place moves."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -43,7 +43,7 @@ def perch(width: int) -> Point:
 
 
 def _place_badge(width: int, state: str, letters: int) -> Symbol:
-    """A place's tasks stand at its top right, and its untried exits at its bottom right."""
+    """A badge on a place's box: at the top right for its tasks, and at the bottom right for its untried exits."""
     return symbols.badge(state, letters, (width / 2 - 3, (_HEIGHT / 2 + 3) * (1 if state == "untried" else -1)))
 
 
@@ -89,7 +89,7 @@ def _exit_line(width: int, dx: int, dy: int, colour: str, weight: float, layer: 
 
 
 def _cut_back(line: Points, size: float) -> tuple[Points, Points]:
-    """The line as far as the neck of an arrowhead of this size, and that arrowhead."""
+    """Shortens the line to make room for an arrowhead of this size. Returns the line and the arrowhead."""
     *points, tip = line
     while len(points) > 1 and hypot(tip[0] - points[-1][0], tip[1] - points[-1][1]) < size:
         points.pop()
@@ -136,8 +136,8 @@ class PlacesDrawer:
         self.board = Board(columns, rows, cell, symbols.WHITE, None, _LEGEND, note=_TOO_DENSE * self._dense)
         self._cells = {place: y * columns + x for place, (x, y) in self._spots.items()}
         self._scenes = scenes
-        self._before: Exits = {}  # those of the place where the next move is made
-        self._badges: dict[tuple[str, str], Symbol] = {}  # the latest of each place and state
+        self._before: Exits = {}  # the exits of the place where the next move is made
+        self._badges: dict[tuple[str, str], Symbol] = {}  # the latest badge for each place and state
 
     def cell_of(self, observation: Scene) -> int:
         return self._cells[observation.place]
@@ -213,7 +213,7 @@ class PlacesDrawer:
         badges: dict[str, dict[str, list[int]]] = {}
         for name, number in self._numbers.items():
             if name in ways:
-                if name in known.latest.achieved:  # and it can be done again
+                if name in known.latest.achieved:  # it was just achieved, and is ready again
                     sketch.set_task(number, "achieved", [], "")
                 state, places = "ready", [task.place for task in ways[name] if task.place is not None]
                 how = listed([_how(task) for task in ways[name]], _MOST_ARROWS)

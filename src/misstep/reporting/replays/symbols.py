@@ -13,7 +13,7 @@ Points = tuple[Point, ...]
 
 CELL = 60
 WHITE = "#ffffff"
-MOST_TIMES = 6  # a symbol grows with repetition up to here
+MOST_TIMES = 6  # a repeated move or error makes its symbol grow, up to this many times
 _PALE = MAP["observed"], MAP["unobserved"], MAP["hidden"]
 Layer = IntEnum("Layer", "HIDDEN UNOBSERVED OBSERVED EXIT PATH TARGET PLACE HERE ERROR ARROW HIDDEN_TASK TASK AGENT")
 
@@ -43,7 +43,7 @@ class Symbol:
     least: float = 0
 
 
-NOTE = Symbol(Layer.HIDDEN)  # its text shows on pointing at the cell
+NOTE = Symbol(Layer.HIDDEN)  # an invisible symbol, whose text appears when the reader points at its cell
 
 
 def box(width: float, height: float, radius: float = 0) -> Points:
