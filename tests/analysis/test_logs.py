@@ -20,6 +20,7 @@ from misstep.errors import InputError
 from misstep.reporting.sentences.logs import HOW_TO_DIAGNOSE
 from misstep.reporting.table import ResultTable
 from tests.support.diagnosed_rows import logged, need, planted_logs
+from tests.support.logs import save
 from tests.support.rows import outcomes
 
 MIXED = [
@@ -186,3 +187,12 @@ def test_a_summary_warns_if_two_agents_had_different_references(caplog):
     rows = [logged(name, task, ["met"]) | {"reference_id": f"ref-{name}"} for name in "ab" for task in range(3)]
     summarize(rows)
     assert "scored against different references" in caplog.text
+
+
+def test_logs_that_each_had_their_own_successes_as_references_are_not_compared(cli, tmp_path):
+    for name in ("old", "new"):
+        steps = [{"tool": "refund", "arguments": {"order": f"{name}-W100"}, "observation": "Refunded."}]
+        log = save(tmp_path / name, [{"task_id": 1, "id": trial, "success": True, "steps": steps} for trial in "ab"])
+        assert cli("score", log, "--references", "successes", "--out", tmp_path / f"{name}.db").code == 0
+    refused = cli("compare", tmp_path / "old.db", tmp_path / "new.db")
+    assert (refused.code, "score all of the logs in one command" in " ".join(refused.err.split())) == (2, True)

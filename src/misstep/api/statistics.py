@@ -21,7 +21,7 @@ from misstep.errors import InputError
 from misstep.reporting.sentences.cautions import cautions, left_unvaried, namesakes, not_read
 from misstep.reporting.sentences.comparison import Comparison, Results
 from misstep.reporting.sentences.findings import findings
-from misstep.reporting.sentences.results import with_all_sentences, with_confounds, with_sentences
+from misstep.reporting.sentences.results import answers_with_sentences, with_confounds, with_sentences
 from misstep.reporting.sentences.screen import Question, default_tables, screen, summary_screen
 from misstep.reporting.sentences.tables import gate_note, method_note, pairing_note
 
@@ -178,9 +178,10 @@ def _describe(every: Table, question: Question, pairs: list[tuple[Any, Any]] | N
     unpaired = None if metrics is None else [name for name in metrics if name not in PREFIXES]
     found = Comparison()
     found.summary += summary.summarize(table, by=question.groups, metrics=unpaired or None, aggregate=aggregate)
-    found.answers += map(with_all_sentences, answers(every, by=by, baseline=question.baseline, aggregate=aggregate))
+    answered = answers(every, by=by, baseline=question.baseline, aggregate=aggregate)
     gaps = differences(table, by=by, metrics=metrics, baseline=question.baseline, pairs=pairs, aggregate=aggregate)
-    found.differences += (one if by in PLAYERS else with_confounds(one, table) for one in with_sentences(gaps))
+    found.answers += answers_with_sentences(answered, gaps := with_sentences(gaps))
+    found.differences += (one if by in PLAYERS else with_confounds(one, table) for one in gaps)
     found.noise += with_sentences(summary.repeat_noise(table, metrics=unpaired, aggregate=aggregate))
     found.bottlenecks += with_sentences(bottlenecks(table, aggregate=aggregate))
     found.notes.append(f"{pairing_note(table, by)} {method_note(table, aggregate)}".strip())

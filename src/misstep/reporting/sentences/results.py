@@ -30,7 +30,7 @@ _WITH_NEEDS = {
     "exploitation": ("using what it found", "of the needs that both found"),
 }
 _MOST_DISAGREEMENTS = 3
-R = TypeVar("R", Answer, Bottleneck, Check, Decision, Difference, Link, Noise)
+R = TypeVar("R", Bottleneck, Check, Decision, Difference, Link, Noise)
 
 
 @singledispatch
@@ -44,10 +44,12 @@ def with_sentences(results: Iterable[R]) -> list[R]:
     return [replace(one, sentence=sentence_of(one)) for one in results]
 
 
-def with_all_sentences(answer: Answer) -> Answer:
-    """A copy of the answer, with its `sentence` and those of its differences filled in."""
-    gaps = {name: replace(one, sentence=sentence_of(one)) for name, one in answer.differences.items()}
-    return replace(answer, differences=gaps, sentence=sentence_of(answer))
+def answers_with_sentences(answers: Iterable[Answer], written: Iterable[Difference]) -> Iterator[Answer]:
+    """Like `with_sentences`, and also for each answer's differences. Those that are `written` already are reused."""
+    known = {one: one for one in written}
+    for answer in answers:
+        gaps = {name: known.get(one) or with_sentences([one])[0] for name, one in answer.differences.items()}
+        yield replace(answer, differences=gaps, sentence=sentence_of(answer))
 
 
 def with_confounds(one: Difference, table: Table) -> Difference:
