@@ -77,7 +77,8 @@ def users_files(tmp_path_factory):
 def test_an_example_runs_and_gives_what_it_shows(name, users_files, write_module, tmp_path):
     shutil.copytree(users_files, tmp_path, dirs_exist_ok=True)
     write_module("shop", (EXAMPLES / "shop.py").read_text("utf-8"))
-    names = {"misstep": misstep, "gymnasium": gymnasium, name: PUBLIC[name]}
+    beside_it = {key: one for key, one in PUBLIC.items() if one.__module__ == PUBLIC[name].__module__}
+    names = {"misstep": misstep, "gymnasium": gymnasium, **beside_it}
     test, report = doctest.DocTest(examples(name), names, name, None, None, None), []
     for example in test.examples:
         if not example.want:  # it only has to run
