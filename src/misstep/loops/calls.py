@@ -2,10 +2,10 @@
 
 import json
 import re
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
-from misstep.loops.memory import LazyText
+from misstep.loops.memory import Lazy, LazyText
 from misstep.loops.noise import uuids_in
 from misstep.loops.values import as_text, excerpt, fingerprint
 
@@ -57,11 +57,11 @@ class WatchedCall(LazyText):
         self._command = self._command_in_arguments() if self._arguments else text if isinstance(action, str) else None
         self.replaces_with_the_same = bool(self._arguments) and _replaces_with_the_same(self._arguments)
 
-    @cached_property
+    @Lazy
     def excerpt(self) -> str:
         return excerpt(self.text)
 
-    @cached_property
+    @Lazy
     def _opening(self) -> list[str]:
         """The command's first words, without files. In `pytest -k test_insert`, "insert" is not one of them."""
         command = (self._command or "")[:HEAD]
@@ -69,7 +69,7 @@ class WatchedCall(LazyText):
         words = [word for word in command.partition("|")[0].split(None, 6)[:6] if "/" not in word]
         return [*words_in(words[0].partition(".")[0][:80]), *map(str.lower, words[1:])] if words else []
 
-    @cached_property
+    @Lazy
     def verb(self) -> str | None:
         """The first known verb in the command, or else in the tool's name."""
         if self._opening[:1] == ["sed"]:
@@ -81,7 +81,7 @@ class WatchedCall(LazyText):
             return "status"
         return verb or ("ask" if {"q", "query", "question"} & self._arguments.keys() else None)
 
-    @cached_property
+    @Lazy
     def files(self) -> list[bytes]:
         """Digests of the files and ids that the call names."""
         head = self.text[:HEAD]
@@ -94,11 +94,11 @@ class WatchedCall(LazyText):
         head = self.text[:HEAD].lower()
         return "output" in head or any(map(head.__contains__, _WAITING)) or not (self._command or "").strip()
 
-    @cached_property
+    @Lazy
     def sleeps(self) -> bool:
         return "leep" in (command := (self._command or "")[:HEAD]) and bool(re.search(_SLEEP, command))
 
-    @cached_property
+    @Lazy
     def waits(self) -> bool:
         """Whether it is a tool or a command for waiting, a look at a job's output, or an empty command to a job."""
         in_tool = words_in(self._tool)

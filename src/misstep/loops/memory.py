@@ -1,9 +1,8 @@
-"""Two helpers that keep the monitor small and fast: a mapping of bounded size, and lazily analysed text."""
+"""Helpers that keep the monitor small and fast: a mapping of bounded size, and lazily analysed text."""
 
 from collections import OrderedDict
-from collections.abc import Hashable
-from functools import cached_property
-from typing import Any, TypeVar
+from collections.abc import Callable, Hashable
+from typing import Any, Generic, TypeVar
 
 _Value = TypeVar("_Value")
 
@@ -23,8 +22,19 @@ class Recent(OrderedDict[Hashable, _Value]):
         return old
 
 
+class Lazy(Generic[_Value]):
+    """Like `functools.cached_property`, but without the lock that makes that one slow on Python 3.11."""
+
+    def __init__(self, compute: Callable[[Any], _Value]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, owner: type) -> _Value:
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value
+
+
 class LazyText:
-    """A text whose cached properties are worked out on first use, which for most steps is never.
+    """A text whose `Lazy` properties are worked out on first use, which for most steps is never.
 
     The hook saves the monitor to disk, and a text may hold secrets. So a pickle holds the properties, but neither the
     text nor any attribute whose name starts with an underscore.
@@ -33,7 +43,7 @@ class LazyText:
     text: str
 
     def __getstate__(self) -> dict[str, Any]:
-        lazy = [name for name, member in vars(type(self)).items() if isinstance(member, cached_property)]
+        lazy = [name for name, member in vars(type(self)).items() if isinstance(member, Lazy)]
         return {name: getattr(self, name) for name in [*lazy, *vars(self)] if not name.startswith("_")} | {"text": ""}
 
     def forget_text(self) -> None:

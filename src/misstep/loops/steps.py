@@ -1,13 +1,12 @@
 """A call with its result, and the keys by which the monitor tells whether two results differ only in noise."""
 
 import re
-from functools import cached_property
 from os.path import commonprefix
 from string import ascii_letters, digits
 from zlib import crc32
 
 from misstep.loops.calls import HEAD, WatchedCall
-from misstep.loops.memory import LazyText, Recent
+from misstep.loops.memory import Lazy, LazyText, Recent
 from misstep.loops.noise import without_likely_noise, without_noise, without_tally
 from misstep.loops.results import Kind, has_failed, is_still_going, kind_of, says_no_change
 from misstep.loops.values import encoded, fingerprint
@@ -31,22 +30,22 @@ class WatchedStep(LazyText):
         self.unnumbered_call = crc32(encoded(call_text).translate(None, b"0123456789"))
         self.may_quote_call = len(text) <= _LONGEST_ERROR + len(call_text)
 
-    @cached_property
+    @Lazy
     def failed(self) -> bool | None:
         """Whether the call failed, or None if nothing shows it either way."""
         return has_failed(self.call, self.text) if self._failed is None else self._failed
 
-    @cached_property
+    @Lazy
     def kind(self) -> Kind:
         return kind_of(self.call, self.text, self.failed)
 
-    @cached_property
+    @Lazy
     def is_wait(self) -> bool:
         """Whether the call waits. An argument such as `wait_seconds` counts only if the job is still running."""
         call = self.call
         return call.may_wait and (call.sleeps or call.waits or (call.has_time_to_wait and is_still_going(self.text)))
 
-    @cached_property
+    @Lazy
     def says_no_change(self) -> bool:
         return says_no_change(self.text)
 
@@ -58,7 +57,7 @@ class WatchedStep(LazyText):
             for (a, a_is_quoted), (b, b_is_quoted) in zip(mine, theirs, strict=True)
         )
 
-    @cached_property
+    @Lazy
     def error_words(self) -> list[tuple[int, bool]]:
         """A digest of each word of a short error, and whether it is a name that the call has too."""
         if not (self.may_quote_call and self.failed):
@@ -72,7 +71,7 @@ class WatchedStep(LazyText):
         words = re.findall(rf"{_NAME}|\d+|[^\W\d]", without_likely_noise(without_noise(error), is_failure=True))
         return [(crc32(encoded(word)), word in names) for word in words]
 
-    @cached_property
+    @Lazy
     def lines(self) -> list[int]:
         """Digests of the lines that were read, or of the sentences if there are few lines."""
         if self.call.searches or not (self.call.asks or re.search("offset|start|line|range", self.call.text[:HEAD])):
@@ -91,13 +90,13 @@ class _Result(LazyText):
     def __init__(self, step: WatchedStep, key: bytes) -> None:
         self._step, self.text, self.key = step, step.text, key
 
-    @cached_property
+    @Lazy
     def wording(self) -> int:
         """A digest of the longer words that have no digit. A shorter one may be a unit, a month or a weekday."""
         words = encoded(self.text).translate(_DIGITS_TO_ZERO).split()
         return crc32(b"".join([word for word in words if len(word) > 3 and _ZERO not in word]))
 
-    @cached_property
+    @Lazy
     def plain_digest(self) -> bytes:
         """A digest of the text without noise. If the noise might be data, the digest includes the call."""
         step, text = self._step, without_noise(self.text)
