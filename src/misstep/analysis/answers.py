@@ -36,7 +36,7 @@ class Answer(Pair):
     Examples
     --------
     >>> misstep.compare("run.db").answers[0].worse
-    ('exploration', 'exploitation', 'mixed')
+    ('exploration', 'mixed')
     """
 
     differences: Mapping[str, Difference] = field(default_factory=dict)
