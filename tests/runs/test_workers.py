@@ -138,4 +138,4 @@ def test_a_scheduler_that_dies_is_named_and_what_had_finished_is_stored(start, t
 
 
 def stored(path):
-    return path.exists() and path.stat().st_size and next(misstep.Run(path).rows(), None)
+    return path.exists() and path.stat().st_size and next(misstep.Run(path).episodes(), None)

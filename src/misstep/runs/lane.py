@@ -119,10 +119,6 @@ class Lane:
         self.has_answered = True
         return answer._replace(dropped=tuple(sorted({*answer.dropped, *dropped})))
 
-    @property
-    def closed(self) -> bool:
-        return self.meter.closed
-
     def close(self, grace: float) -> None:
         self.meter.closed = True
         for worker in self.workers:

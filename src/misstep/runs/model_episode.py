@@ -65,13 +65,12 @@ class ModelEpisode:
 
     async def play(self) -> None:
         try:
-            attempt = self.attempt = await self._in_env(lambda: Attempt(self._job))
+            self.attempt = await self._in_env(lambda: Attempt(self._job))
             self.started = True
-            try:
-                await self._take_turns(attempt)
-            finally:
-                self._thread.submit(attempt.episode.close) if self._thread else attempt.episode.close()
+            await self._take_turns(self.attempt)
         finally:
+            if self.started:
+                self._thread.submit(self.attempt.episode.close) if self._thread else self.attempt.episode.close()
             if self._thread:
                 self._thread.shutdown(wait=False)
 

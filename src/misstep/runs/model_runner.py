@@ -115,10 +115,10 @@ class ModelRunner:
 
     async def _work(self, lane: Lane) -> None:
         try:
-            while lane.waiting and not lane.closed:
+            while lane.waiting and not lane.meter.closed:
                 await self._play_chain(lane, lane.next_chain())
         except Stopped as stop:
-            if not lane.closed:
+            if not lane.meter.closed:
                 self._reasons["cap"] = str(stop)  # the last to stop knows best what is spent
         except Exception as error:
             self._error = self._error or error
@@ -129,7 +129,7 @@ class ModelRunner:
 
     async def _play_chain(self, lane: Lane, chain: list[Job]) -> None:
         """Plays the jobs in order, because a provider caches a prompt only once it has read it."""
-        while chain and not lane.closed:
+        while chain and not lane.meter.closed:
             await self._play_job(lane, chain.pop(0))
             if chain and lane.interruptions:
                 lane.waiting.appendleft(chain)
@@ -196,11 +196,11 @@ class ModelRunner:
             if lane.interruptions >= _INTERRUPTIONS_IN_A_ROW:
                 advice = "Once its server answers again, repeat the command to go on."
                 self._stop_asking(lane, f"{lane.interruptions} interruptions in a row. {advice}")
-            elif not lane.closed:
+            elif not lane.meter.closed:
                 self._failures.warn_once(f"{place}, {fault} The episode is interrupted, and can be resumed.")
 
     def _stop_asking(self, lane: Lane, cause: str) -> None:
-        if not lane.closed:
+        if not lane.meter.closed:
             lane.close(_GRACE_SECONDS)
             self._reasons[f"model {lane.label}"] = f"stopped asking {lane.label!r} after {cause}"
 

@@ -36,8 +36,7 @@ _SECONDS_BETWEEN_LOOKS = 0.1  # on Windows, a wait without a time limit cannot b
 @contextmanager
 def open_store(path: PathLike, plan: Plan) -> Iterator["Store"]:
     """Opens or creates the run file for a plan. If the plan conflicts with what is stored, nothing is changed."""
-    file = Path(path)
-    with sole_writer(file), closing(connect(file, create=True)) as connection:
+    with sole_writer(file := Path(path)), closing(connect(file, create=True)) as connection:
         check_for_damage(connection, file)
         store = Store(file, connection, plan)
         try:

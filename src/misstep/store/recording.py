@@ -105,9 +105,8 @@ class Recorder:
 
     def add_unread(self, unread: UnreadEpisode, world: World | LoggedTask | None) -> None:
         world_key = None if world is None else self._world_key(world, unread.place)
-        condition = None if unread.agent is None else printable(unread.agent)
-        file = _absolute(unread.file)
-        self._unread.append((file, printable(unread.place), printable(unread.cause), condition, world_key))
+        file, agent = _absolute(unread.file), None if unread.agent is None else printable(unread.agent)
+        self._unread.append((file, printable(unread.place), printable(unread.cause), agent, world_key))
 
     def finish(self, paths: Sequence[PathLike]) -> None:
         self._settle_clashes()
