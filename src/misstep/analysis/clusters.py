@@ -36,7 +36,7 @@ class ClusterTotals:
 
     @cached_property
     def left_out(self) -> Floats:
-        """The value without each cluster in turn."""
+        """For each cluster, the value that the metric would have if that cluster were left out."""
         return np.asarray((self.amount.sum() - self.amount) / (self.weight.sum() - self.weight))
 
     @cached_property
@@ -64,7 +64,7 @@ def clusters_of(table: Table) -> tuple[str, Codes]:
 
 
 def _from_zero(codes: Codes) -> Codes:
-    """The same groups, numbered with no gaps."""
+    """Renumbers the groups from 0, with no gaps between their numbers."""
     return np.asarray((np.bincount(codes) > 0).cumsum()[codes] - 1, dtype=np.intp)
 
 

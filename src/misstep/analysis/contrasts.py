@@ -97,7 +97,7 @@ def _control(levels: Sequence[Any]) -> Any:
 
 
 def _nearest(key: Key, controls: Mapping[Any, Key]) -> Any:
-    """The control that differs least, preferably in the same run. It is None if two are equally exact matches."""
+    """Names the control that differs least, preferably in the same run, or gives None if two exact matches tie."""
     distance = {name: (len(key.differs_in(other)), other.run != key.run) for name, other in controls.items()}
     nearest = [name for name in controls if distance[name] == min(distance.values())]
     return nearest[0] if len(nearest) == 1 or (nearest and distance[nearest[0]][0] > 1) else None

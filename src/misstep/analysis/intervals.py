@@ -29,7 +29,7 @@ def _t(freedom: float, alpha: float) -> float:
 
 
 def _upper_share(share: float, variance: float, event_size: float, stretch: float, alpha: float) -> float:
-    """An upper limit that allows for one more event. On independent trials it is close to Clopper and Pearson's."""
+    """A share's upper bound, allowing for one more event. Independent trials give about Clopper-Pearson."""
     if share > 1 - _ROUNDING:
         return 1.0
     extra = event_size / (1 + event_size)

@@ -160,7 +160,7 @@ def _fisher_z(x: Floats, y: Floats) -> Any:
 
 
 def _left_out(x: Floats, y: Floats) -> Floats:
-    """Fisher's z without each point in turn."""
+    """For each point, Fisher's z of the correlation among all the other points."""
     others = np.nonzero(~np.eye(len(x), dtype=bool))[1].reshape(len(x), -1)
     return np.asarray(_fisher_z(x[others], y[others]))
 

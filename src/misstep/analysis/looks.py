@@ -31,7 +31,7 @@ def look_after(draws: int) -> int:
 
 
 def level(alpha: float, draws: int | None) -> float:
-    """The error rate to allow at this size, for `alpha` over all sizes. `draws` is None for a fixed plan."""
+    """The significance level of a test after `draws` (None for a fixed plan), so that all looks keep to `alpha`."""
     if draws is None:
         return alpha
     share = 1 if look_after(draws - 1) == draws else _BETWEEN_LOOKS

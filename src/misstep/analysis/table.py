@@ -121,7 +121,7 @@ class Table:
 
     @cached_property
     def draws(self) -> int | None:
-        """The size of a run that may stop early, as `looks` counts it, or None for a fixed plan."""
+        """The number of distinct (world, repeat) pairs in a run that may stop early, or None for a fixed plan."""
         return distinct(self.codes("world_id", "repeat")) if self.may_stop_early else None
 
     def has(self, field: str) -> bool:
@@ -186,7 +186,7 @@ class Table:
         return self.take(np.array([value in wanted for value in self.values(field)], dtype=bool))
 
     def join(self, other: "Table") -> "Table":
-        """Two parts of one table, end to end."""
+        """Returns a table with this table's rows, followed by the other's."""
         if self.whole is not other.whole:
             return Table([*self.rows, *other.rows], outcome=self.outcome)
         return self.whole.take(np.concatenate([self.indices, other.indices]))

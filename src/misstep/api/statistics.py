@@ -163,7 +163,7 @@ def compare(
 
 
 def _gated_by_default(table: Table) -> list[str]:
-    """A gate checks the outcome. If logs have none, it checks their needs, and if they have no needs, looping."""
+    """Chooses a gate's default metrics: the lapses of probes, or else the outcome, the shares of needs or looping."""
     if table.holds_probes:
         return list(LAPSES)
     if not table.holds_logs or summary.estimate(table, table.outcome).n:

@@ -98,7 +98,7 @@ class GraphMap(SceneKnowledge):
         return [self._route[here]] if here in self._route else []
 
     def ground(self, start: Hashable, scene: Scene, mark: int) -> int:
-        """Taking an untried exit, or doing a task by an action, counts as one step beyond the way to its place."""
+        """Counts the useful steps since `start`. An untried exit or a task's action adds one to the way there."""
         begun, here, end = str(start), self.latest.place, scene.place
         if not (mark & PROGRESS and mark & GAIN) or (self.case == 2 and self.goal not in scene.achieved):
             return self._most_gained(begun, end)
@@ -110,7 +110,7 @@ class GraphMap(SceneKnowledge):
         return self._most_gained(begun, here) + 1
 
     def failure_cause(self) -> str:
-        """Scenes do not say which tasks the goal needs, so the cause is unclear if both tasks and places are left."""
+        """Names the cause of a failure. It is unclear if tasks and places are both left: the goal may need either."""
         return {2: "not_returned", 3: "not_returned", 4: "unclear"}.get(self.case, "never_found")
 
     def _case_at(self, place: str) -> int:

@@ -158,7 +158,7 @@ def diverged_scenes(last: Scene, steps: Sequence[tuple[str | None, str]], *, won
 
 
 def _refuse_misspelt_fields(fields: Mapping[str, Any]) -> None:
-    """Unknown fields are allowed, but a misspelt one is refused, because ignoring it would change the verdicts."""
+    """Refuses a field that looks like a misspelling of a missing one, since ignoring it would change the verdicts."""
     for key in fields.keys() - _KNOWN_FIELDS:
         if (meant := _field_meant_by(str(key))) and meant not in fields:
             raise InputError(f"unknown field {reprlib.repr(key)}. Did you mean {meant!r}? If not, rename it.")

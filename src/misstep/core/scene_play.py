@@ -29,7 +29,7 @@ class Recording:
         return self._scenes[before.step + 1]
 
     def close(self) -> None:
-        """A recording has nothing to free."""
+        """Does nothing, since a recording has nothing to free."""
 
 
 class ScenePlay:

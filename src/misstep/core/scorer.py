@@ -143,7 +143,7 @@ class Scorer:
             self.chances[-1] = 1 - len(self._sound_before) / len(known.legal_moves)
 
     def _follow_grid(self, observations: Iterable[Any], cache: GainCache) -> None:
-        """The fast path. On the grid, a step without progress changes only the position, so it needs no map update."""
+        """Judges a series of grid moves quickly. A step without progress only moves the agent, so needs no update."""
         known, marks, stale, chances, gains = self.known, self.marks, self._stale, self.chances, cache.answers
         numbers, update = known.numbers, (self.stretches or known).update
         here, case = numbers[known.latest.position], known.case

@@ -18,7 +18,7 @@ class Stretch(NamedTuple):
 
 
 class Stretches:
-    """The stretches of one episode. The scorer adds a step's mark to `marks` before it calls `update`."""
+    """Cuts an episode into stretches at each change to the map, and measures the steps wasted in each."""
 
     def __init__(self, known: Map, marks: bytearray) -> None:
         self._known, self._marks = known, marks
@@ -26,7 +26,7 @@ class Stretches:
         self._start, self._case, self._steps_before = known.latest.position, known.case, 0
 
     def update(self, observation: Any) -> None:
-        """Updates the map. If that changes it, the stretch ends, and is first measured on the map as it was."""
+        """Updates the map, and ends the stretch if the map changes. The step's mark must already be in `marks`."""
         known, marks = self._known, self._marks
         if not (marks[-1] & PROGRESS or known.is_news(observation)):
             known.update(observation)

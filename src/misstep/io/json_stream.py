@@ -191,7 +191,7 @@ class _Documents:
         return self._text.endswith("\n") and self._read_more()
 
     def _read_more_of_record(self) -> bool:
-        """Reads on, and returns whether there was more. Parsing takes much memory, so the size is checked first."""
+        """Buffers more of the record, and returns whether there was more. The size limit is checked before parsing."""
         size = len(self._text) - self._at
         if size < min(PIECE // 4, limits.MAX_DOCUMENT_CHARS // 2):
             return self._read_more()

@@ -158,7 +158,7 @@ class EpisodeBuilder:
         self._misread = self._misread or what
 
     def pass_over(self, what: str) -> None:
-        """Notes something unknown. It makes the episode unreadable only if steps or results are then missing."""
+        """Notes a skipped part of the log. The episode becomes unreadable only if steps or results are then missing."""
         self._passed_over = self._passed_over or what
 
     def awaits_a_result(self) -> bool:

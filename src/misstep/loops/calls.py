@@ -134,7 +134,7 @@ class WatchedCall(LazyText):
 
     @property
     def pages(self) -> bool:
-        """Whether the same call is meant to bring the next part."""
+        """Whether the call has a word for paging, so that repeating it is meant to fetch the next part of something."""
         return not _PAGING.isdisjoint(words_in(_FILE.sub("", self.text[:100].replace("://", ""))))
 
     def _command_in_arguments(self) -> str | None:

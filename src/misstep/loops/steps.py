@@ -120,7 +120,7 @@ class ResultKeys:
         self._keys: Recent[bytes] = Recent(memory)  # by the digest of the text, and by that without noise
 
     def key_of(self, step: WatchedStep) -> bytes:
-        """The digest of the first result that was the same as this one."""
+        """Returns the key of the step's result: the digest of the first result that equalled it, apart from noise."""
         digest = fingerprint(step.text)
         if key := self._keys.get(digest):
             return key

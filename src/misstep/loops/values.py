@@ -90,7 +90,7 @@ def _dump(value: object, edit: Edit | None) -> str:
 
 
 def _opened(value: object) -> object:
-    """Also sorts the JSON inside string values, which is how a tool call's arguments often come."""
+    """Sorts the keys of JSON that is held in string values, which is how a tool call's arguments often come."""
     if isinstance(value, dict):
         return {key: _opened(item) for key, item in value.items()}
     return _with_sorted_json(value) if isinstance(value, str) and value.startswith("{") else value

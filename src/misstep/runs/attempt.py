@@ -22,7 +22,7 @@ def _content_hash(world: World) -> str:
 
 
 class Attempt:
-    """Play one with `while attempt.needs_move(): attempt.episode.step(agent.move(attempt.history))`."""
+    """One job in play. While `needs_move()` is true, give `history` to the agent and its move to `episode.step`."""
 
     def __init__(self, job: Job) -> None:
         self.job = job

@@ -100,7 +100,7 @@ def _show_cost(cost: Range | None) -> str:
 
 
 def forecast(estimate: RunEstimate, plan: Plan, margin: float) -> RunEstimate:
-    """Adds each way to find the margin: on the plan's worlds (or `small`, for a plan of probes), and on probes."""
+    """Adds to the estimate what it takes to detect a gap of `margin`, on worlds (the plan's, or `small`) and probes."""
     check_margin(margin)
     if not _SMALLEST_MARGIN <= margin < 1:
         if plan.stop_rule:

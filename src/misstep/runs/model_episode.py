@@ -84,7 +84,7 @@ class ModelEpisode:
         return len(self.attempt.history) > len(self._begun.moves)
 
     async def _take_agents_turn(self, move: UserMethod) -> None:
-        """On resuming, the agent runs again on its stored answers to restore its state, but the stored moves stand."""
+        """Plays one move of a user's agent. On resuming, it reruns to restore its state, but stored moves stand."""
         episode, history, made = self.attempt.episode, self.attempt.history, self._begun.moves
         chosen = await move.run(history, self._first_replies.watching(partial(self._ask_for_code, ASKED)))
         self._first_replies.note_agents_move(chosen, readable=episode.as_move(chosen) is not None)
@@ -122,7 +122,7 @@ class ModelEpisode:
             self._scenes_checked = step + 1
 
     def _check_output_limit(self, overflow: ContextOverflow) -> None:
-        """Some servers reserve the whole output limit. If the first prompt overflows for that, every episode would."""
+        """Stops the run if the first prompt overflowed because the server reserves room for the whole output limit."""
         limit = self._factors.max_output_tokens
         if limit and len(self.attempt.history) == 1 and re.search(rf"\b{limit}\b", str(overflow)):
             raise ProviderRefusal(f"{overflow} That is the first prompt, so lower --max-output-tokens.") from None

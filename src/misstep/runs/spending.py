@@ -62,7 +62,7 @@ class Projection:
     """
 
     def __init__(self, label: str, jobs: Sequence[Job], priced: bool, repeats: int = 1) -> None:
-        """`jobs` are those of the first repeat."""
+        """Starts a projection with no finished jobs. `jobs` are those of the first repeat."""
         self._label, self._priced, self._size = label, priced, len(jobs) * repeats
         self._noun = "probe" if jobs and jobs[0].probe else "episode"
         self._places = {job_key(job): place for place, job in enumerate(jobs)}

@@ -85,7 +85,7 @@ class DeletionWatch:
         self.problem: str | None = None  # set once the file is gone
 
     def look(self) -> None:
-        """Call it between transactions. If the file is gone, it keeps the file writable, so that no answer is lost."""
+        """Checks if the file is gone, and then keeps it writable to lose no answer. Call it between transactions."""
         with suppress(FileNotFoundError, NotADirectoryError):
             if self.problem or os.path.samestat(self._opened, self._real.stat()):
                 return

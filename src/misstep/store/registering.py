@@ -99,7 +99,7 @@ def register_world(connection: sqlite3.Connection, world: World | LoggedTask) ->
 
 
 def _check_not_renamed(connection: sqlite3.Connection, wanted: Mapping[Condition, identity.Identity]) -> None:
-    """Refuses a condition that is stored under a new label. A study's reference agent costs nothing, so it may play."""
+    """Refuses a condition given by its label from before a rename, unless it is a reference agent, which is free."""
     stored = select(connection, "conditions")
     for record in stored:
         former, old = json.loads(record["notes"]).get(FORMER_LABELS, ()), json.loads(record["identity"])

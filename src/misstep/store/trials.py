@@ -43,7 +43,7 @@ def origins_of(connection: sqlite3.Connection, condition: int, world: int) -> di
 
 
 class Repeats:
-    """Numbers one agent's episodes of one task. A trial that is a small whole number keeps it, if it is free."""
+    """Gives repeat numbers to one agent's episodes of one task. A trial's own small number is used if it is free."""
 
     def __init__(self) -> None:
         self.taken: set[int] = set()

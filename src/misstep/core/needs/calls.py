@@ -86,7 +86,7 @@ class CallNeed:
     all_calls: Sequence[ExpectedCall]  # of the reference
 
     def read(self, record: EpisodeRecord) -> NeedReading:
-        """An identifier in the system prompt or the first message is no evidence, since nobody had to find it."""
+        """Finds the need's status. The call's identifiers are evidence, unless the opening messages gave them."""
         texts = (value for value in values_in(self.call.arguments) if isinstance(value, str))
         identifiers = (text for text in texts if _IDENTIFIER.fullmatch(text) and text not in record.opening)
         wanted = dict.fromkeys([*identifiers, *self.evidence])

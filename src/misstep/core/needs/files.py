@@ -58,7 +58,7 @@ class FileNeed:
     hunks: list[Hunk]
 
     def read(self, record: EpisodeRecord) -> NeedReading:
-        """The file counts as found once half of a hunk's lines were shown, or if the agent changed lines near one."""
+        """Finds the need's status. The file is found if half of a hunk was shown, or lines near one were changed."""
         found_step, evidence = min((_shown(hunk, record) for hunk in self.hunks), key=_by_step, default=(0, []))
         patch, met_step = record.episode.patch, None
         own = None if patch is None else _own_files(patch).get(self.path)

@@ -80,7 +80,7 @@ class Trace:
         return self._places.get(place.parent)
 
     def _around(self, place: Place) -> list[Place]:
-        """The spans of agents and tools that enclose it, innermost first."""
+        """Lists the spans of the agents and tools that enclose the span at `place`, innermost first."""
         above: dict[Place, None] = {}
         while (parent := self._places.get(place.parent)) and parent not in above:
             above[place := parent] = None

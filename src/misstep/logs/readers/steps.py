@@ -50,7 +50,7 @@ class Steps(Reader):
         return "role" not in record and ("observation" in record or not is_item)
 
     def continues(self, record: Json) -> bool:
-        """Also takes a line that has only an observation or an outcome, since those open and close an episode."""
+        """Whether the record has only fields such as an observation or an outcome, and an episode is open for it."""
         return bool(self.open) and record.keys() <= _WITHOUT_A_CALL
 
     def read(self, record: Json) -> None:
@@ -147,7 +147,7 @@ class StepList:
             builder.reply(paid_before=True).reasoning = text_of(thought)
 
     def _open(self, step: Json, key: str | None) -> None:
-        """Takes the first step's observation for the task's text, if it came before any action."""
+        """Reads the first step. An observation that came before any action is added as a message from the user."""
         seen = text_of(step.get(key or ""))
         is_opening = bool(seen) and (not _has_call(step) or _opens(seen, self._task))
         self._observation_first = (BEFORE in step and not key) or (is_opening and _has_call(step))

@@ -75,7 +75,7 @@ class Term(NamedTuple):
 
     @property
     def parts(self) -> list[str]:
-        """The meaning before its name, the name, and the rest."""
+        """Splits the term's meaning in three: the text before the term's name, the name, and the text after it."""
         return re.split(f"(?i)({self.name})", self.meaning, maxsplit=1)
 
 

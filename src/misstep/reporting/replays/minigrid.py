@@ -71,7 +71,7 @@ _LEGEND = {
 
 
 class MinigridDrawer:
-    """The mission is the first task. The others are added when the agent meets them."""
+    """Draws a Minigrid episode. The mission is its first task, and the others are added when the agent meets them."""
 
     goal = 0
     graph: dict[str, Any] | None = None

@@ -76,5 +76,5 @@ def cause_sentence(counts: CauseCounts) -> str:
 
 
 def describe_miss(miss: Miss) -> str:
-    """As in "refund: wrong amount"."""
+    """Describes a miss in a few words, as in "refund: wrong amount"."""
     return _MISSES[miss.kind].format(name=miss.name, argument=miss.argument)

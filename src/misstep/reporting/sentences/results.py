@@ -65,12 +65,12 @@ def show_names(one: Gap) -> tuple[str, str]:
 
 
 def _values(one: Gap) -> str:
-    """As in "62.0% against 50.0%"."""
+    """Writes the two compared values, as in "62.0% against 50.0%"."""
     return f"{METRICS[one.metric].show(one.value)} against {METRICS[one.metric].show(one.baseline_value)}"
 
 
 def _gap(one: Gap, confidence: float = 1 - ALPHA) -> str:
-    """As in "+12.0 points, 95% interval +3.1 to +20.9"."""
+    """Writes the difference with its interval, as in "+12.0 points, 95% interval +3.1 to +20.9"."""
     metric = METRICS[one.metric]
     gap = metric.show(one.difference, difference=True) + (" points" if metric.kind == "share" else "")
     label = "" if one.low is None else f"{100 * confidence:.3g}% interval "
@@ -229,7 +229,7 @@ def _answer(answer: Answer) -> str:
 
 
 def _skills(answer: Answer, better: str = "better", worse: str = "worse", preposition: str = "at") -> str:
-    """As in "better at exploring (lapse 0.10 against 0.60)". The first lapse is given with its scale."""
+    """Names the skills that differ, as in "better at exploring (lapse 0.10 against 0.60)". The first has its scale."""
     first = next(iter((*answer.better, *answer.worse)), None)
 
     def one(skill: str) -> str:
