@@ -88,6 +88,7 @@ def test_a_bench_record_keeps_visible_names_only(saved):
     assert world.setting == {"exploration_level": "low", "task_level": "easier"}
 
 
+@pytest.mark.slow
 def test_the_authors_maps_are_read_as_they_are(shared_data, tmp_path):
     v2, v3 = (read_worlds(shared_data / "explo2" / f"{version}-maps.jsonl.gz") for version in ("v2", "v3"))
     assert (len(v2), len({world.graph_id for world in v2})) == (250, 50)

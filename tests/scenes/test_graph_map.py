@@ -20,6 +20,7 @@ def lines(path):
 
 
 @pytest.mark.parametrize(("rules", "field"), RULES)
+@pytest.mark.slow
 def test_every_step_in_the_houses(shared_data, cli, rules, field):
     result = cli("score", shared_data / "scenes" / "houses.jsonl.gz", "--rules", rules, "--json")
     rows = [json.loads(line) for line in result.out.splitlines()]
@@ -29,6 +30,7 @@ def test_every_step_in_the_houses(shared_data, cli, rules, field):
         assert (row["cases"], row["errors"], row["success"]) == (right["cases"], right[field], right["success"])
 
 
+@pytest.mark.slow
 def test_every_step_of_the_authors_walks_told_as_scenes(shared_data):
     bench = shared_data / "explo2"
     worlds = {world.id: world for world in misstep.worlds(worlds=bench / "v2-maps.jsonl.gz")}
