@@ -159,7 +159,7 @@ async def _without_exit(move: Awaitable[object]) -> object:
 
 @cache
 def _event_loop(process: int) -> Any:
-    """All episodes of a process share one loop, since an async client or lock belongs to the first that uses it."""
+    """Starts the event loop that a process's episodes share, since an async client or lock works in only one loop."""
     import asyncio
 
     loop = asyncio.new_event_loop()

@@ -16,7 +16,7 @@ def _counted(header: str, name: str) -> _Column:
 
 
 def _error_rate(scope: str) -> _Column:
-    """The rate is left out for an assisted agent, since it covers fewer moves and cannot be compared with others."""
+    """Makes an error rate's column. An assisted agent gets a dash, since its rate covers fewer moves than others'."""
     name = f"{scope}_error_rate"
     return f"{scope}\nerror", lambda group: "-" if group.counts["assisted_steps"] else number(group.mean(name))
 

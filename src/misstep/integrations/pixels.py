@@ -25,7 +25,7 @@ _COLOURS = {
 
 
 def draw(knowledge: Knowledge) -> NDArray[np.uint8]:
-    """A task is a diamond, the goal's cell has a frame, and the agent is a disc."""
+    """Draws the known map as an image. A task is a diamond, the goal's cell has a frame, and the agent is a disc."""
     cells = known_cells(knowledge)
     xs, ys = viewport(cells, knowledge.position, _MOST_CELLS, _MOST_CELLS)
     size = SIDE // max(len(xs), len(ys), _FEWEST_CELLS)

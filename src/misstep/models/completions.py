@@ -9,7 +9,7 @@ from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 class AnyServer(OpenAICompatibleProvider):
     @staticmethod
     def model_profile(model_name: str) -> None:
-        """A server may give any name to any model, so no abilities are guessed from the name."""
+        """Returns no profile, so that no abilities are guessed from a name. A server may give any name to any model."""
 
 
 class CompatibleModel(OpenAIChatModel):

@@ -56,7 +56,7 @@ class _Compatible(_OpenAIBased):
         return response
 
     async def _authenticate(self, request: httpx2.Request) -> None:
-        """Also removes the headers that the SDK takes from OPENAI_* variables, which are meant for OpenAI alone."""
+        """Adds the key and login, and drops the headers from OPENAI_* variables, which are meant for OpenAI alone."""
         for name in set(request.headers) - self._HEADERS:
             del request.headers[name]
         if self._endpoint.key:
