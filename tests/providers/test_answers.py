@@ -6,7 +6,7 @@ import pytest
 
 import misstep
 from misstep.envs.world_files import write_worlds
-from misstep.models.calls import Answer, ContextOverflow, Message, ProviderRefusal, ProviderUnavailable, Request
+from misstep.models.calls import ContextOverflow, Message, ModelAnswer, ProviderRefusal, ProviderUnavailable, Request
 from tests.support.clients import PROVIDERS, TOOL, after, serving
 from tests.support.model_servers import Raw, Reply, faults_in_turn
 from tests.support.spoiled import CASES, COMPLAINTS, SPOILED, ended, spoiled, without_reason
@@ -207,7 +207,7 @@ def test_a_429_while_other_calls_are_answered_is_no_spent_balance():
         return "429" if messages[0]["content"] == "Limited." else None
 
     with serving(fault=fault, retry_after=None) as caller:
-        assert [type(outcome) for outcome in caller.run(both(caller.client))] == [ProviderUnavailable, Answer]
+        assert [type(outcome) for outcome in caller.run(both(caller.client))] == [ProviderUnavailable, ModelAnswer]
 
 
 @each_provider

@@ -5,6 +5,7 @@ import logging
 import subprocess
 import sys
 import traceback
+import warnings
 
 import pytest
 
@@ -12,6 +13,7 @@ from misstep.errors import InputError
 from misstep.models.calls import Model, ProviderRefusal, ProviderUnavailable
 from misstep.models.client import Client
 from misstep.models.endpoint import HOSTS
+from misstep.models.notices import Notices
 from tests.support.clients import PROVIDERS, calling, serving
 from tests.support.model_servers import KEY, ChatServer, Raw, Reply, faults_in_turn
 
@@ -132,3 +134,9 @@ def test_a_dummy_key_does_not_change_a_reply(monkeypatch):
     monkeypatch.setenv("MY_KEY", "up")
     with ChatServer() as server, calling(Model("m", base_url=server.url, key_env="MY_KEY")) as caller:
         assert caller.ask().text == '{"move": "up"}'
+
+
+def test_a_librarys_warning_shows_no_key():
+    notices = Notices("model", [KEY])
+    shown = warnings.formatwarning(f"unexpected value {KEY!r}", UserWarning, "sdk.py", 1)
+    assert (KEY in shown, notices.redact(KEY) in shown) == (False, True)

@@ -8,7 +8,7 @@ from misstep.agents.lm.factors import Factors
 from misstep.agents.scripted import frontier_move
 from misstep.core.episode import ScoredEpisode
 from misstep.core.scorer import RULES
-from misstep.models.calls import Answer
+from misstep.models.calls import ModelAnswer
 from misstep.reporting.replays import symbols
 from misstep.reporting.replays.dialogue import dialogue_data
 from misstep.reporting.replays.grid import graph_layout
@@ -67,7 +67,7 @@ def sizes(length):
     played = ScoredEpisode(world)
     conversation, turns = Conversation(Factors(memory="summary"), played.observation), []
     while not played.ending:
-        answer = Answer("right", "", "", False, None, None, None, None)
+        answer = ModelAnswer("right", "", "", False, None, None, None, None)
         turns.append(ModelTurn(len(turns) + 1, conversation.messages(), answer, []))
         conversation.add(played.step(frontier_move(played.knowledge)), answer.text)
     walk = replayed(played)[0].sketch.frames

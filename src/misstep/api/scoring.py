@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from misstep.api.settings import WorldSettings, checked_world_settings
 from misstep.core.fields import label as checked_label
-from misstep.core.protocols import World
+from misstep.core.protocols import AnyWorld
 from misstep.core.row import Row
 from misstep.core.scorer import RULES
 from misstep.errors import InputError, check_choice
@@ -21,7 +21,7 @@ from misstep.scoring.tracing import not_all_read, trace_logs
 
 def score(
     walks: PathLike | Iterable[PathLike] | Iterable[Mapping[str, Any]],
-    worlds: PathLike | Iterable[World] | None = None,
+    worlds: PathLike | Iterable[AnyWorld] | None = None,
     *,
     env: str | Callable[..., Any] | None = None,
     references: PathLike | None = None,

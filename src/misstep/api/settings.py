@@ -9,7 +9,7 @@ from misstep.errors import check_choice
 
 if TYPE_CHECKING:
     from misstep.agents.registry import AgentLike
-    from misstep.core.protocols import World
+    from misstep.core.protocols import AnyWorld
     from misstep.io.lines import PathLike
     from misstep.models.calls import Model
 
@@ -84,7 +84,7 @@ class RunSettings(PlayerSettings, WorldSettings, total=False):
     """Everything that decides which episodes a run plays."""
 
     env: str | Callable[..., Any] | None
-    worlds: PathLike | Iterable[World] | None
+    worlds: PathLike | Iterable[AnyWorld] | None
     budget: float | None
     limit: int | None
     rules: str | None

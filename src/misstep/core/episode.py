@@ -5,7 +5,7 @@ from itertools import compress, repeat
 from typing import Any
 
 from misstep.core import endings, totals
-from misstep.core.protocols import Moves, World
+from misstep.core.protocols import AnyWorld, Moves
 from misstep.core.row import ADDED
 from misstep.core.scorer import Scorer
 from misstep.core.verdict import AGENT, ERROR, NEW, Verdict
@@ -43,7 +43,9 @@ class ScoredEpisode:
     (False, 1)
     """
 
-    def __init__(self, world: World, budget: int | None = None, rules: str = "released", chance: bool = True) -> None:
+    def __init__(
+        self, world: AnyWorld, budget: int | None = None, rules: str = "released", chance: bool = True
+    ) -> None:
         self.world = world
         self.budget = budget
         self.rules = rules

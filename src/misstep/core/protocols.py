@@ -1,4 +1,4 @@
-"""The interfaces of an environment: a `World`, a `Play` of it, a `Map` of what was observed, and a model's `Wording`.
+"""The interfaces of an environment: `AnyWorld`, a `Play` of it, a `Map` of what was observed, and a model's `Wording`.
 
 Each environment has its own type of observation. All have `step`, `position`, `goal`, `move` and `achieved`.
 """
@@ -13,7 +13,7 @@ PAST_ANY_PLACE = 2**23  # larger than any place's number, so that two numbers ca
 NOWHERE = -1  # the place number given for a move that cannot raise the stale score, such as progress
 
 
-class World(Protocol):
+class AnyWorld(Protocol):
     """One problem in an environment. Agents never see the world itself, but only observations."""
 
     def __hash__(self) -> int: ...

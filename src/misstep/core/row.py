@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from misstep.core import columns
 from misstep.core.columns import Column
-from misstep.core.protocols import Moves, World
+from misstep.core.protocols import AnyWorld, Moves
 from misstep.core.verdict import SCOPE_CASES, SKILL_CASES
 from misstep.core.vocabulary import ERROR_TYPES
 
@@ -118,12 +118,12 @@ def setting_name(setting: Mapping[str, Any]) -> str:
     return ", ".join(f"{key}={value}" for key, value in sorted(setting.items()))
 
 
-def pairing_columns(world: World) -> dict[str, str]:
+def pairing_columns(world: AnyWorld) -> dict[str, str]:
     """The columns that the statistics need of a world, to weigh settings, pair episodes and form clusters."""
     return {"setting": setting_name(world.setting), "world_hash": world.content_hash[:16], "graph_id": world.graph_id}
 
 
-def world_columns(world: World) -> Row:
+def world_columns(world: AnyWorld) -> Row:
     """The part of a row that describes its world. A setting with a column's name gets `env_` in front."""
     return {**_renamed(world.setting, _TAKEN), **pairing_columns(world), "split": world.split, **world.facts()}
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from misstep.core.graph_map import GraphMap
 from misstep.core.logged_episode import LoggedEpisode
-from misstep.core.protocols import Map, Moves, Wording, World
+from misstep.core.protocols import AnyWorld, Map, Moves, Wording
 from misstep.core.vocabulary import Vocabulary
 from misstep.envs.scenes.live import Environment
 from misstep.envs.scenes.wording import SceneWording
@@ -33,7 +33,7 @@ class Adapter(NamedTuple):
     environment: Callable[..., Environment] | None = None
     """A class with the methods of `misstep.Environment`. Its arguments are the settings."""
     vocabulary: Vocabulary = Vocabulary()
-    worlds: Callable[[str, Settings, Sequence[int]], Sequence[World]] | None = None
+    worlds: Callable[[str, Settings, Sequence[int]], Sequence[AnyWorld]] | None = None
     """Makes the worlds of a level, settings and seeds, for an environment that gives no `environment`."""
     start: Callable[[Any], Environment] | None = None
     """Makes the environment of a world that has no `make` of its own."""

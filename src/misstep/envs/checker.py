@@ -8,7 +8,7 @@ from typing import Any
 from misstep.core.endings import BUDGET_EXHAUSTED
 from misstep.core.episode import ScoredEpisode
 from misstep.core.graph_map import GraphMap
-from misstep.core.protocols import World
+from misstep.core.protocols import AnyWorld
 from misstep.core.scene import Scene
 from misstep.envs.adapters import adapter_of
 from misstep.envs.scenes.live import EnvError
@@ -50,7 +50,7 @@ def check_env(env: str | Callable[..., Any], *, seeds: int = 3, **settings: Any)
     return check_worlds(select_worlds(env=env, generate=settings, seeds=seeds))
 
 
-def check_worlds(worlds: list[World]) -> list[str]:
+def check_worlds(worlds: list[AnyWorld]) -> list[str]:
     found: dict[str, str] = {}
     cautions, won = Cautions(), False
     for world in worlds:

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from misstep.core.protocols import World
+from misstep.core.protocols import AnyWorld
 
-W = TypeVar("W", bound=World, covariant=True)
+W = TypeVar("W", bound=AnyWorld, covariant=True)
 _WORTH_A_NOTICE = 5000
 
 
@@ -17,7 +17,7 @@ class Draft(NamedTuple, Generic[W]):
     split: str | None = None
 
 
-def draft_of(world: World) -> Draft[World]:
+def draft_of(world: AnyWorld) -> Draft[AnyWorld]:
     return Draft(world.id, world.setting, lambda: world, world.split)
 
 

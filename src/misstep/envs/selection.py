@@ -12,7 +12,7 @@ from math import prod
 from typing import Any
 
 from misstep.core import fields
-from misstep.core.protocols import World
+from misstep.core.protocols import AnyWorld
 from misstep.core.row import setting_name
 from misstep.envs.adapters import BUILT_IN, GRID, Settings, adapter_of, is_users
 from misstep.envs.drafts import Draft, draft_of, made
@@ -32,7 +32,7 @@ DEFAULT_SEEDS = 10
 DEFAULT_STEPS = 100
 
 
-def select_worlds(**selection: Any) -> list[World]:
+def select_worlds(**selection: Any) -> list[AnyWorld]:
     """Selects worlds and generates them. It takes the arguments of `select_drafts`."""
     return made(select_drafts(**selection))
 
@@ -41,15 +41,15 @@ def select_drafts(
     *,
     env: EnvLike | None = None,
     suite: str | None = None,
-    worlds: PathLike | Iterable[World] | None = None,
+    worlds: PathLike | Iterable[AnyWorld] | None = None,
     generate: Mapping[str, Any] | None = None,
     seeds: int | None = None,
     first_seed: int | None = None,
     split: str | None = None,
     ids: Sequence[str] | None = None,
-) -> list[Draft[World]]:
+) -> list[Draft[AnyWorld]]:
     """Selects worlds without generating them. The arguments are those of `misstep.worlds`."""
-    found: Iterable[Draft[World]]
+    found: Iterable[Draft[AnyWorld]]
     if env is not None and env != GRID:
         if suite is not None or worlds is not None:
             raise InputError("--env makes its own worlds, from --seeds and --set. Leave out --suite and --worlds.")
@@ -78,7 +78,7 @@ def select_drafts(
         return _with_ids(_in_split(list(found), split), [ids] if isinstance(ids, str) else ids)
 
 
-def only_grids(worlds: Iterable[World], feature: str) -> list[grid.World]:
+def only_grids(worlds: Iterable[AnyWorld], feature: str) -> list[grid.World]:
     grids = []
     for world in worlds:
         if not isinstance(world, grid.World):
@@ -87,7 +87,7 @@ def only_grids(worlds: Iterable[World], feature: str) -> list[grid.World]:
     return grids
 
 
-def _checked(given: Iterable[World]) -> list[World]:
+def _checked(given: Iterable[AnyWorld]) -> list[AnyWorld]:
     worlds = list(given) if isinstance(given, Iterable) else [given]
     for world in worlds:
         if not isinstance(world, grid.World | SceneWorld):
@@ -100,7 +100,7 @@ def _checked(given: Iterable[World]) -> list[World]:
     return worlds
 
 
-def _in_split(worlds: list[Draft[World]], split: str | None) -> list[Draft[World]]:
+def _in_split(worlds: list[Draft[AnyWorld]], split: str | None) -> list[Draft[AnyWorld]]:
     if split is None:
         return worlds
     splits = sorted({world.split for world in worlds if world.split})
@@ -111,7 +111,7 @@ def _in_split(worlds: list[Draft[World]], split: str | None) -> list[Draft[World
     return [world for world in worlds if world.split == split]
 
 
-def _with_ids(worlds: list[Draft[World]], ids: Sequence[str] | None) -> list[Draft[World]]:
+def _with_ids(worlds: list[Draft[AnyWorld]], ids: Sequence[str] | None) -> list[Draft[AnyWorld]]:
     if not ids:
         return worlds
     by_id = {world.id: world for world in worlds}
@@ -121,7 +121,7 @@ def _with_ids(worlds: list[Draft[World]], ids: Sequence[str] | None) -> list[Dra
     return [by_id[name] for name in dict.fromkeys(ids)]
 
 
-def named(world: World, names: str | None) -> World:
+def named(world: AnyWorld, names: str | None) -> AnyWorld:
     """Gives the world with its tasks renamed as --names asks. With None, it keeps its own names."""
     from misstep.envs.grid.generation.names import renamed
 

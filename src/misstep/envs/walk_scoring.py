@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from misstep.core.endings import BUDGET_EXHAUSTED, GOAL_ACTIVATED, INTERRUPTED, LOST
 from misstep.core.episode import ScoredEpisode
-from misstep.core.protocols import World
+from misstep.core.protocols import AnyWorld
 from misstep.core.row import Row, pairing_columns
 from misstep.envs.adapters import GRID, adapter_of, is_users
 from misstep.envs.checker import Cautions
@@ -52,10 +52,10 @@ class WalkReader:
         return Walk(place, world, adapter_of(world.env).read_moves(world, record), record)
 
     @cached_property
-    def _worlds(self) -> dict[str, World]:
+    def _worlds(self) -> dict[str, AnyWorld]:
         return {world.id: world for world in select_worlds(**self._selection)}
 
-    def _world(self, record: Mapping[str, Any]) -> World:
+    def _world(self, record: Mapping[str, Any]) -> AnyWorld:
         if self._env and (record.get("seed") is not None or "seeds" not in self._selection):
             return self._seeded(seed_of(record))
         name = record.get("world_id", record.get("map_id"))
@@ -70,7 +70,7 @@ class WalkReader:
             raise unknown("world id", name, self._worlds)
         return world
 
-    def _world_of_seed(self, seed: int) -> World:
+    def _world_of_seed(self, seed: int) -> AnyWorld:
         settings = self._selection.get("generate") or {}
         one_value_each(settings)
         return select_worlds(env=self._selection["env"], generate=settings, seeds=1, first_seed=seed)[0]
@@ -134,7 +134,7 @@ class WalkScorer:
             _log.warning(f"a run file fills in these fields itself, so yours are not stored: {taken}. Rename them.")
 
 
-def is_recording(world: World) -> bool:
+def is_recording(world: AnyWorld) -> bool:
     return getattr(world, "scenes", None) is not None
 
 

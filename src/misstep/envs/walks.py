@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from misstep.core.fields import label, of_kind, wrong
 from misstep.core.logged_episode import ToolCall
-from misstep.core.protocols import Moves, World
+from misstep.core.protocols import AnyWorld, Moves
 from misstep.core.row import pairing_columns
 from misstep.errors import InputError
 from misstep.limits import MAX_STEPS, check_limit
@@ -18,7 +18,7 @@ _hash_of = lru_cache(4096)(lambda world: pairing_columns(world)["world_hash"])
 
 class Walk(NamedTuple):
     place: str  # where it is in its file
-    world: World
+    world: AnyWorld
     moves: Moves
     fields: Mapping[str, Any]  # these are copied to its row
     cautions: tuple[str, ...] = ()  # each is shown once, however many walks have it
@@ -45,7 +45,7 @@ def claimed_success(fields: Mapping[str, Any]) -> bool | None:
     return next((bool(claim) for claim in claims if claim in (True, False)), None)
 
 
-def check_world_hash(record: Mapping[str, Any], world: World) -> None:
+def check_world_hash(record: Mapping[str, Any], world: AnyWorld) -> None:
     made_on = str(record.get("world_hash"))
     if re.fullmatch("[0-9a-f]{16}", made_on) and made_on != _hash_of(world):
         raise InputError(

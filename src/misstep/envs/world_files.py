@@ -7,7 +7,7 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
-from misstep.core.protocols import World
+from misstep.core.protocols import AnyWorld
 from misstep.envs.grid import world as grid
 from misstep.envs.grid.records import FORMAT, bench_world, checked_record, world_from_json, world_to_json
 from misstep.envs.scenes.world import SceneWorld, scene_world_from_json, scene_world_to_json
@@ -20,9 +20,9 @@ _TOML_LINE = re.compile(r"""\s*["']?[\w.-]+["']?\s*=""")
 _WRITTEN = (".jsonl", ".json", ".yaml", ".yml", ".ndjson", "")
 
 
-def read_worlds(path: PathLike) -> list[World]:
+def read_worlds(path: PathLike) -> list[AnyWorld]:
     """Reads (EXPLO)²-Bench records, worlds written by misstep, or typed YAML or TOML; gzipped or not."""
-    worlds: dict[str, World] = {}
+    worlds: dict[str, AnyWorld] = {}
     for place, world in _placed_worlds(path):
         if world.id in worlds:
             raise InputError(f"{place}: an earlier world also has the id {world.id!r}. Rename or remove one.")
@@ -32,7 +32,7 @@ def read_worlds(path: PathLike) -> list[World]:
     return list(worlds.values())
 
 
-def _placed_worlds(path: PathLike) -> Iterator[tuple[str, World]]:
+def _placed_worlds(path: PathLike) -> Iterator[tuple[str, AnyWorld]]:
     name, stem = file_name(path), Path(Path(path).name.removesuffix(".gz")).stem
     lines = read_lines(path)
     skipped, first = next(((n, line) for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), (0, ""))
@@ -53,7 +53,7 @@ def _placed_worlds(path: PathLike) -> Iterator[tuple[str, World]]:
         yield place, _world(document, place, stem if number == 1 else f"{stem}-{number}", typed=True)
 
 
-def _world(given: object, place: str, default_id: str, typed: bool = False) -> World:
+def _world(given: object, place: str, default_id: str, typed: bool = False) -> AnyWorld:
     record = given if isinstance(given, dict) else {}
     if "places" in record and "map" not in record:
         from misstep.envs.places import places_world
@@ -84,7 +84,7 @@ def check_writable(path: PathLike) -> None:
         raise InputError(f"{path}: worlds are written as .jsonl, .json or .yaml, with or without .gz.")
 
 
-def write_worlds(worlds: Sequence[World], path: PathLike) -> None:
+def write_worlds(worlds: Sequence[AnyWorld], path: PathLike) -> None:
     """Writes worlds in the format that the file's name asks for. The same worlds always give the same bytes."""
     check_writable(path)
     if _suffix(path) in (".yaml", ".yml"):
@@ -99,11 +99,11 @@ def write_worlds(worlds: Sequence[World], path: PathLike) -> None:
         stream.write(text)
 
 
-def world_record(world: World) -> dict[str, Any]:
+def world_record(world: AnyWorld) -> dict[str, Any]:
     return world_to_json(world) if isinstance(world, grid.World) else _places(world)
 
 
-def _places(world: World) -> dict[str, Any]:
+def _places(world: AnyWorld) -> dict[str, Any]:
     from misstep.envs.places import PLACES, places_document
 
     if not isinstance(world, SceneWorld) or world.env != PLACES:
@@ -111,9 +111,9 @@ def _places(world: World) -> dict[str, Any]:
     return places_document(world)
 
 
-def any_world_to_json(world: World) -> dict[str, Any]:
+def any_world_to_json(world: AnyWorld) -> dict[str, Any]:
     return world_to_json(world) if isinstance(world, grid.World) else scene_world_to_json(world)
 
 
-def any_world_from_json(record: Mapping[str, Any]) -> World:
+def any_world_from_json(record: Mapping[str, Any]) -> AnyWorld:
     return world_from_json(record) if record["format"] == FORMAT else scene_world_from_json(record)

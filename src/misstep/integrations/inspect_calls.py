@@ -16,7 +16,7 @@ from tenacity import RetryError
 from misstep.agents.lm.conversation import Conversation
 from misstep.agents.lm.factors import NO_REPLY
 from misstep.models import error_messages, faults, replies, sizes
-from misstep.models.calls import NOT_CARRIED_OUT, Answer, Fault, FaultKind, Message, Request, Tool, Usage
+from misstep.models.calls import NOT_CARRIED_OUT, Fault, FaultKind, Message, ModelAnswer, Request, Tool, Usage
 from misstep.models.notices import Notices
 from misstep.models.replies import Finish, Reply
 from misstep.models.retrier import Attempted, Check, Retrier
@@ -67,15 +67,15 @@ class SampleCalls:
         self._replies: dict[str | None, ai.ChatMessageAssistant] = {}  # by an answer's `raw`
         self._converted: dict[tuple[str | None, Message], list[ai.ChatMessage]] = {}
 
-    async def ask_for_move(self, conversation: Conversation, notes: str) -> Answer:
+    async def ask_for_move(self, conversation: Conversation, notes: str) -> ModelAnswer:
         answer = await self._ask(self._generate_in_sample, conversation.request(notes))
         self.dropped = answer.dropped
         return answer
 
-    async def ask_for_harness(self, request: Request) -> Answer:
+    async def ask_for_harness(self, request: Request) -> ModelAnswer:
         return await self._ask(self._generate_outside_sample, request)
 
-    async def _ask(self, generate: _Generate, request: Request) -> Answer:
+    async def _ask(self, generate: _Generate, request: Request) -> ModelAnswer:
         retrier = self._model.retrier
         answer = await retrier.ask(request, partial(self._attempt, generate, retrier.answers))
         self.is_retrying = False
@@ -94,7 +94,7 @@ class SampleCalls:
                 return request, fault
             await asyncio.sleep(backoff(1, fault and fault.retry_after))
             outcome = await self._outcome(request, generate(request))
-        if isinstance(outcome, Answer):
+        if isinstance(outcome, ModelAnswer):
             outcome = check(request, outcome) or outcome
         self.is_retrying |= isinstance(outcome, Fault)
         return request, outcome
@@ -130,7 +130,7 @@ class SampleCalls:
         of_role = ai.ChatMessageSystem if message.role == "system" else ai.ChatMessageUser
         return [of_role(content=message.text)]
 
-    async def _outcome(self, request: Request, call: Awaitable[ai.ModelOutput]) -> Answer | Fault:
+    async def _outcome(self, request: Request, call: Awaitable[ai.ModelOutput]) -> ModelAnswer | Fault:
         captured = self._model.capture_body()
         try:
             output = await call
@@ -145,7 +145,7 @@ class SampleCalls:
             raise
         return faults.fault_in(captured.body) or _fault_in(output) or self._read(request, output, captured.body)
 
-    def _read(self, request: Request, output: ai.ModelOutput, body: object) -> Answer | Fault:
+    def _read(self, request: Request, output: ai.ModelOutput, body: object) -> ModelAnswer | Fault:
         given, message = _reply_of(output, request, body), output.message
         if isinstance(reply := self._model.checker.checked(given), Fault):
             return reply

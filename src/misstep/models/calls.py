@@ -137,7 +137,7 @@ class Request:
         return any(message.raw for message in self.messages)
 
 
-class Answer(NamedTuple):
+class ModelAnswer(NamedTuple):
     """A reply from the model that can be scored and stored."""
 
     text: str  # if the model called the request's tool, the arguments, as JSON

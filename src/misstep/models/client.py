@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from misstep.errors import InputError, check_choice, check_whole
 from misstep.models import retry_policy, settings, sizes
-from misstep.models.calls import REASONING_LEVELS, Answer, Fault, FaultKind, Meter, Model, ProviderRefusal, Request
+from misstep.models.calls import REASONING_LEVELS, Fault, FaultKind, Meter, Model, ModelAnswer, ProviderRefusal, Request
 from misstep.models.endpoint import find_endpoint
 from misstep.models.notices import Notices
 from misstep.models.retrier import Attempted, Check, Retrier
@@ -91,7 +91,7 @@ class Client:
         self._throttle = Throttle(concurrency)
         self._connection: Connection | None = None
 
-    async def ask(self, request: Request, meter: Meter | None = None) -> Answer:
+    async def ask(self, request: Request, meter: Meter | None = None) -> ModelAnswer:
         """Returns the model's answer, or raises ProviderUnavailable, ProviderRefusal or ContextOverflow."""
         if request.reasoning is not None:
             check_choice("reasoning level", request.reasoning, REASONING_LEVELS)
@@ -99,7 +99,7 @@ class Client:
             raise ProviderRefusal(self.notices.about(clash))
         return await self._retrier.ask(request, partial(self._attempt, meter))
 
-    def recall(self, answers: Iterable[Answer]) -> None:
+    def recall(self, answers: Iterable[ModelAnswer]) -> None:
         """Learns from the answers in a run file how long a prompt the model has accepted."""
         for answer in answers:
             self._retrier.counts.add(sizes.call_size(answer.raw))
@@ -123,13 +123,13 @@ class Client:
                 limit = await held.enter_async_context(meter.room_for(request))
                 request = replace(prepare(), max_output_tokens=limit, auto_limit=request.auto_limit)
             outcome = await self._connect().attempt(request)
-            if isinstance(outcome, Answer):
+            if isinstance(outcome, ModelAnswer):
                 self._throttle.speed_up()
                 if fault := check(request, outcome):
                     outcome = fault._replace(billed=outcome.usage)
             elif outcome.kind is FaultKind.RATE_LIMIT:
                 self._throttle.slow_down(ticket, retry_policy.pause(outcome))
-            if meter and isinstance(outcome, Answer):
+            if meter and isinstance(outcome, ModelAnswer):
                 meter.count(request, outcome.usage)
             elif meter and isinstance(outcome, Fault) and outcome.billed:
                 await meter.lose(request, outcome.billed)

@@ -17,7 +17,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from misstep.models import faults, messages, replies
-from misstep.models.calls import Answer, Fault, FaultKind, Model, Request, Usage
+from misstep.models.calls import Fault, FaultKind, Model, ModelAnswer, Request, Usage
 from misstep.models.endpoint import COMPATIBLE, Endpoint
 from misstep.models.notices import Notices
 from misstep.models.prices import Pricing
@@ -55,13 +55,13 @@ class Connection(ABC):
         self._checker = replies.ReplyChecker(notices, gives_reasons=endpoint.provider != COMPATIBLE)
         self._pricing = Pricing(model)
 
-    async def attempt(self, request: Request) -> Answer | Fault:
+    async def attempt(self, request: Request) -> ModelAnswer | Fault:
         started, captured = time.monotonic(), faults.CapturedBody()
         response = await self._send(request)
         # The body is checked too, since an SDK may overlook an error under HTTP 200, or fail on it and lose its text.
         if not (fault := faults.fault_in(captured.body)):
             outcome = response if isinstance(response, Fault) else self._read(request, response)
-            if isinstance(outcome, Answer):
+            if isinstance(outcome, ModelAnswer):
                 return outcome
             fault = faults.fault_instead_of_reply(captured.body) or outcome
         billed = self._billed(response, captured)
@@ -135,7 +135,7 @@ class Connection(ABC):
             return counted._replace(cost=self._pricing.most(counted.input_tokens or 0, counted.output_tokens or 0))
         return Usage() if captured.broken_off else None
 
-    def _read(self, request: Request, response: ModelResponse) -> Answer | Fault:
+    def _read(self, request: Request, response: ModelResponse) -> ModelAnswer | Fault:
         given = replies.reply_of(response, request, output_limit(request, self._extra))
         if isinstance(reply := self._checker.checked(given), Fault):
             return reply

@@ -3,8 +3,11 @@
 import json
 import logging
 import re
+import warnings
 from collections.abc import Iterable
+from typing import Any
 from urllib.parse import quote, quote_plus
+from weakref import WeakSet
 
 from misstep.io.text import printable
 
@@ -12,6 +15,8 @@ _HIDDEN = "[redacted]"
 _SHORTEST_REAL_KEY = 8
 _LONGEST_QUOTE = 400
 _log = logging.getLogger("misstep")
+_format_warning = warnings.formatwarning
+_with_secrets: WeakSet["Notices"] = WeakSet()
 
 
 class Notices:
@@ -22,6 +27,9 @@ class Notices:
         spellings = {form for one in secrets for form in (one, quote(one, ""), quote_plus(one), json.dumps(one)[1:-1])}
         self._secrets = sorted(spellings, key=len, reverse=True)
         self._topics: set[object] = set()
+        if self._secrets:
+            _with_secrets.add(self)
+            warnings.formatwarning = _format_without_secrets
 
     def about(self, problem: str) -> str:
         return f"model {self._model_name!r}: {problem}"
@@ -53,3 +61,11 @@ class Notices:
         for secret in self._secrets:
             text = re.sub(rf"(?<![\w.]){re.escape(secret)}(?!\w)", _HIDDEN, text)
         return text
+
+
+def _format_without_secrets(*warning: Any, **more: Any) -> str:
+    """Formats a Python warning. One from a provider's library can quote a reply in which the server echoed a key."""
+    text = _format_warning(*warning, **more)
+    for notices in _with_secrets:
+        text = notices.redact(text)
+    return text

@@ -8,7 +8,7 @@ import re
 from dataclasses import replace
 
 from misstep.models import settings
-from misstep.models.calls import LONGEST_REPLY, Answer, AutoLimit, Fault, FaultKind, Request
+from misstep.models.calls import LONGEST_REPLY, AutoLimit, Fault, FaultKind, ModelAnswer, Request
 from misstep.models.error_messages import excess_over_account_limit
 
 _LARGEST_LIMIT = 4 * LONGEST_REPLY
@@ -41,7 +41,7 @@ class OutputLimit:
         limit = own.account_limit or (None if bound else self._limit)
         return replace(request, max_output_tokens=limit, auto_limit=own._replace(least=self._too_few + 1, bound=bound))
 
-    def fault(self, sent: Request, answer: Answer) -> Fault | None:
+    def fault(self, sent: Request, answer: ModelAnswer) -> Fault | None:
         """Returns a fault if the answer was cut off by a limit that is neither the user's nor the model's maximum."""
         if not answer.cut_off or sent.auto_limit is None:
             return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic_ai.messages import ModelResponse, TextPart, ThinkingPart
 
-from misstep.models.calls import Answer, Fault, FaultKind, Request, Usage
+from misstep.models.calls import Fault, FaultKind, ModelAnswer, Request, Usage
 from misstep.models.notices import Notices
 
 # gpt-oss writes these channel names, which some servers leave in the text without the special tokens around them.
@@ -61,9 +61,9 @@ class Reply(NamedTuple):
     called_tool: bool  # if so, the text is the call's arguments
     thought_in_tags: bool  # whether the model itself marked its thinking, with <think> tags
 
-    def answer(self, raw: str, usage: Usage) -> Answer:
+    def answer(self, raw: str, usage: Usage) -> ModelAnswer:
         cut_off = self.finish in (Finish.OUTPUT_LIMIT, Finish.CONTEXT_FULL)
-        answer = Answer(self.text, self.thinking, raw, cut_off, **usage._asdict())
+        answer = ModelAnswer(self.text, self.thinking, raw, cut_off, **usage._asdict())
         return answer._replace(called_tool=self.called_tool, repeating=self.finish is Finish.REPEATING)
 
 

@@ -8,11 +8,11 @@ from functools import partial
 
 from misstep.models import error_messages, settings, sizes
 from misstep.models.calls import (
-    Answer,
     ContextOverflow,
     Fault,
     FaultKind,
     Message,
+    ModelAnswer,
     PromptRejected,
     PromptTruncated,
     ProviderRefusal,
@@ -24,8 +24,8 @@ from misstep.models.output_limit import OutputLimit
 from misstep.models.retry_policy import RetryPolicy, backoff
 from misstep.models.server_checks import PromptCounts, ServedModel
 
-Check = Callable[[Request, Answer], Fault | None]  # finds a reason not to score an answer
-Attempted = tuple[Request, Answer | Fault]  # the request as it was sent, and its outcome
+Check = Callable[[Request, ModelAnswer], Fault | None]  # finds a reason not to score an answer
+Attempted = tuple[Request, ModelAnswer | Fault]  # the request as it was sent, and its outcome
 # Makes one attempt. It prepares the request only when its turn comes, since other calls may change what can be sent.
 Send = Callable[[Callable[[], Request], Check], Awaitable[Attempted]]
 
@@ -60,7 +60,7 @@ class Retrier:
         self._worked_at = 0.0  # the latest time at which an attempt began that was then answered
         self._fatal: ProviderRefusal | None = None  # why no further answer from this server can be scored
 
-    async def ask(self, request: Request, send: Send) -> Answer:
+    async def ask(self, request: Request, send: Send) -> ModelAnswer:
         """Returns the model's answer, or raises ProviderUnavailable, ProviderRefusal or ContextOverflow."""
         carried, answers_before, malformed_at = request.carry_reasoning, self.answers, None
         faults: list[Fault] = []
@@ -69,13 +69,13 @@ class Retrier:
             began = time.monotonic()
             sent, outcome = await send(partial(self._prepared, request), self._check)
             self._policy.note(outcome)
-            if isinstance(outcome, Answer):
+            if isinstance(outcome, ModelAnswer):
                 self.answers, self._worked_at = self.answers + 1, max(self._worked_at, began)
             elif outcome.kind is FaultKind.MALFORMED:
                 if malformed_at and (self._worked_at > malformed_at or await self._server_works(request, send)):
                     outcome = self._unreadable(sent, outcome)
                 malformed_at = malformed_at or time.monotonic()
-            if isinstance(outcome, Answer):
+            if isinstance(outcome, ModelAnswer):
                 lost_reasoning = outcome.reasoning_dropped or sent.carry_reasoning != carried
                 return outcome._replace(dropped=settings.left_out(request, sent), reasoning_dropped=lost_reasoning)
             limit = sent.max_output_tokens
@@ -92,7 +92,7 @@ class Retrier:
     def _prepared(self, request: Request) -> Request:
         return self._output_limit.applied(self._rejected.removed_from(request))
 
-    def _check(self, sent: Request, answer: Answer) -> Fault | None:
+    def _check(self, sent: Request, answer: ModelAnswer) -> Fault | None:
         fault = self.served.fault(answer) or (self.counts.fault(sent, answer) if self._may_drop_turns else None)
         if fault := fault or self._output_limit.fault(sent, answer):
             return fault
@@ -159,12 +159,12 @@ class Retrier:
         _, outcome = await send(partial(self._prepared, control), lambda sent, answer: _SERVER_IS_UP)
         return isinstance(outcome, Fault) and outcome.kind is FaultKind.UNUSABLE
 
-    def _unreadable(self, sent: Request, fault: Fault) -> Answer:
+    def _unreadable(self, sent: Request, fault: Fault) -> ModelAnswer:
         """Returns an empty answer in place of a reply that the server could not parse. Its tokens are not reported."""
         cause = self._notices.quote(fault.cause)
         problem = f"its server cannot read some replies, which count as errors ({cause})."
         self._notices.warn_once("server error", problem)
-        return Answer("", "", sizes.as_stored(sent.messages, 0, 0), False, 0, 0, 0, 0.0, server_error=cause)
+        return ModelAnswer("", "", sizes.as_stored(sent.messages, 0, 0), False, 0, 0, 0, 0.0, server_error=cause)
 
     def _drop_setting(self, request: Request, name: str, fault: Fault) -> None:
         """Leaves a rejected setting out of later requests, or stops the run if the user asked for that setting."""

@@ -5,7 +5,7 @@ import random
 
 from misstep.errors import InputError, MisstepError
 from misstep.io.text import count
-from misstep.models.calls import Answer, Fault, FaultKind, PromptRejected, ProviderRefusal, ProviderUnavailable
+from misstep.models.calls import Fault, FaultKind, ModelAnswer, PromptRejected, ProviderRefusal, ProviderUnavailable
 from misstep.models.endpoint import COMPATIBLE, Endpoint
 from misstep.models.notices import Notices
 
@@ -29,8 +29,8 @@ class RetryPolicy:
         self._endpoint, self._notices = endpoint, notices
         self._reached = False  # whether the server has ever responded
 
-    def note(self, outcome: Answer | Fault) -> None:
-        self._reached |= isinstance(outcome, Answer) or outcome.kind is not FaultKind.UNREACHABLE
+    def note(self, outcome: ModelAnswer | Fault) -> None:
+        self._reached |= isinstance(outcome, ModelAnswer) or outcome.kind is not FaultKind.UNREACHABLE
 
     def should_retry(self, faults: list[Fault]) -> bool:
         """Says whether to try a call again, given all of its faults so far."""

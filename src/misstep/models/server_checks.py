@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from misstep.models import sizes
-from misstep.models.calls import Answer, Fault, FaultKind, Request
+from misstep.models.calls import Fault, FaultKind, ModelAnswer, Request
 from misstep.models.sizes import CallSize
 
 _DATE = re.compile(r"[-@]\d{4}-?\d\d-?\d\d$")
@@ -26,7 +26,7 @@ class ServedModel:
         self._accepted = accepted
         self.names: list[str] = []
 
-    def fault(self, answer: Answer) -> Fault | None:
+    def fault(self, answer: ModelAnswer) -> Fault | None:
         name = sizes.call_size(answer.raw).model
         if not name or name in self.names:
             return None
@@ -69,7 +69,7 @@ class PromptCounts:
         carries_reasoning = request.carry_reasoning and last.messages == len(messages) - 2
         return sizes.characters(messages) * rate + (last.output_tokens if carries_reasoning else 0)
 
-    def fault(self, request: Request, answer: Answer) -> Fault | None:
+    def fault(self, request: Request, answer: ModelAnswer) -> Fault | None:
         """Returns a fault if the server counted too few tokens to have read the whole prompt."""
         now = sizes.call_size(answer.raw)
         if not now.input_tokens or answer.reasoning_dropped or answer.repeating:

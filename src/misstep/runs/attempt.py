@@ -7,7 +7,7 @@ from misstep.agents.protocol import History
 from misstep.agents.scripted import frontier_move
 from misstep.core.endings import INTERRUPTED
 from misstep.core.episode import ScoredEpisode
-from misstep.core.protocols import World
+from misstep.core.protocols import AnyWorld
 from misstep.core.verdict import ASSISTANT, SCRIPT
 from misstep.envs.selection import named
 from misstep.runs.plan import ASSISTED_CASES, Job, Probe
@@ -17,7 +17,7 @@ ANSWERED = "answered"  # a probe's ordinary ending
 
 
 @lru_cache(maxsize=1024)
-def _content_hash(world: World) -> str:
+def _content_hash(world: AnyWorld) -> str:
     return world.content_hash
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from misstep.agents.lm.turns import FirstReplies
 from misstep.io.text import count, dollars
-from misstep.models.calls import Answer, Model, Request, Usage
+from misstep.models.calls import Model, ModelAnswer, Request, Usage
 from misstep.models.client import Client
 from misstep.models.prices import price_of
 from misstep.models.server_checks import longest_whole_prompt
@@ -109,7 +109,7 @@ class Lane:
         """Takes the next jobs. After a failure it takes the last ones, so that failing jobs cannot block the rest."""
         return self.waiting.pop() if self.interruptions or self.rejections else self.waiting.popleft()
 
-    async def ask(self, condition: Condition, request: Request, writer: StoreThread) -> Answer:
+    async def ask(self, condition: Condition, request: Request, writer: StoreThread) -> ModelAnswer:
         # A setting that the provider rejected once is left out from then on, so that a condition stays the same.
         names = [name for name in self._dropped[condition] if getattr(request, name) is not None]
         dropped: dict[str, Any] = dict.fromkeys(names)

@@ -15,7 +15,7 @@ from misstep.agents.lm.turns import FirstReplies, Turns
 from misstep.core.endings import CONTEXT_OVERFLOW
 from misstep.envs.adapters import GRID
 from misstep.io.json_text import digest
-from misstep.models.calls import Answer, ContextOverflow, ProviderRefusal, Request
+from misstep.models.calls import ContextOverflow, ModelAnswer, ProviderRefusal, Request
 from misstep.runs.attempt import Attempt
 from misstep.runs.estimate import factors_of
 from misstep.runs.plan import Job
@@ -39,7 +39,7 @@ class ModelEpisode:
         job: Job,
         begun: Begun,
         writer: StoreThread,
-        ask: Callable[[Request], Awaitable[Answer]],
+        ask: Callable[[Request], Awaitable[ModelAnswer]],
         first_replies: FirstReplies,
         redact: Callable[[str], str],
     ) -> None:
@@ -127,7 +127,7 @@ class ModelEpisode:
         if limit and len(self.attempt.history) == 1 and re.search(rf"\b{limit}\b", str(overflow)):
             raise ProviderRefusal(f"{overflow} That is the first prompt, so lower --max-output-tokens.") from None
 
-    async def ask_for_move(self, conversation: Conversation, notes: str) -> Answer:
+    async def ask_for_move(self, conversation: Conversation, notes: str) -> ModelAnswer:
         step = len(self.attempt.history)
         if stored := self._stored_moves.get(step):
             self._notes = unpack(stored.prompt, self._notes)
@@ -141,10 +141,10 @@ class ModelEpisode:
         self._notes = notes
         return answer
 
-    async def ask_for_harness(self, request: Request) -> Answer:
+    async def ask_for_harness(self, request: Request) -> ModelAnswer:
         return await self._ask_for_code(MEMORY, request)
 
-    async def _ask_for_code(self, purpose: str, request: Request) -> Answer:
+    async def _ask_for_code(self, purpose: str, request: Request) -> ModelAnswer:
         """Answers a call through `ask`. A step that is over takes any of its stored answers rather than pay again."""
         step = len(self.attempt.history)
         prompt = digest([[message.text for message in request.messages], request.max_output_tokens])[:16]

@@ -13,8 +13,8 @@ from misstep.agents.lm.factors import system_prompt
 from misstep.envs.scenes.live import CouldNotStart, EnvError
 from misstep.errors import InputError
 from misstep.models.calls import (
-    Answer,
     Model,
+    ModelAnswer,
     PromptRejected,
     PromptTruncated,
     ProviderRefusal,
@@ -147,7 +147,7 @@ class ModelRunner:
             await self._play_episode(lane, job)
 
     async def _play_episode(self, lane: Lane, job: Job) -> None:
-        async def ask(request: Request) -> Answer:
+        async def ask(request: Request) -> ModelAnswer:
             answer = await lane.ask(job.condition, request, self._writer)
             self._show_spending()
             return answer

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, NamedTuple, TypeVar
 
-from misstep.core.protocols import World
+from misstep.core.protocols import AnyWorld
 from misstep.core.row import FACTORS as FACTORS
 from misstep.core.row import setting_name
 from misstep.envs.adapters import GRID, family_of
@@ -15,7 +15,7 @@ from misstep.io.json_text import digest
 from misstep.limits import MAX_EPISODES, check_limit
 from misstep.store.identity import Condition
 
-Named = TypeVar("Named", World, Draft[World])
+Named = TypeVar("Named", AnyWorld, Draft[AnyWorld])
 # For each level of `assist`, the scorer's cases in which `frontier` moves for the agent. Case 4 is never assisted.
 ASSISTED_CASES: Mapping[str, tuple[int, ...]] = {"none": (), "explore": (1,), "exploit": (2, 3), "both": (1, 2, 3)}
 
@@ -31,7 +31,7 @@ class Probe(NamedTuple):
     """A scripted history, after which the agent gives one move."""
 
     number: int  # its place in the frozen set
-    world: World
+    world: AnyWorld
     script: str  # the scripted moves, as letters
     facts: Mapping[str, Any]  # columns for its rows: third, distance, fact_age...
     shared_steps: tuple[int, ...] = ()  # the steps up to which it shares its prompt with the probes before and after it
@@ -41,7 +41,7 @@ class Job(NamedTuple):
     """One episode or one probe, with all that is needed to play it anywhere."""
 
     condition: Condition
-    world: World  # under its own names
+    world: AnyWorld  # under its own names
     repeat: int
     budget: int  # in steps
     seed: int
@@ -54,7 +54,7 @@ class Plan:
     """The jobs of a run. If it has `probes`, those are asked instead of whole episodes, and `worlds` are theirs."""
 
     conditions: Sequence[Condition]
-    worlds: Sequence[World]
+    worlds: Sequence[AnyWorld]
     repeats: int = 1
     budget: float | None = None  # a multiple of each world's usual budget
     seed: int = 0

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from misstep.core.endings import ABANDONED, INTERRUPTED
-from misstep.core.protocols import World
+from misstep.core.protocols import AnyWorld
 from misstep.core.scorer import RULES
 from misstep.envs.scenes.live import EnvError
 from misstep.errors import InputError, check_choice
@@ -57,7 +57,7 @@ def open_session(
     out: PathLike,
     label: str,
     through: str,
-    worlds: Sequence[World],
+    worlds: Sequence[AnyWorld],
     *,
     budget: float | None = None,
     repeats: int = 1,

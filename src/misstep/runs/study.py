@@ -10,7 +10,7 @@ from typing import Any
 from misstep.agents.lm.factors import Factors, carries_by_default, treat_earlier_turns_alike
 from misstep.agents.lm.memory import summary_parts
 from misstep.agents.registry import AgentLike, AgentMaker, resolve_agent
-from misstep.core.protocols import World
+from misstep.core.protocols import AnyWorld
 from misstep.core.row import FACTORS
 from misstep.core.scorer import RULES
 from misstep.envs.adapters import GRID, wording_of
@@ -135,7 +135,7 @@ class Study:
         return dict.fromkeys(Factors(**dict(zip(levels, row, strict=True))) for row in product(*levels.values()))
 
 
-def check_worlds(worlds: Sequence[World], conditions: Sequence[Condition], budget: float | None = None) -> None:
+def check_worlds(worlds: Sequence[AnyWorld], conditions: Sequence[Condition], budget: float | None = None) -> None:
     """Refuses worlds that these conditions cannot play, before the run starts and anything is paid for."""
     namings = {condition.names for condition in conditions if condition.names}
     if worlds[0].env != GRID:
@@ -149,7 +149,7 @@ def check_worlds(worlds: Sequence[World], conditions: Sequence[Condition], budge
             named(world, naming)
 
 
-def _check_beyond_grid(world: World, conditions: Sequence[Condition]) -> None:
+def _check_beyond_grid(world: AnyWorld, conditions: Sequence[Condition]) -> None:
     for condition in conditions:
         agent = condition.agent or condition.player
         if isinstance(agent, AgentMaker) and getattr(agent.make(), "needs_grid", False):

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 import misstep
 from misstep.agents.registry import AgentMaker
-from misstep.core.protocols import World
+from misstep.core.protocols import AnyWorld
 from misstep.envs.scenes.live import EnvError
 from misstep.errors import InputError, MisstepError, missing_extra
 from misstep.limits import MAX_WORKERS, check_limit
@@ -172,7 +172,7 @@ def process_pool(size: int) -> Iterator[Pool]:
         yield Pool(executor, size)
 
 
-def check_sendable(makers: Iterable[AgentMaker], world: World) -> None:
+def check_sendable(makers: Iterable[AgentMaker], world: AnyWorld) -> None:
     """Refuses an agent or an environment that a worker process could not load."""
     sent: list[tuple[str, Any, object]] = [(f"agent {maker.label!r}", maker.factory, maker) for maker in makers]
     if make := getattr(world, "make", None):

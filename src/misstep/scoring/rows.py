@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from misstep.core.diagnosis import DiagnosedEpisode
 from misstep.core.logged_episode import UnreadEpisode
-from misstep.core.protocols import World
+from misstep.core.protocols import AnyWorld
 from misstep.core.row import Row
 from misstep.envs.spellings import Spellings
 from misstep.errors import InputError
@@ -51,7 +51,7 @@ class Scores(list[Row]):
 
 class Unjudged(NamedTuple):
     unread: UnreadEpisode
-    world: World | LoggedTask | None  # if it is known
+    world: AnyWorld | LoggedTask | None  # if it is known
 
 
 def with_tasks(episodes: Iterable[DiagnosedEpisode | UnreadEpisode]) -> Iterator[DiagnosedEpisode | Unjudged]:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from misstep.agents.lm.factors import NO_REPLY
-from misstep.models.calls import Answer, Message, Request, Tool
+from misstep.models.calls import Message, ModelAnswer, Request, Tool
 from misstep.models.sizes import holds_reasoning
 from misstep.store.schema import column, insert
 
@@ -19,7 +19,7 @@ ASKED = "asked"  # the purpose of a call that a user's agent makes
 MEMORY = "memory"  # the purpose of a call that a user's harness makes
 _ZLIB_WINDOW = 2**15
 _COLUMNS = ("text", "thinking", "raw", "cut_off", "input_tokens", "output_tokens", "cached_tokens", "cost", "dropped")
-_DETAILS = [name for name in Answer._fields if name not in _COLUMNS]  # these are stored as JSON in `call_details`
+_DETAILS = [name for name in ModelAnswer._fields if name not in _COLUMNS]  # these are stored as JSON in `call_details`
 _CALLS = f"""
 SELECT step, number, purpose, details, prompt, {", ".join(_COLUMNS)}
 FROM calls LEFT JOIN call_details USING (episode, step, number) WHERE episode = ? ORDER BY step, number
@@ -47,7 +47,7 @@ class Call(NamedTuple):
     number: int  # its place among that step's calls, from 0
     purpose: str
     prompt: str  # For a move, the memory harness's notes from `pack`. For a call through `ask`, its prompt's hash.
-    answer: Answer
+    answer: ModelAnswer
     said: Sequence[str] = ()  # what a user's wording wrote since the call before
     asked: PackedPrompt | None = None  # the prompt that a user's code gave to `ask`
 
@@ -57,7 +57,9 @@ def write_call(connection: sqlite3.Connection, episode: int, call: Call) -> None
     values = {name: getattr(answer, name) for name in _COLUMNS}
     values |= {"purpose": call.purpose, "prompt": call.prompt, "dropped": " ".join(answer.dropped)}
     insert(connection, "calls", place | {name: storable(value) for name, value in values.items()})
-    details = {name: value for name in _DETAILS if (value := getattr(answer, name)) is not Answer._field_defaults[name]}
+    details = {
+        name: value for name in _DETAILS if (value := getattr(answer, name)) is not ModelAnswer._field_defaults[name]
+    }
     details |= {name: value for name, value in (("said", call.said), ("asked", call.asked)) if value}
     if details:
         insert(connection, "call_details", place | {"details": json.dumps(details)})
@@ -70,7 +72,7 @@ def read_calls(connection: sqlite3.Connection, episode: int) -> list[Call]:
         fields = dict(zip(_COLUMNS, values, strict=True)) | json.loads(extra or "{}")
         fields |= {"cut_off": bool(fields["cut_off"]), "dropped": tuple(fields["dropped"].split())}
         said, asked = fields.pop("said", ()), fields.pop("asked", None)
-        calls.append(Call(step, number, purpose, prompt, Answer(**fields), said, asked and PackedPrompt(*asked)))
+        calls.append(Call(step, number, purpose, prompt, ModelAnswer(**fields), said, asked and PackedPrompt(*asked)))
     return calls
 
 
@@ -155,7 +157,7 @@ def parts_sent(message: Message, tool: Tool | None, *, carry_reasoning: bool) ->
     return [part for part in parts if part.text or part.tool]
 
 
-def parts_received(answer: Answer) -> list[Part]:
+def parts_received(answer: ModelAnswer) -> list[Part]:
     """Returns the reasoning, the text and every tool call of a reply, in the order in which they came."""
     if answer.server_error:
         return [Part(SERVER_ERROR, answer.server_error)]
@@ -170,7 +172,7 @@ def parts_received(answer: Answer) -> list[Part]:
     return parts or [Part(TEXT, answer.text)]
 
 
-def reply_columns(answer: Answer | None) -> dict[str, Any]:
+def reply_columns(answer: ModelAnswer | None) -> dict[str, Any]:
     """Returns a step row's fields about its reply. The move was read from `reply`, and `other_text` is the rest."""
     if answer is None:
         return dict.fromkeys(("reply", "thinking", "other_text", "tool_calls", "server_error"))
@@ -189,7 +191,7 @@ def _as_text(arguments: object) -> str:
     return arguments if isinstance(arguments, str) else json.dumps(arguments or {}, ensure_ascii=False)
 
 
-def fate_of_reasoning(answer: Answer) -> str | None:
+def fate_of_reasoning(answer: ModelAnswer) -> str | None:
     """Returns "dropped" if the provider withheld earlier reasoning, or "refused" if the prompt had to go without it."""
     if not answer.reasoning_dropped:
         return None

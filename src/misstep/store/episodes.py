@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from misstep.core import endings
 from misstep.core.endings import INTERRUPTED
 from misstep.core.episode import ScoredEpisode
-from misstep.core.protocols import Moves, World
+from misstep.core.protocols import AnyWorld, Moves
 from misstep.core.row import Row
 from misstep.core.scene import Scene, checked_scene, scene_to_json
 from misstep.core.verdict import ASSISTANT, Verdict
@@ -120,11 +120,11 @@ def read_scenes(connection: sqlite3.Connection, episode: int) -> list[Scene]:
 
 
 @lru_cache(maxsize=8)
-def parse_world(body: str) -> World:
+def parse_world(body: str) -> AnyWorld:
     return any_world_from_json(json.loads(body))
 
 
-def world_as_seen(connection: sqlite3.Connection, record: StoredRecord, names: str | None) -> World:
+def world_as_seen(connection: sqlite3.Connection, record: StoredRecord, names: str | None) -> AnyWorld:
     """Returns an episode's world under the task names that the agent saw. A world of scenes replays the stored ones."""
     world = named(parse_world(column(connection, "SELECT body FROM worlds WHERE key = ?", record.world)[0]), names)
     return world.recorded(read_scenes(connection, record.key)) if isinstance(world, SceneWorld) else world
@@ -141,12 +141,12 @@ class Step(NamedTuple):
 class Playback:
     """Plays stored moves again in the world as the agent saw it. `episode` holds the state after the latest step."""
 
-    def __init__(self, world: World, moves: Moves, movers: str, budget: int | None, rules: str) -> None:
+    def __init__(self, world: AnyWorld, moves: Moves, movers: str, budget: int | None, rules: str) -> None:
         self.episode = ScoredEpisode(world, budget, rules)
         self._moves, self._movers = moves, movers
 
     @classmethod
-    def of(cls, row: Row, world: World) -> "Playback":
+    def of(cls, row: Row, world: AnyWorld) -> "Playback":
         return cls(world, row["moves"], row["movers"], row["budget"], row["rules"])
 
     def steps(self) -> Iterator[Step]:

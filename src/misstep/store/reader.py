@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from misstep.agents.lm.factors import Factors
 from misstep.core.diagnosis import LOGS, DiagnosedEpisode
 from misstep.core.logged_episode import UnreadEpisode
-from misstep.core.protocols import Moves, World
+from misstep.core.protocols import AnyWorld, Moves
 from misstep.core.row import Row
 from misstep.core.scorer import RULES
 from misstep.errors import InputError, check_choice, missing_extra
@@ -58,7 +58,7 @@ class StoredEpisode:
     def factors(self) -> Factors | None:
         return None if self.condition.factors is None else Factors(**self.condition.factors)
 
-    def world(self) -> World:
+    def world(self) -> AnyWorld:
         """Returns the world as the agent saw it, with the same task names and the stored scenes."""
         if self.row["env"] == LOGS:
             raise InputError("an episode that was diagnosed from a log has no world. Use its `diagnosed()`.")
@@ -155,7 +155,7 @@ class Run:
             conditions = read_conditions(connection).values()
         return [{"condition": one.name, **change} for one in conditions for change in one.notes.get(ACCEPTED, ())]
 
-    def worlds(self) -> Iterator[World]:
+    def worlds(self) -> Iterator[AnyWorld]:
         """Yields the stored worlds, with their own task names. A file of diagnosed logs has none."""
         if self.settings.get("env") == LOGS:
             return

@@ -14,7 +14,7 @@ from uuid import uuid4
 from misstep.core.diagnosis import DiagnosedEpisode
 from misstep.core.episode import ScoredEpisode
 from misstep.core.logged_episode import UnreadEpisode
-from misstep.core.protocols import World
+from misstep.core.protocols import AnyWorld
 from misstep.core.row import Row
 from misstep.envs.spellings import Spellings
 from misstep.envs.walk_scoring import is_recording
@@ -43,7 +43,7 @@ class Options(NamedTuple):
 class _NewEpisode(NamedTuple):
     place: str
     agent: str
-    world: World | LoggedTask
+    world: AnyWorld | LoggedTask
     origin: Origin
     record: dict[str, Any]  # its values in the table of episodes
     parts: dict[str, dict[str, Any]]  # its values in other tables, by table
@@ -70,7 +70,7 @@ class Recorder:
         self._details: dict[str, dict[str, Any]] = {}  # for each environment that has been entered
         self._ids = Spellings("id", set(column(connection, "SELECT id FROM worlds")), str(path))
         self._conditions: dict[str, int] = {}
-        self._worlds: dict[str, tuple[int, World | LoggedTask]] = {}
+        self._worlds: dict[str, tuple[int, AnyWorld | LoggedTask]] = {}
         self._trials: dict[tuple[str, str], Trials] = {}
         self._added: dict[tuple[str, str], list[int]] = {}
         self._named: dict[tuple[str, str, str], tuple[str, str]] = {}  # each trial's digest and place
@@ -103,7 +103,7 @@ class Recorder:
         place = episode.file if episode.id == episode.file else f"{episode.file}, episode {episode.id}"
         self._add(_NewEpisode(place, printable(str(episode.agent)), task_of(episode), origin, record, parts))
 
-    def add_unread(self, unread: UnreadEpisode, world: World | LoggedTask | None) -> None:
+    def add_unread(self, unread: UnreadEpisode, world: AnyWorld | LoggedTask | None) -> None:
         world_key = None if world is None else self._world_key(world, unread.place)
         file, agent = _absolute(unread.file), None if unread.agent is None else printable(unread.agent)
         self._unread.append((file, printable(unread.place), printable(unread.cause), agent, world_key))
@@ -224,7 +224,7 @@ class Recorder:
             self._conditions[agent] = keys[wanted[-1]]
         return self._conditions[agent]
 
-    def _world_key(self, world: World | LoggedTask, place: str) -> int:
+    def _world_key(self, world: AnyWorld | LoggedTask, place: str) -> int:
         if world.id not in self._worlds:
             if isinstance(world, LoggedTask) or is_recording(world):
                 self._ids.check(world.id, place)

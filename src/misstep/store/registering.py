@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import misstep
-from misstep.core.protocols import World
+from misstep.core.protocols import AnyWorld
 from misstep.core.row import world_columns
 from misstep.envs.adapters import GRID, family_of
 from misstep.envs.world_files import any_world_to_json
@@ -86,7 +86,7 @@ def register_conditions(
     return keys
 
 
-def register_world(connection: sqlite3.Connection, world: World | LoggedTask) -> int:
+def register_world(connection: sqlite3.Connection, world: AnyWorld | LoggedTask) -> int:
     """Returns the world's key, and stores the world if it is new."""
     record = {"id": world.id, "hash": world.content_hash}
     if found := connection.execute("SELECT key, hash FROM worlds WHERE id = ?", (world.id,)).fetchone():

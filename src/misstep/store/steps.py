@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from misstep.core.diagnosis import DiagnosedEpisode
-from misstep.core.protocols import World
+from misstep.core.protocols import AnyWorld
 from misstep.core.row import FACTORS, Row
 from misstep.envs.adapters import GRID
 from misstep.envs.grid.grid import LETTER_OF_MOVE
@@ -15,7 +15,7 @@ _EPISODE_COLUMNS = ("agent", "condition", "world_id", "repeat", "setting", "mode
 _LOG_COLUMNS = ("agent", "condition", "world_id", "repeat", "episode_id", "success", "diagnosis")
 
 
-def step_rows(row: Row, world: World, calls: Sequence[Call]) -> Iterator[Row]:
+def step_rows(row: Row, world: AnyWorld, calls: Sequence[Call]) -> Iterator[Row]:
     shared = {name: row[name] for name in _EPISODE_COLUMNS}
     calls_by_step: dict[int, list[Call]] = {}
     for call in calls:

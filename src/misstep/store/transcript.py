@@ -9,7 +9,7 @@ from misstep.agents.lm.conversation import Conversation
 from misstep.agents.lm.own_wording import StoredWording
 from misstep.core.endings import CONTEXT_OVERFLOW
 from misstep.core.verdict import AGENT
-from misstep.models.calls import Answer, Message, Tool
+from misstep.models.calls import Message, ModelAnswer, Tool
 from misstep.store.calls import MOVE, Call, fate_of_reasoning, unpack
 from misstep.store.episodes import Playback
 from misstep.store.reader import StoredEpisode
@@ -19,13 +19,13 @@ class Asked(NamedTuple):
     """A call that a user's agent or harness made through `ask`."""
 
     messages: list[Message]  # empty if the run file does not hold them
-    answer: Answer
+    answer: ModelAnswer
 
 
 class ModelTurn(NamedTuple):
     step: int  # the number of the move that was asked for, from 1
     messages: list[Message]  # as sent: the system prompt first, and this turn's observation and summary last
-    answer: Answer | None  # None if the prompt overflowed the context
+    answer: ModelAnswer | None  # None if the prompt overflowed the context
     asked: list[Asked]
     tool: Tool | None = None
     carry_reasoning: bool = True

@@ -14,9 +14,9 @@ import anyio.to_thread
 
 from misstep.agents.lm.factors import Factors
 from misstep.errors import MisstepError
-from misstep.models.calls import Answer, Message, Request
+from misstep.models.calls import Message, ModelAnswer, Request
 
-Call = Callable[[Request], Awaitable[Answer]]
+Call = Callable[[Request], Awaitable[ModelAnswer]]
 Prompt = str | Sequence[Mapping[str, str]]
 _ROLES = ("system", "user", "assistant")
 _NOT_USERS = (__file__, inspect.getfile(Future), str(Path(anyio.__file__).parent))  # files, in a traceback
@@ -76,7 +76,7 @@ class _Asker:
     def __init__(self, call: Call, settings: Request) -> None:
         self._call, self._settings = call, settings
         self._loop = asyncio.get_running_loop()
-        self._calls: list[asyncio.Future[Answer]] = []
+        self._calls: list[asyncio.Future[ModelAnswer]] = []
         self._open = True
 
     async def ask(self, prompt: Prompt, *, system: str | None = None, max_output_tokens: int | None = None) -> str:

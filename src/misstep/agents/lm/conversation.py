@@ -9,7 +9,7 @@ from misstep.agents.lm.own_wording import OwnWording
 from misstep.core.protocols import Wording
 from misstep.envs.adapters import GRID, wording_of
 from misstep.loops.monitor import LoopMonitor
-from misstep.models.calls import Answer, Message, Request
+from misstep.models.calls import Message, ModelAnswer, Request
 
 REASON_REMINDER = "Give a short reason, and then your move."
 
@@ -53,7 +53,7 @@ class Conversation:
         self._turns += [said, self._described(observation)]
         self._watch(observation, progress)
 
-    def read(self, answer: Answer) -> str | None:
+    def read(self, answer: ModelAnswer) -> str | None:
         """Returns the move that an answer to the latest prompt gives, or None if it is unreadable."""
         if answer.server_error:
             return None

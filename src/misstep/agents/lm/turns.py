@@ -11,7 +11,7 @@ from misstep.agents.protocol import History
 from misstep.core.endings import OUTPUT_LIMIT
 from misstep.core.episode import ScoredEpisode
 from misstep.errors import MisstepError
-from misstep.models.calls import Answer, Request
+from misstep.models.calls import ModelAnswer, Request
 from misstep.models.notices import Notices
 
 _WATCHED = 20
@@ -29,7 +29,7 @@ class FirstReplies:
         self._notices = notices
         self._seen = self._unreadable = 0
 
-    def note(self, answer: Answer, readable: bool) -> None:
+    def note(self, answer: ModelAnswer, readable: bool) -> None:
         if answer.cut_off:
             advice = "The output limit cuts them off, which fails the episode. Raise the limit, or lower the reasoning."
         else:
@@ -42,7 +42,7 @@ class FirstReplies:
     def watching(self, call: Call) -> Call:
         """Wraps the calls of a user's code to warn of replies that are cut off, which `ask` does not tell it."""
 
-        async def watched(request: Request) -> Answer:
+        async def watched(request: Request) -> ModelAnswer:
             if (answer := await call(request)).cut_off:
                 left = "only part of a reply" if answer.text.strip() else "no text"
                 problem = f"the output limit left {left} for `ask`. Raise the limit, or lower the reasoning."
@@ -64,9 +64,9 @@ class FirstReplies:
 class ModelCaller(Protocol):
     """Calls the model for `Turns`, or gives the stored answers when an episode is resumed."""
 
-    async def ask_for_move(self, conversation: Conversation, notes: str) -> Answer: ...
+    async def ask_for_move(self, conversation: Conversation, notes: str) -> ModelAnswer: ...
 
-    async def ask_for_harness(self, request: Request) -> Answer: ...
+    async def ask_for_harness(self, request: Request) -> ModelAnswer: ...
 
 
 class Turns:

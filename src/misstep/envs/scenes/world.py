@@ -7,7 +7,7 @@ from typing import Any
 
 from misstep.core.endings import steps_allowed
 from misstep.core.fields import is_row_field
-from misstep.core.protocols import Map, Wording, World
+from misstep.core.protocols import AnyWorld, Map, Wording
 from misstep.core.scene import Scene
 from misstep.core.scene_play import Recording, ScenePlay
 from misstep.core.vocabulary import Vocabulary
@@ -105,7 +105,7 @@ def column(setting: str) -> str:
     return f"env_{setting}" if is_row_field(setting) else setting
 
 
-def scene_world_to_json(world: World) -> dict[str, Any]:
+def scene_world_to_json(world: AnyWorld) -> dict[str, Any]:
     return {"format": FORMAT, **{name: value for name in _STORED if (value := getattr(world, name)) is not None}}
 
 

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from misstep.io.text import printable
-from misstep.models.calls import NOT_CARRIED_OUT, Answer, Message
+from misstep.models.calls import NOT_CARRIED_OUT, Message, ModelAnswer
 from misstep.store.calls import CALL, REASONING, SERVER_ERROR, TEXT, Part, fate_of_reasoning, parts_received, parts_sent
 from misstep.store.transcript import ModelTurn
 
@@ -100,11 +100,11 @@ def _asker(turn: ModelTurn) -> str:
     return "harness" if turn.messages else "agent"
 
 
-def _system_heading(answer: Answer | None) -> str:
+def _system_heading(answer: ModelAnswer | None) -> str:
     return _NO_SYSTEM_ROLE if answer and "system_role" in answer.dropped else "system"
 
 
-def _reply_blocks(answer: Answer, to: str = "", *, offered_tool: bool = False) -> list[tuple[str, str, str]]:
+def _reply_blocks(answer: ModelAnswer, to: str = "", *, offered_tool: bool = False) -> list[tuple[str, str, str]]:
     """Each part of a reply, with its heading and its style on the page."""
     parts = parts_received(answer)
     calls = [part for part in parts if part.kind == CALL]
@@ -125,7 +125,7 @@ def _reply_blocks(answer: Answer, to: str = "", *, offered_tool: bool = False) -
     ]
 
 
-def _reply_data(answer: Answer, to: str = "", *, offered_tool: bool = False) -> list[list[str]]:
+def _reply_data(answer: ModelAnswer, to: str = "", *, offered_tool: bool = False) -> list[list[str]]:
     blocks = [list(map(printable, block)) for block in _reply_blocks(answer, to, offered_tool=offered_tool)]
     if answer.input_tokens and answer.output_tokens is not None:
         blocks[-1][0] += f" ({answer.input_tokens:,} tokens in, {answer.output_tokens:,} out)"

@@ -9,11 +9,11 @@ from misstep.agents.scripted import frontier_move
 from misstep.analysis.bottleneck import REFERENCE
 from misstep.analysis.table import Row
 from misstep.core.episode import ScoredEpisode
-from misstep.core.protocols import World
+from misstep.core.protocols import AnyWorld
 from misstep.core.scene import Scene
 from misstep.core.verdict import AGENT
 from misstep.envs.adapters import GRID
-from misstep.envs.grid.world import World as GridWorld
+from misstep.envs.grid.world import AnyWorld as GridWorld
 from misstep.envs.minigrid.map import MinigridMap
 from misstep.envs.scenes.world import SceneWorld
 from misstep.io.json_text import digest
@@ -35,7 +35,7 @@ _NAMES = {"sound": "sound", "unjudged": "not judged", "lost": "lost the game"}
 
 class Replayable(NamedTuple):
     row: Row
-    world: World  # with the names of tasks that the agent saw
+    world: AnyWorld  # with the names of tasks that the agent saw
     turns: Callable[[], Iterable[ModelTurn]]
     player: str = ""  # identifies the condition in links, since its name can change when the run grows
 
@@ -46,7 +46,7 @@ def problem(row: Row) -> tuple[Any, ...]:
 
 
 def replayables(episodes: Iterable[StoredEpisode]) -> Iterator[Replayable]:
-    worlds: dict[tuple[Any, ...], World] = {}
+    worlds: dict[tuple[Any, ...], AnyWorld] = {}
     for stored in episodes:
         row = stored.row
         key = row.get("run"), row["world_id"], stored.condition.columns["names"]
@@ -88,7 +88,7 @@ class Replay(NamedTuple):
     texts: list[str]
 
 
-def drawer_of(world: World) -> Drawer:
+def drawer_of(world: AnyWorld) -> Drawer:
     """Chooses the drawing by the kind of map. One with no drawing of its own is shown as a graph of places."""
     if isinstance(world, GridWorld):
         return GridDrawer(world)
