@@ -20,7 +20,8 @@ def main(needs, folder):
         for file in files:
             (link := folder / "ten" / str(copy) / file.name).parent.mkdir(parents=True, exist_ok=True)
             link.hardlink_to(file)
-    joined = "--references", needs / "swe-references.jsonl.gz", "--outcomes", needs / "swe-outcomes.csv"
+    references = "--references", needs / "swe-references.jsonl.gz"
+    outcomes = {"once": ("--outcomes", needs / "swe-outcomes.csv"), "ten": ()}  # one outcome cannot serve ten trials
 
     def parse():
         for file in files:
@@ -30,7 +31,7 @@ def main(needs, folder):
         (folder / "run.db").unlink(missing_ok=True)
         if name == "trace":
             return command_usage("trace", folder / logs)
-        return command_usage("score", folder / logs, *joined, "--out", folder / "run.db")
+        return command_usage("score", folder / logs, *references, *outcomes[logs], "--out", folder / "run.db")
 
     print_header("Command", "CPU time over that of `json.loads` (range)", "Peak memory", "At ten times the logs")
     for name in ("score --out", "trace"):
