@@ -13,7 +13,7 @@ from misstep.core.protocols import AnyWorld
 from misstep.core.scene import Scene
 from misstep.core.verdict import AGENT
 from misstep.envs.adapters import GRID
-from misstep.envs.grid.world import AnyWorld as GridWorld
+from misstep.envs.grid.world import World as GridWorld
 from misstep.envs.minigrid.map import MinigridMap
 from misstep.envs.scenes.world import SceneWorld
 from misstep.io.json_text import digest
