@@ -2,7 +2,9 @@
 
 from importlib import import_module
 
-__version__ = "0.2.0"
+from misstep.version import VERSION
+
+__version__ = VERSION
 
 TYPE_CHECKING = False  # importing it from typing would take longer than all the rest
 if TYPE_CHECKING:

@@ -12,12 +12,12 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-import misstep
 from misstep.io.text import count, printable
 from misstep.io.writing import replacing
 from misstep.loops.secrets import masked
 from misstep.reporting import colours
 from misstep.reporting.table import Measure, ResultTable, entry_text, name_pieces
+from misstep.version import VERSION
 
 
 def write_page(path: Path, template: str, assets: Sequence[str], names: Iterable[str], **values: Any) -> None:
@@ -47,7 +47,7 @@ def write_page(path: Path, template: str, assets: Sequence[str], names: Iterable
     }
     environment.tests["measure"] = lambda entry: isinstance(entry, Measure)
     environment.tests["table"] = lambda item: isinstance(item, ResultTable)
-    values |= {"script": script, "style": style, "sha256": _sha256, "version": misstep.__version__}
+    values |= {"script": script, "style": style, "sha256": _sha256, "version": VERSION}
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         file.writelines(environment.get_template(template).generate(values))
 

@@ -17,7 +17,6 @@ from itertools import chain, islice
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
-import misstep
 from misstep.agents.registry import AgentMaker
 from misstep.core.protocols import AnyWorld
 from misstep.envs.scenes.live import EnvError
@@ -27,6 +26,7 @@ from misstep.plugins.source import code_identity, is_local
 from misstep.runs.plan import Job
 from misstep.runs.scripted_runner import AgentError, play_job
 from misstep.store.episodes import Outcome
+from misstep.version import VERSION
 
 _BATCH_SECONDS = 0.25  # long enough to hide the cost of sending a batch, short enough to lose little
 _LARGEST_BATCH = 256
@@ -58,7 +58,7 @@ def play_in_pool(
         batch: list[Job] = []
         try:
             with open_pool() as pool:
-                version = None if pool.closed else misstep.__version__
+                version = None if pool.closed else VERSION
                 while True:
                     while len(running) < 2 * pool.size and (batch := list(islice(jobs, batch_size))):
                         running[pool.executor.submit(_play_batch, batch, version, pool.closed)] = batch
@@ -118,8 +118,8 @@ def _play_batch(jobs: list[Job], version: str | None, closed: threading.Event | 
 @cache
 def _check_same_code(version: str, factory: Any, source_hash: str | None) -> None:
     """Refuses to play in a worker whose code differs, since its results would be stored under the wrong identity."""
-    if misstep.__version__ != version:
-        raise InputError(f"a worker has misstep {misstep.__version__}, not {version}. Install the same one on each.")
+    if version != VERSION:
+        raise InputError(f"a worker has misstep {VERSION}, not {version}. Install the same one on each.")
     sent_whole = factory.__module__ == "__main__" or is_local(factory)
     if source_hash and not sent_whole and code_identity(factory)["source_hash"] != source_hash:
         if factory.__module__ == "__mp_main__":

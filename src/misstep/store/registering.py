@@ -10,7 +10,6 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-import misstep
 from misstep.core.protocols import AnyWorld
 from misstep.core.row import world_columns
 from misstep.envs.adapters import GRID, family_of
@@ -20,6 +19,7 @@ from misstep.store import code_changes, identity
 from misstep.store.identity import Condition
 from misstep.store.logs import LoggedTask
 from misstep.store.schema import encode, insert, read_settings, select
+from misstep.version import VERSION
 
 _UNPLAYED = """
 SELECT key, agent, identity FROM conditions WHERE key NOT IN (
@@ -46,7 +46,7 @@ def widen_env(connection: sqlite3.Connection, stored: str, added: str) -> None:
 
 
 def add_invocation(connection: sqlite3.Connection, details: Mapping[str, Any]) -> None:
-    versions = {"misstep": misstep.__version__, "python": sys.version.split()[0]}
+    versions = {"misstep": VERSION, "python": sys.version.split()[0]}
     now = datetime.now(UTC).isoformat(timespec="seconds")
     connection.execute("INSERT INTO invocations VALUES (NULL, ?, ?)", (now, encode({**versions, **details})))
 
