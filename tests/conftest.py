@@ -1,5 +1,6 @@
 import logging
 import os
+import signal
 import sys
 import textwrap
 from pathlib import Path
@@ -14,6 +15,9 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# A shell starts a background job with Ctrl-C ignored, and the tests of Ctrl-C would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 NO_DATA = "needs the authors' data and the agent logs in ../shared/data"
 
