@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs misstep as a user would, from a wheel and from a git URL, and runs the demo outside the checkout.
+# Installs misstep as a user would, from a wheel and from a git URL, and runs the demo and a tutorial with each.
 # The python on PATH needs `build`. The git URL installs what is committed; the wheel is of the working tree.
 set -euo pipefail
 
@@ -35,6 +35,17 @@ check_missing_extras() {
     done
 }
 
+# Runs the commands of the tutorial on logs. A comment there marks the one that is meant to exit with 1.
+follow_tutorial() {
+    sed -n '/^```sh/,/^```$/p' "$root/docs/diagnose.md" | grep -E '^misstep (score|compare|report|show) ' >commands.txt
+    while read -r command; do
+        code=0
+        (cd "$1-demo" && PATH="$scratch/$1/bin:$PATH" bash -c "$command") >output.txt 2>&1 </dev/null || code=$?
+        [[ $command == *"# exits 1" ]] && expected=1 || expected=0
+        [ "$code" = "$expected" ] || fail "the tutorial's '$command' exited with $code: $(cat output.txt)"
+    done <commands.txt
+}
+
 install_and_run() {
     local name=$1 requirement=$2
     echo "== from $name"
@@ -43,6 +54,7 @@ install_and_run() {
     "$name/bin/misstep" demo --out "$name-demo" >"$name.txt"
     grep -qi '<html' "$name-demo"/*.html || fail "the demo wrote no report"
     "$name/bin/misstep" studies | grep paper >/dev/null || fail "the built-in studies are missing"
+    follow_tutorial "$name"
     check_missing_extras "$name/bin/python"
 }
 

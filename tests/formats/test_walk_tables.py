@@ -32,7 +32,7 @@ def scored(content):
         PLAIN,
         PLAIN.replace(",", ";").replace("\n", "\r\n").encode("utf-8-sig"),
         PLAIN.replace(",", "\t").encode("utf-16"),
-        gzip.compress(PLAIN.encode()),
+        gzip.compress(PLAIN.encode(), mtime=0),
         'My walks,,\n,,\nWorld ID, Moves, Policy\nkitchen,"up, up, right, x",mine\n,,\nkitchen, dll ,other',
         """,world_id,moves,policy\n0,kitchen,"['up', 'U', 'R', None]",mine\n1,kitchen,"[""D"",""L"",""L""]",other""",
         "world_id,moves,policy,world_hash\nkitchen,UURX,mine,1.23457E+15\nkitchen,DLL,other,",
